@@ -1,0 +1,26 @@
+// The program's exceptions. The type decides the exit code; the text names the cause and the place.
+#pragma once
+
+#include <stdexcept>
+
+namespace assay {
+
+/// A bad option or input, found before any work: exit code 2.
+class InputError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A failure of a device, the network or a disk: exit code 3.
+class RunError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// An allocation that the device refused.
+class OutOfMemory : public RunError {
+ public:
+  using RunError::RunError;
+};
+
+}  // namespace assay

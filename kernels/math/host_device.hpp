@@ -1,0 +1,16 @@
+// Marks formulas that are written once and compiled for both backends.
+#pragma once
+
+#ifdef __CUDACC__
+#define ASSAY_HD __host__ __device__
+#define ASSAY_INLINE __host__ __device__ __forceinline__
+#else
+#define ASSAY_HD
+#define ASSAY_INLINE [[gnu::always_inline]] inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define ASSAY_UNROLL _Pragma("unroll")
+#else
+#define ASSAY_UNROLL
+#endif

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+namespace assay::chem {
+
+/// CODATA 2010, as in PySCF.
+inline constexpr double kAngstromPerBohr = 0.52917721092;
+
+using Vector3 = std::array<double, 3>;
+
+struct Molecule {
+  std::vector<int> numbers;
+  std::vector<Vector3> positions_bohr;
+  int charge = 0;
+  int multiplicity = 1;
+};
+
+}  // namespace assay::chem
