@@ -1,0 +1,18 @@
+// Spherical free atoms, whose summed densities start the SCF (PySCF's "minao" guess).
+#pragma once
+
+#include <vector>
+
+#include "chem/basis.hpp"
+
+namespace assay::chem {
+
+struct OccupiedShell {
+  Shell shell;
+  double electrons_per_orbital = 0;  ///< Above 0, at most 2.
+};
+
+/// The occupied ANO-RCC contractions of the neutral atom, by ascending l. Empty beyond krypton.
+const std::vector<OccupiedShell>& free_atom_shells(int z);
+
+}  // namespace assay::chem

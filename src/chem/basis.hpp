@@ -1,0 +1,46 @@
+// Gaussian basis sets: the built-in ones, and files in NWChem format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace assay::chem {
+
+/// chi = r^l Y_lm sum_k coefficients[k] exp(-exponents[k] r^2) has unit norm, with Y_lm orthonormal real harmonics.
+struct Shell {
+  int l = 0;
+  std::vector<double> exponents;  ///< Descending.
+  std::vector<double> coefficients;
+};
+
+class BasisSet {
+ public:
+  /// A built-in set, named in any letter case with or without dashes, or else a file. Throws InputError.
+  static BasisSet load(const std::string& name_or_nwchem_file);
+
+  /// Reads NWChem's format. General contractions and SP shells are split into plain shells. Throws InputError.
+  static BasisSet parse(std::string_view nwchem_text, std::string name);
+
+  /// The canonical name of a built-in set, or the path of a file as given.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  [[nodiscard]] bool covers(int z) const { return !shells(z).empty(); }
+
+  /// In PySCF's order: by ascending l, ties in file order. Empty for an element that the set does not cover.
+  [[nodiscard]] const std::vector<Shell>& shells(int z) const;
+
+  /// A checksum of the numbers as written, which tells an edited file from the one that a run began with.
+  [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
+
+ private:
+  std::string name_;
+  std::vector<std::vector<Shell>> shells_;  ///< By atomic number.
+  std::uint64_t fingerprint_ = 0;
+};
+
+/// The JKFIT set that goes with an orbital basis.
+std::string default_aux_basis(const BasisSet& basis);
+
+}  // namespace assay::chem

@@ -1,0 +1,77 @@
+#include "chem/validation.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "chem/elements.hpp"
+
+namespace assay::chem {
+namespace {
+
+std::string atom_name(const Molecule& molecule, std::size_t atom) {
+  return fmt::format("{} ({})", atom + 1, symbol(molecule.numbers[atom]));
+}
+
+std::optional<std::string> why_atoms_invalid(const Molecule& molecule) {
+  if (molecule.numbers.empty()) return "the molecule has no atoms";
+  if (molecule.numbers.size() != molecule.positions_bohr.size()) return "atoms and positions differ in number";
+  for (std::size_t i = 0; i < molecule.numbers.size(); ++i) {
+    if (!is_element(molecule.numbers[i])) {
+      return fmt::format("atom {} has atomic number {}, which is no element's", i + 1, molecule.numbers[i]);
+    }
+    for (const double x : molecule.positions_bohr[i]) {
+      if (!std::isfinite(x))
+        return fmt::format("atom {} has a coordinate that is not a number", atom_name(molecule, i));
+      if (std::abs(x) * kAngstromPerBohr > kFarthestAtomAngstrom) {
+        return fmt::format("atom {} lies more than {} angstrom from the origin", atom_name(molecule, i),
+                           kFarthestAtomAngstrom);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> why_too_close(const Molecule& molecule) {
+  constexpr double kClosestBohr = kClosestAtomsAngstrom / kAngstromPerBohr;
+  const std::vector<Vector3>& x = molecule.positions_bohr;
+  for (std::size_t j = 1; j < x.size(); ++j) {
+    for (std::size_t i = 0; i < j; ++i) {
+      if (std::abs(x[i][0] - x[j][0]) >= kClosestBohr) continue;
+      const double distance = std::hypot(x[i][0] - x[j][0], x[i][1] - x[j][1], x[i][2] - x[j][2]);
+      if (distance < kClosestBohr) {
+        return fmt::format("atoms {} and {} are on top of each other, {:.3f} angstrom apart", atom_name(molecule, i),
+                           atom_name(molecule, j), distance * kAngstromPerBohr);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> why_state_impossible(const Molecule& molecule) {
+  const std::int64_t electrons = electron_count(molecule);
+  if (electrons <= 0) return fmt::format("charge {} leaves no electrons", molecule.charge);
+  const std::int64_t unpaired = std::int64_t{molecule.multiplicity} - 1;
+  if (unpaired < 0 || unpaired > electrons || (electrons - unpaired) % 2 != 0) {
+    return fmt::format("multiplicity {} (2S + 1) is impossible with {} electrons (charge {})", molecule.multiplicity,
+                       electrons, molecule.charge);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::int64_t electron_count(const Molecule& molecule) {
+  return std::accumulate(molecule.numbers.begin(), molecule.numbers.end(), -std::int64_t{molecule.charge});
+}
+
+int lowest_multiplicity(const Molecule& molecule) { return electron_count(molecule) % 2 == 0 ? 1 : 2; }
+
+std::optional<std::string> why_invalid(const Molecule& molecule) {
+  if (auto why = why_atoms_invalid(molecule)) return why;
+  if (auto why = why_too_close(molecule)) return why;
+  return why_state_impossible(molecule);
+}
+
+}  // namespace assay::chem

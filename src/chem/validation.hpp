@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "chem/molecule.hpp"
+
+namespace assay::chem {
+
+/// Nuclei closer than this are taken for a mistake; the shortest bond, in H2, is 0.74 angstrom.
+inline constexpr double kClosestAtomsAngstrom = 0.1;
+
+/// Beyond this distance from the origin, rounding of the coordinates shows in the energy.
+inline constexpr double kFarthestAtomAngstrom = 1e5;
+
+std::int64_t electron_count(const Molecule& molecule);
+
+/// 1 for an even number of electrons, 2 for an odd one.
+int lowest_multiplicity(const Molecule& molecule);
+
+/// Why no method could evaluate this molecule, if that is so. Atoms are counted from 1.
+std::optional<std::string> why_invalid(const Molecule& molecule);
+
+}  // namespace assay::chem
