@@ -47,7 +47,7 @@ def occupied_part(z: int, shells: list[Record]) -> list[Record]:
 
 
 def as_in_pyscf(shells: list[Record]) -> list[Record]:
-    """Order and signs change no energy, but matrices must match: tight d shells first, lone primitives positive."""
+    """PySCF's def2-TZVP has tight d shells first and lone primitives positive, which shows in matrices."""
 
     def place(shell: Record) -> tuple[int, float]:
         momentum = shell["angular_momentum"][0]
@@ -61,7 +61,9 @@ def write(stem: str, name: str, version: str, *, occupied_only: bool = False) ->
     elements = bse.get_basis(name, elements=ELEMENTS, version=version)["elements"]
     for z in ELEMENTS:
         shells = elements[str(z)]["electron_shells"]
-        for shell in occupied_part(z, shells) if occupied_only else as_in_pyscf(shells):
+        if name == "def2-tzvp":
+            shells = as_in_pyscf(shells)
+        for shell in occupied_part(z, shells) if occupied_only else shells:
             lines += shell_lines(z, shell)
     (FOLDER / f"{stem}.nw").write_text("\n".join([*lines, "END", ""]), encoding="utf-8")
 
