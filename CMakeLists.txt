@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(assay VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ASSAY_WITH_DFT "Build the DFT workload, whose kernels take the longest to compile" ON)
+option(ASSAY_BUILD_TESTS "Build the tests and the benchmarks" ON)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# Sources are found by folder, so a new file needs no line here. Each library names only those below it.
+assay_device_library()
+assay_kernel_library(lu)
+assay_kernel_library(sweep)
+assay_library(cluster assay_device MPI::MPI_C ${ASSAY_NCCL})
+assay_library(report assay_cluster nlohmann_json::nlohmann_json)
+assay_library(chem assay_device ZLIB::ZLIB)
+assay_library(dataset assay_chem assay_hdf5 ZLIB::ZLIB nlohmann_json::nlohmann_json)
+assay_library(hpl assay_cluster assay_kernels_lu)
+assay_library(sweep assay_cluster assay_kernels_sweep)
+set(workloads assay_hpl assay_sweep assay_dataset)
+if(ASSAY_WITH_DFT)
+  assay_kernel_library(dft)
+  assay_library(dft assay_cluster assay_dataset assay_kernels_dft)
+  list(APPEND workloads assay_dft)
+endif()
+assay_library(cli ${workloads} assay_report Boost::program_options)
+
+add_executable(assay src/main.cpp)
+target_link_libraries(assay PRIVATE assay_cli)
+install(TARGETS assay)
+
+if(ASSAY_BUILD_TESTS)
+  enable_testing()
+  include(cmake/tests.cmake)
+endif()

@@ -1,0 +1,48 @@
+# One static library per folder.
+
+# The C++ and CUDA files that match the patterns, less those of the parts that are switched off.
+function(assay_glob out mode)
+  list(TRANSFORM ARGN APPEND ".cpp" OUTPUT_VARIABLE host)
+  list(TRANSFORM ARGN APPEND ".cu" OUTPUT_VARIABLE device)
+  file(${mode} files RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${host} ${device})
+  if(NOT ASSAY_WITH_CUDA)
+    list(FILTER files EXCLUDE REGEX "\\.cu$|^kernels/cuda/")
+  endif()
+  if(NOT ASSAY_WITH_DFT)
+    list(FILTER files EXCLUDE REGEX "/dft")
+  endif()
+  set(${out} ${files} PARENT_SCOPE)
+endfunction()
+
+function(assay_add_library name sources)
+  if(sources)
+    add_library(${name} STATIC ${sources})
+    target_link_libraries(${name} PUBLIC assay_options ${ARGN})
+  else()
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE assay_options ${ARGN})
+  endif()
+endfunction()
+
+# assay_FOLDER: src/FOLDER. A folder with build rules of its own keeps them in its rules.cmake.
+function(assay_library folder)
+  assay_glob(sources GLOB_RECURSE src/${folder}/*)
+  assay_add_library(assay_${folder} "${sources}" ${ARGN})
+  file(GLOB rules CONFIGURE_DEPENDS src/${folder}/rules.cmake)
+  if(rules)
+    include(${rules})
+  endif()
+endfunction()
+
+# assay_device: src/device and the kernel files that all workloads share.
+function(assay_device_library)
+  assay_glob(sources GLOB src/device/* kernels/cpu/* kernels/cuda/*)
+  list(FILTER sources EXCLUDE REGEX "^src/device/(lu|sweep|dft)_")
+  assay_add_library(assay_device "${sources}")
+endfunction()
+
+# assay_kernels_NAME: both backends of one workload, and src/device/NAME_*.cpp, which chooses between them.
+function(assay_kernel_library name)
+  assay_glob(sources GLOB_RECURSE kernels/cpu/${name}/* kernels/cuda/${name}/* src/device/${name}_*)
+  assay_add_library(assay_kernels_${name} "${sources}" assay_device)
+endfunction()

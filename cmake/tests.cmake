@@ -1,0 +1,42 @@
+# tests/FOLDER becomes test_FOLDER, and benchmarks/NAME.cpp becomes bench_NAME.
+find_package(GTest REQUIRED)
+find_library(ASSAY_LIBXC NAMES libxc.a xc REQUIRED)
+
+assay_glob(sources GLOB tests/support/*)
+assay_add_library(assay_test_support "${sources}" assay_cluster GTest::gtest nlohmann_json::nlohmann_json)
+set_source_files_properties(tests/support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
+  "ASSAY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+file(GLOB folders RELATIVE ${PROJECT_SOURCE_DIR}/tests CONFIGURE_DEPENDS tests/*)
+list(REMOVE_ITEM folders support)
+foreach(folder IN LISTS folders)
+  assay_glob(sources GLOB_RECURSE tests/${folder}/*)
+  if(NOT sources)
+    continue()
+  endif()
+  # A folder named after a library links that library alone, so it builds without the other workloads.
+  set(subject assay_cli)
+  if(TARGET assay_${folder})
+    set(subject assay_${folder})
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE assay_test_support ${subject} ${ASSAY_LIBXC})
+  add_test(NAME ${folder} COMMAND test_${folder})
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+  if(folder STREQUAL gpu)
+    set_tests_properties(${folder} PROPERTIES LABELS gpu)
+  endif()
+endforeach()
+# The tests' own code gains nothing from optimisation, which would double its compile time.
+assay_glob(sources GLOB_RECURSE tests/*)
+list(FILTER sources INCLUDE REGEX "\\.cpp$")
+set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O0)
+
+add_custom_target(benchmarks)
+assay_glob(sources GLOB benchmarks/*)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(bench_${name} PRIVATE assay_cli)
+  add_dependencies(benchmarks bench_${name})
+endforeach()

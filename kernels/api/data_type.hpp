@@ -1,0 +1,44 @@
+// The element types and reductions of collectives.
+#pragma once
+
+#include <cstdint>
+
+namespace assay::kernels {
+
+enum class DataType : std::uint8_t {
+  kInt8,
+  kUint8,
+  kInt32,
+  kUint32,
+  kInt64,
+  kUint64,
+  kHalf,
+  kFloat,
+  kDouble,
+  kBfloat16,
+  kFloat8E4M3,
+  kFloat8E5M2,
+};
+
+/// kMulSum is NCCL's pre-multiplied sum, with the factor 2 on odd ranks and 1 on even ones.
+enum class ReduceOp : std::uint8_t { kSum, kProd, kMax, kMin, kAvg, kMulSum };
+
+constexpr std::int64_t size_of(DataType type) {
+  switch (type) {
+    case DataType::kInt64:
+    case DataType::kUint64:
+    case DataType::kDouble:
+      return 8;
+    case DataType::kInt32:
+    case DataType::kUint32:
+    case DataType::kFloat:
+      return 4;
+    case DataType::kHalf:
+    case DataType::kBfloat16:
+      return 2;
+    default:
+      return 1;
+  }
+}
+
+}  // namespace assay::kernels

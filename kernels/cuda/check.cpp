@@ -1,0 +1,32 @@
+#include "kernels/cuda/check.hpp"
+
+#include <string>
+
+#include "kernels/api/error.hpp"
+
+namespace assay::kernels::cuda {
+namespace {
+
+[[noreturn]] void fail(const char* what, const std::string& reason, bool out_of_memory) {
+  const std::string message = std::string(what) + " failed: " + reason;
+  if (!out_of_memory) throw RunError(message);
+  cudaGetLastError();  // The caller may recover, so the next launch check must not see this error again.
+  throw OutOfMemory(message);
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* what) {
+  if (status != cudaSuccess) fail(what, cudaGetErrorString(status), status == cudaErrorMemoryAllocation);
+}
+
+void check(cublasStatus_t status, const char* what) {
+  if (status != CUBLAS_STATUS_SUCCESS) fail(what, cublasGetStatusString(status), status == CUBLAS_STATUS_ALLOC_FAILED);
+}
+
+void check(cusolverStatus_t status, const char* what) {
+  if (status == CUSOLVER_STATUS_SUCCESS) return;
+  fail(what, "cuSOLVER status " + std::to_string(status), status == CUSOLVER_STATUS_ALLOC_FAILED);
+}
+
+}  // namespace assay::kernels::cuda

@@ -1,0 +1,58 @@
+// A command of the program. Each has a file of its own and a row in commands.cpp.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/options.hpp"
+#include "cluster/world.hpp"
+#include "report/console.hpp"
+#include "report/result.hpp"
+
+namespace assay::cli {
+
+struct Context {
+  cluster::World& world;
+  const report::Console& console;
+  report::Result& result;
+};
+
+/// Every rank makes the same calls: declare(), prepare(), run(). An exception on any rank ends the job with one message
+/// and exit code 2 (InputError) or 3.
+class Command {
+ public:
+  virtual ~Command() = default;
+
+  /// Binds the command's own options to its members.
+  virtual void declare(Options& options) = 0;
+
+  /// Checks options and inputs. `assay run` prepares all its steps before it runs the first, so hold no device memory.
+  virtual void prepare(Context& /*context*/) {}
+
+  /// Does the work, prints it and adds it to the result. The job's status is the worst of all ranks'.
+  virtual report::Status run(Context& context) = 0;
+
+  /// Collective. The arguments of this command as a step of `assay run`, whose files go to the existing `folder`. They
+  /// yield to the command's section of --config. On the CPU backend the step should take seconds.
+  virtual std::vector<std::string> default_step(Context& /*context*/, const std::filesystem::path& /*folder*/) {
+    return {};
+  }
+};
+
+struct CommandEntry {
+  const char* name;
+  const char* arguments;  ///< For the usage line, such as "INPUT... -o OUT.h5".
+  const char* summary;
+  std::unique_ptr<Command> (*make)();
+  bool uses_device;  ///< If not, the ranks are placed on the CPU and no GPU is opened.
+};
+
+std::span<const CommandEntry> commands();
+
+/// Null if there is none of that name.
+const CommandEntry* find_command(const std::string& name);
+
+}  // namespace assay::cli

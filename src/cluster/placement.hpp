@@ -1,0 +1,48 @@
+// Which device each rank takes, and what is known about it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "device/device.hpp"
+
+namespace assay::cluster {
+
+/// The value of --device.
+struct DeviceChoice {
+  enum class Kind : std::uint8_t { kAuto, kCpu, kCuda };
+  Kind kind = Kind::kAuto;
+  std::vector<int> ordinals;  ///< The GPUs that a node's ranks take in turn; empty for all that are visible.
+};
+
+/// Reads auto, cpu, cuda, cuda:N or N,N,... Throws InputError.
+DeviceChoice parse_device_choice(const std::string& text);
+
+/// The GPU of the rank that is number `local_rank` on its node. Throws InputError if the choice names an absent one.
+int choose_gpu(const DeviceChoice& choice, int local_rank, int visible_gpus);
+
+struct RankInfo {
+  int rank = 0;
+  std::string host;
+  int node = 0;        ///< Nodes are numbered in the order of their lowest ranks.
+  int local_rank = 0;  ///< Within the node.
+  device::Properties device;
+  int visible_gpus = 0;
+  std::vector<int> cores;  ///< The logical cores that the rank may run on.
+  int host_cores = 0;
+  int threads = 1;
+  std::string driver_version;
+  std::string nccl_version;
+};
+
+/// "rank 3 (host n1, GPU 3 at 0000:5d:00.0)", for messages.
+std::string describe(const RankInfo& rank);
+
+/// How many ranks, itself included, draw on the same memory as `rank`.
+int ranks_sharing_device(const std::vector<RankInfo>& ranks, const RankInfo& rank);
+
+/// The rank's part of the cores it may run on, where each core is divided among the ranks allowed on it.
+int fair_thread_count(const std::vector<RankInfo>& ranks, const RankInfo& rank);
+
+}  // namespace assay::cluster

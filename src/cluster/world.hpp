@@ -1,0 +1,114 @@
+// The ranks of one launch: who they are, what they compute on, and host-side communication among them.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "cluster/collectives.hpp"
+#include "cluster/control.hpp"
+#include "cluster/placement.hpp"
+#include "device/device.hpp"
+
+namespace assay::cluster {
+
+class HostGroup;
+
+/// One per process. "Collective" marks what every rank must call, in the same order.
+class World {
+ public:
+  /// Collective. Starts MPI if a launcher started the process, and the control thread.
+  World();
+  ~World();
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+
+  [[nodiscard]] int rank() const;
+  [[nodiscard]] int size() const;
+  [[nodiscard]] bool is_root() const { return rank() == 0; }
+  [[nodiscard]] Control& control() { return *control_; }
+
+  /// Collective. Gives each rank its device and its share of memory and cores. Returns warnings for the user.
+  std::vector<std::string> place(const DeviceChoice& choice);
+
+  /// After place(): this rank's device, and the placement of every rank.
+  [[nodiscard]] device::Device& device() { return *device_; }
+  [[nodiscard]] const std::vector<RankInfo>& ranks() const { return ranks_; }
+
+  /// All ranks' devices as one group. Collective the first time. A launch of one rank starts neither NCCL nor MPI.
+  [[nodiscard]] Collectives& collectives();
+
+  /// Collective. A new group of all ranks that goes through NCCL even if there is only one, for measuring NCCL itself.
+  [[nodiscard]] std::unique_ptr<Collectives> open_collectives();
+
+  // Collectives on host memory. A std::string holds any bytes, of any length.
+  void barrier();
+  void broadcast(std::string& bytes, int root = 0);
+  /// Every rank's bytes at rank 0, and nothing elsewhere.
+  [[nodiscard]] std::vector<std::string> gather(const std::string& bytes);
+  [[nodiscard]] std::vector<std::string> all_gather(const std::string& bytes);
+  [[nodiscard]] double max(double value);
+  [[nodiscard]] double min(double value);
+  [[nodiscard]] std::int64_t sum(std::int64_t value);
+
+  /// Every rank's values at rank 0, and nothing elsewhere.
+  template <typename T>
+  [[nodiscard]] std::vector<std::vector<T>> gather_values(const std::vector<T>& values) {
+    std::vector<std::vector<T>> all;
+    for (const std::string& bytes : gather(to_bytes(values))) all.push_back(from_bytes<T>(bytes));
+    return all;
+  }
+
+  template <typename T>
+  void broadcast_values(std::vector<T>& values, int root = 0) {
+    std::string bytes = to_bytes(values);
+    broadcast(bytes, root);
+    values = from_bytes<T>(bytes);
+  }
+
+  /// One value from each rank, on every rank.
+  template <typename T>
+  [[nodiscard]] std::vector<T> all_gather_value(const T& value) {
+    std::vector<T> all;
+    for (const std::string& bytes : all_gather(to_bytes(std::vector<T>{value}))) all.push_back(from_bytes<T>(bytes)[0]);
+    return all;
+  }
+
+  /// Blocking messages between two different ranks.
+  void send(const std::string& bytes, int to);
+  [[nodiscard]] std::string receive(int from);
+
+  /// Collective. Runs `work`, which must not communicate; if it throws on any rank, all throw the lowest one's error.
+  void together(const std::function<void()>& work);
+
+  /// Collective. As together(), with only rank 0 working.
+  void on_root(const std::function<void()>& work);
+
+ private:
+  template <typename T>
+  static std::string to_bytes(const std::vector<T>& values) {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+  }
+
+  template <typename T>
+  static std::vector<T> from_bytes(const std::string& bytes) {
+    std::vector<T> values(bytes.size() / sizeof(T));
+    if (!values.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
+    return values;
+  }
+
+  class Runtime;
+  std::unique_ptr<Runtime> runtime_;
+  std::unique_ptr<HostGroup> group_;
+  std::unique_ptr<Control> control_;
+  std::unique_ptr<device::Device> device_;
+  std::vector<RankInfo> ranks_;
+  std::unique_ptr<Collectives> collectives_;
+};
+
+}  // namespace assay::cluster

@@ -1,0 +1,20 @@
+#include "device/device.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace assay::device {
+
+const char* backend_name(Backend backend) { return backend == Backend::kCuda ? "cuda" : "cpu"; }
+
+Device::Device(Properties properties)
+    : properties_(std::move(properties)), share_bytes_(std::numeric_limits<std::int64_t>::max()) {}
+
+std::int64_t Device::memory_share() const { return std::min(free_memory(), share_bytes_); }
+
+void Device::share_among(int ranks) {
+  if (ranks > 1) share_bytes_ = free_memory() / ranks;
+}
+
+}  // namespace assay::device

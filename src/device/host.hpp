@@ -1,0 +1,28 @@
+// Facts about the machine that a rank runs on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace assay::device {
+
+std::string host_name();
+std::string processor_name();
+
+/// The logical cores that this process may run on, ascending.
+std::vector<int> allowed_cores();
+int online_cores();
+
+struct HostMemory {
+  std::int64_t total_bytes = 0;
+  std::int64_t free_bytes = 0;
+};
+
+/// The machine's memory, within the limits of the control group that a container or Slurm puts the process in.
+HostMemory host_memory();
+
+/// Sets the OpenMP and BLAS thread counts, each unless the user set it in the environment. Returns OpenMP's.
+int limit_host_threads(int threads);
+
+}  // namespace assay::device
