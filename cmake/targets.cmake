@@ -24,14 +24,10 @@ function(assay_add_library name sources)
   endif()
 endfunction()
 
-# assay_FOLDER: src/FOLDER. A folder with build rules of its own keeps them in its rules.cmake.
+# assay_FOLDER: src/FOLDER.
 function(assay_library folder)
   assay_glob(sources GLOB_RECURSE src/${folder}/*)
   assay_add_library(assay_${folder} "${sources}" ${ARGN})
-  file(GLOB rules CONFIGURE_DEPENDS src/${folder}/rules.cmake)
-  if(rules)
-    include(${rules})
-  endif()
 endfunction()
 
 # assay_device: src/device and the kernel files that all workloads share.
