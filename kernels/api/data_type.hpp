@@ -20,8 +20,10 @@ enum class DataType : std::uint8_t {
   kFloat8E5M2,
 };
 
-/// kMulSum is NCCL's pre-multiplied sum, with the factor 2 on odd ranks and 1 on even ones.
+/// kMulSum is NCCL's pre-multiplied sum: each rank's input times its mul_sum_factor().
 enum class ReduceOp : std::uint8_t { kSum, kProd, kMax, kMin, kAvg, kMulSum };
+
+constexpr int mul_sum_factor(int rank) { return 1 + rank % 2; }
 
 constexpr std::int64_t size_of(DataType type) {
   switch (type) {

@@ -5,6 +5,12 @@
 
 namespace assay {
 
+constexpr int kExitPassed = 0;
+constexpr int kExitFailedCheck = 1;
+constexpr int kExitInputError = 2;
+constexpr int kExitRunError = 3;
+constexpr int kExitInterrupted = 75;
+
 /// A bad option or input, found before any work: exit code 2.
 class InputError : public std::runtime_error {
  public:

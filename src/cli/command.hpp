@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/options.hpp"
+#include "cli/settings.hpp"
 #include "cluster/world.hpp"
 #include "report/console.hpp"
 #include "report/result.hpp"
@@ -18,6 +19,7 @@ struct Context {
   cluster::World& world;
   const report::Console& console;
   report::Result& result;
+  const Config* config = nullptr;  ///< All sections of --config.
 };
 
 /// Every rank makes the same calls: declare(), prepare(), run(). An exception on any rank ends the job with one message
@@ -40,6 +42,9 @@ class Command {
   virtual std::vector<std::string> default_step(Context& /*context*/, const std::filesystem::path& /*folder*/) {
     return {};
   }
+
+  /// After prepare(): where the result goes if there is no --json.
+  [[nodiscard]] virtual std::string default_json_path() const { return {}; }
 };
 
 struct CommandEntry {

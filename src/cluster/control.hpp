@@ -6,6 +6,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
+
+#include "kernels/api/error.hpp"
 
 namespace assay::cluster {
 
@@ -26,7 +29,7 @@ struct QueueProgress {
 };
 
 struct Failure {
-  int exit_code = 3;
+  int exit_code = kExitRunError;
   std::string message;
 };
 
@@ -45,6 +48,9 @@ class Control {
   /// an event every few seconds of device time, and to call this in long loops on the host.
   static void progress();
 
+  /// Until the next set_phase(), waits may last this much longer than the timeout: for work queued far ahead.
+  void expect_wait(double seconds);
+
   /// True once any rank got SIGTERM, SIGINT or SIGUSR1 or called request_stop(). Ranks learn of it at different
   /// moments.
   [[nodiscard]] bool stop_requested() const;
@@ -57,7 +63,10 @@ class Control {
   /// The job ends with exit code 3 when progress stops for this long; 0 is never.
   void set_timeout(double seconds);
 
-  /// Runs once in the job, on the control thread of rank 0 or, if that is silent, of the lowest rank that answers,
+  /// How messages name each rank, and whether the ranks compute on their hosts.
+  void set_placement(std::vector<std::string> names, bool on_cpu);
+
+  /// Runs once in the job, in another thread of rank 0 or, if that is silent, of the lowest rank that answers,
   /// before a failure ends all ranks.
   void on_failure(std::function<void(const Failure&)> report);
 
@@ -66,7 +75,6 @@ class Control {
 
  private:
   friend class WorkQueue;
-  friend class World;
   class Thread;
   std::unique_ptr<Thread> thread_;
 };

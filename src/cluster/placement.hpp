@@ -31,10 +31,17 @@ struct RankInfo {
   int visible_gpus = 0;
   std::vector<int> cores;  ///< The logical cores that the rank may run on.
   int host_cores = 0;
+  int threads_per_core = 1;
   int threads = 1;
-  std::string driver_version;
   std::string nccl_version;
 };
+
+/// For sending to other ranks.
+std::string serialize(const RankInfo& rank);
+RankInfo deserialize_rank(const std::string& text);
+
+/// "0-3,8,10-11" for ascending numbers.
+std::string format_ranges(const std::vector<int>& numbers);
 
 /// "rank 3 (host n1, GPU 3 at 0000:5d:00.0)", for messages.
 std::string describe(const RankInfo& rank);

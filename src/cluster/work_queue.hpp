@@ -34,6 +34,7 @@ class WorkQueue {
  private:
   World& world_;
   QueueProgress own_;
+  bool drained_ = false;
 };
 
 }  // namespace assay::cluster

@@ -17,12 +17,14 @@
 namespace assay::cluster {
 
 class HostGroup;
+class MpiRuntime;
 
 /// One per process. "Collective" marks what every rank must call, in the same order.
 class World {
  public:
   /// Collective. Starts MPI if a launcher started the process, and the control thread.
-  World();
+  /// `timeout_seconds` is the first setting of Control::set_timeout(), and bounds the start of MPI too.
+  explicit World(double timeout_seconds = 0);
   ~World();
   World(const World&) = delete;
   World& operator=(const World&) = delete;
@@ -102,8 +104,10 @@ class World {
     return values;
   }
 
-  class Runtime;
-  std::unique_ptr<Runtime> runtime_;
+  void exchange_ranks(const RankInfo& own);
+  void open_device(const DeviceChoice& choice, RankInfo& own, std::vector<std::string>& warnings);
+
+  std::unique_ptr<MpiRuntime> runtime_;
   std::unique_ptr<HostGroup> group_;
   std::unique_ptr<Control> control_;
   std::unique_ptr<device::Device> device_;

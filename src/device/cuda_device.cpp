@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <exception>
+#include <fstream>
 
 #include "kernels/api/activity.hpp"
 #include "kernels/cuda/check.hpp"
@@ -98,17 +99,45 @@ std::string format_uuid(const cudaUUID_t& uuid) {
   return text;
 }
 
+std::vector<int> reachable_peers(int ordinal) {
+  std::vector<int> peers;
+  for (int other = 0, count = probe_cuda().devices; other < count; ++other) {
+    int reachable = 0;
+    if (other != ordinal) check(cudaDeviceCanAccessPeer(&reachable, ordinal, other), "cudaDeviceCanAccessPeer");
+    if (reachable != 0) peers.push_back(other);
+  }
+  return peers;
+}
+
+/// The kernel module's release or, where a container hides that, the CUDA version that the driver supports.
+std::string driver_version() {
+  std::string release;
+  if (std::ifstream("/sys/module/nvidia/version") >> release) return release;
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return fmt::format("for CUDA {}.{}", version / 1000, version % 1000 / 10);
+}
+
+int numa_node(const std::string& pci_bus_id) {
+  int node = -1;
+  return std::ifstream("/sys/bus/pci/devices/" + pci_bus_id + "/numa_node") >> node ? node : -1;
+}
+
 Properties describe_gpu(int ordinal) {
   cudaDeviceProp gpu{};
   check(cudaGetDeviceProperties(&gpu, ordinal), "cudaGetDeviceProperties");
+  const std::string bus_id = fmt::format("{:04x}:{:02x}:{:02x}.0", gpu.pciDomainID, gpu.pciBusID, gpu.pciDeviceID);
   return {.backend = Backend::kCuda,
           .name = gpu.name,
           .uuid = format_uuid(gpu.uuid),
-          .pci_bus_id = fmt::format("{:04x}:{:02x}:{:02x}.0", gpu.pciDomainID, gpu.pciBusID, gpu.pciDeviceID),
+          .pci_bus_id = bus_id,
           .ordinal = ordinal,
           .compute_capability = 10 * gpu.major + gpu.minor,
           .multiprocessors = gpu.multiProcessorCount,
-          .total_bytes = static_cast<std::int64_t>(gpu.totalGlobalMem)};
+          .total_bytes = static_cast<std::int64_t>(gpu.totalGlobalMem),
+          .numa_node = numa_node(bus_id),
+          .peers = reachable_peers(ordinal),
+          .driver_version = driver_version()};
 }
 
 class CudaDevice final : public Device {

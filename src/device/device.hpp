@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "kernels/api/stream.hpp"
 
@@ -25,6 +26,9 @@ struct Properties {
   int compute_capability = 0;  ///< 90 for sm_90.
   int multiprocessors = 0;
   std::int64_t total_bytes = 0;
+  int numa_node = -1;      ///< The one nearest to the GPU, if known.
+  std::vector<int> peers;  ///< The visible GPUs whose memory this one reaches directly.
+  std::string driver_version;
 };
 
 class Device {

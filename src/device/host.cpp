@@ -82,6 +82,8 @@ std::vector<int> allowed_cores() {
 
 int online_cores() { return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN)); }
 
+int threads_per_core() { return number_after("/sys/devices/system/cpu/smt/active") == 1 ? 2 : 1; }
+
 HostMemory host_memory() {
   HostMemory memory{.total_bytes = 1024 * number_after("/proc/meminfo", "MemTotal"),
                     .free_bytes = 1024 * number_after("/proc/meminfo", "MemAvailable")};

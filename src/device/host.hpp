@@ -13,6 +13,7 @@ std::string processor_name();
 /// The logical cores that this process may run on, ascending.
 std::vector<int> allowed_cores();
 int online_cores();
+int threads_per_core();
 
 struct HostMemory {
   std::int64_t total_bytes = 0;

@@ -13,7 +13,11 @@ namespace assay::report {
 
 using Json = nlohmann::ordered_json;
 
+/// From best to worst.
 enum class Status : std::uint8_t { kPassed, kFailed, kInterrupted };
+
+/// "passed", "failed" or "interrupted".
+const char* status_name(Status status);
 
 /// Safe to use from several threads. Rank 0's is written; another rank's only if rank 0 hangs, so add on every rank
 /// what every rank knows.
@@ -26,6 +30,7 @@ class Result {
 
   void set_command(const std::string& command);
   void set_ranks(const std::vector<cluster::RankInfo>& ranks);
+  void add_warning(const std::string& warning);
 
   /// result[key] = value.
   void set(const std::string& key, Json value);

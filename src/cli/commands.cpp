@@ -1,0 +1,25 @@
+#include <algorithm>
+#include <array>
+
+#include "cli/command.hpp"
+
+namespace assay::cli {
+
+std::unique_ptr<Command> make_run_command();
+std::unique_ptr<Command> make_info_command();
+
+std::span<const CommandEntry> commands() {
+  static constexpr auto kCommands = std::to_array<CommandEntry>({
+      {"run", "", "Run info, hpl, nccl and dft in one launch, and leave one result", make_run_command, true},
+      {"info", "", "Show the ranks, their devices and how they are connected", make_info_command, true},
+  });
+  return kCommands;
+}
+
+const CommandEntry* find_command(const std::string& name) {
+  const auto all = commands();
+  const auto found = std::ranges::find(all, name, &CommandEntry::name);
+  return found == all.end() ? nullptr : &*found;
+}
+
+}  // namespace assay::cli

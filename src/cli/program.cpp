@@ -1,0 +1,238 @@
+#include "cli/program.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+
+#include "chem/text.hpp"
+#include "cli/common_options.hpp"
+#include "cli/settings.hpp"
+#include "kernels/api/activity.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using FindCommand = std::function<const CommandEntry*(const std::string&)>;
+
+std::vector<std::string> command_names() {
+  std::vector<std::string> names;
+  for (const CommandEntry& entry : commands()) names.emplace_back(entry.name);
+  return names;
+}
+
+std::string overview() {
+  std::string text = "Usage: [mpirun -np RANKS] assay COMMAND [OPTION...]\n\nCommands:\n";
+  for (const CommandEntry& entry : commands()) text += fmt::format("  {:9}{}\n", entry.name, entry.summary);
+  return text + "\n`assay COMMAND --help` lists a command's options.\n";
+}
+
+/// Drops the program's name. Under a name such as all_reduce_perf the program is `assay nccl all_reduce`.
+std::vector<std::string> command_words(std::vector<std::string> arguments) {
+  constexpr std::string_view kSuffix = "_perf";
+  const std::string name = arguments.empty() ? "" : fs::path(arguments.front()).filename().string();
+  if (!arguments.empty()) arguments.erase(arguments.begin());
+  if (const std::size_t at = name.rfind(kSuffix); at != std::string::npos && !name.starts_with("assay")) {
+    arguments.insert(arguments.begin(), {"nccl", name.substr(0, at)});
+  }
+  if (arguments.size() == 2 && arguments[0] == "help") return {arguments[1], "--help"};
+  return arguments;
+}
+
+std::string read_config_file(const std::string& path) {
+  constexpr std::streamsize kMostBytes = 1 << 20;
+  std::string text(kMostBytes + 1, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (file) file.read(text.data(), std::ssize(text));
+  if (file.good()) throw InputError(path + " is larger than 1 MiB, so it is no --config file");
+  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  text.resize(file.gcount());
+  return text;
+}
+
+void refuse_to_overwrite(const std::string& json_path, const std::vector<Settings>& layers) {
+  std::error_code ignored;
+  const fs::path target = fs::weakly_canonical(fs::absolute(json_path), ignored);
+  for (const Settings& layer : layers) {
+    for (const Setting& setting : layer) {
+      if (setting.name == "json" || !fs::path(setting.value).has_extension()) continue;
+      if (fs::weakly_canonical(fs::absolute(setting.value), ignored) == target) {
+        throw InputError(fmt::format("--json would overwrite {}, which the command also uses", setting.value));
+      }
+    }
+  }
+}
+
+/// A command with its options read from the command line. Needs no other rank.
+struct Invocation {
+  Invocation(const CommandEntry& chosen, const std::vector<std::string>& arguments)
+      : entry(chosen), command(entry.make()) {
+    command->declare(options);
+    common.declare(options);
+    layers = {parse_arguments(options, arguments)};
+    Options common_only;
+    common.declare(common_only);
+    Settings given = layers.back();
+    std::erase_if(given, [&](const Setting& setting) { return find_option(common_only, setting.name) == nullptr; });
+    apply_settings(common_only, {given});
+  }
+
+  [[nodiscard]] std::string help() const {
+    return fmt::format("Usage: assay {} {}{}[OPTION...]\n\n{}\n\n{}", entry.name, entry.arguments,
+                       *entry.arguments == '\0' ? "" : " ", entry.summary, describe_options(options));
+  }
+
+  const CommandEntry& entry;
+  std::unique_ptr<Command> command;
+  CommonOptions common;
+  Options options;
+  std::vector<Settings> layers;
+};
+
+class Program {
+ public:
+  Program(const std::vector<std::string>& arguments, const FindCommand& find) : words_(command_words(arguments)) {
+    try {
+      if (const CommandEntry* entry = words_.empty() ? nullptr : find(words_[0])) {
+        invocation_ = std::make_unique<Invocation>(*entry, std::vector(words_.begin() + 1, words_.end()));
+      }
+    } catch (const InputError& error) {
+      bad_arguments_ = error.what();  // Which rank may say so is not known yet.
+    }
+    world_ = std::make_unique<cluster::World>((invocation_ ? invocation_->common : CommonOptions{}).timeout_seconds);
+  }
+
+  ~Program() {
+    invocation_.reset();  // The command may hold device memory.
+    world_.reset();       // The control thread may write the result until it ends.
+  }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  int run() {
+    try {
+      return dispatch();
+    } catch (const InputError& error) {
+      return world_->control().fail({kExitInputError, error.what()});
+    } catch (const std::bad_alloc&) {
+      return world_->control().fail({kExitRunError, "out of host memory"});
+    } catch (const std::exception& error) {
+      return world_->control().fail({kExitRunError, error.what()});
+    }
+  }
+
+ private:
+  int dispatch() {
+    if (!bad_arguments_.empty()) throw InputError(bad_arguments_);
+    if (words_.empty()) throw InputError("no command given\n" + overview());
+    const report::Console console(world_->is_root(), false);
+    if (invocation_ ? invocation_->common.version : words_[0] == "--version") {
+      console.print(fmt::format("assay {}\n", report::version()));
+    } else if (invocation_) {
+      if (!invocation_->common.help) return execute();
+      console.print(invocation_->help());
+    } else if (words_[0] == "--help" || words_[0] == "-h" || words_[0] == "help") {
+      console.print(overview());
+    } else {
+      const std::string hint =
+          words_[0].starts_with('-') ? "; options follow the command" : suggestion(words_[0], command_names());
+      throw InputError(fmt::format("unknown command {}{}\n{}", chem::excerpt(words_[0]), hint, overview()));
+    }
+    return kExitPassed;
+  }
+
+  Config read_options() {
+    Config config;
+    if (const std::string path = invocation_->common.config_path; !path.empty()) {
+      std::string text;
+      world_->on_root([&] { text = read_config_file(path); });
+      world_->broadcast(text);
+      config = parse_config(text, path, command_names());
+      invocation_->layers.insert(invocation_->layers.begin(), {config[""], config[invocation_->entry.name]});
+    }
+    apply_settings(invocation_->options, invocation_->layers);
+    return config;
+  }
+
+  void choose_json_path(const std::string& path) {
+    if (path.empty() || !json_path_.empty()) return;
+    world_->on_root([&] {
+      refuse_to_overwrite(path, invocation_->layers);
+      report::require_writable(path);
+    });
+    json_path_ = path;
+    world_->control().on_failure([this](const cluster::Failure& failure) { save_after(failure); });
+  }
+
+  /// A mistake in the input leaves an earlier result as it is.
+  void save_after(const cluster::Failure& failure) const {
+    if (failure.exit_code == kExitInputError) return;
+    try {
+      const bool stopped = failure.exit_code == kExitInterrupted;
+      result_.write(json_path_, stopped ? report::Status::kInterrupted : report::Status::kFailed, failure.message);
+    } catch (const RunError& error) {
+      report::Console(true, false).warn(error.what());
+    }
+  }
+
+  int execute() {
+    const Config config = read_options();
+    const CommonOptions& common = invocation_->common;
+    const CommandEntry& entry = invocation_->entry;
+    Command& command = *invocation_->command;
+    const report::Console console(world_->is_root(), common.quiet);
+    Context context{.world = *world_, .console = console, .result = result_, .config = &config};
+
+    world_->control().set_timeout(common.timeout_seconds);
+    result_.set_command(entry.name);
+    choose_json_path(common.json_path);
+    for (const std::string& warning :
+         world_->place(entry.uses_device ? common.device : cluster::parse_device_choice("cpu"))) {
+      console.warn(warning);
+      result_.add_warning(warning);
+    }
+    result_.set_ranks(world_->ranks());
+    world_->control().set_phase(fmt::format("{}: checking the input", entry.name));
+    command.prepare(context);
+    choose_json_path(command.default_json_path());
+
+    const report::Status status = run_command(entry.name, command, context);
+    world_->control().set_stoppable(true);  // Nothing is left to stop.
+    world_->control().set_phase("writing the result");
+    if (!json_path_.empty()) world_->on_root([&] { result_.write(json_path_, status); });
+    if (status == report::Status::kInterrupted) return kExitInterrupted;
+    return status == report::Status::kPassed ? kExitPassed : kExitFailedCheck;
+  }
+
+  std::vector<std::string> words_;
+  std::string bad_arguments_;
+  report::Result result_;
+  std::string json_path_;
+  std::unique_ptr<Invocation> invocation_;
+  std::unique_ptr<cluster::World> world_;
+};
+
+}  // namespace
+
+report::Status run_command(const std::string& name, Command& command, Context& context) {
+  context.world.control().set_stoppable(false);
+  context.world.control().set_phase(name);
+  const report::Status status = std::ranges::max(context.world.all_gather_value(command.run(context)));
+  kernels::activity().queues_collectives = false;
+  return status;
+}
+
+int run_program(const std::vector<std::string>& arguments, const FindCommand& find) {
+  try {
+    return Program(arguments, find).run();
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "assay: error: {}\n", error.what());
+    return kExitRunError;
+  }
+}
+
+}  // namespace assay::cli

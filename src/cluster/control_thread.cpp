@@ -1,0 +1,368 @@
+#include "cluster/control_thread.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <future>
+
+#include "cluster/backends.hpp"
+#include "kernels/api/activity.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::cluster {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using Kind = Message::Kind;
+
+std::atomic<bool> signalled{false};  // NOLINT(*-non-const-global-variables): a signal handler has no other way out.
+
+void catch_stop_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { signalled = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGTERM, &action, nullptr);
+  sigaction(SIGUSR1, &action, nullptr);
+  action.sa_flags |= static_cast<int>(SA_RESETHAND);  // A second Ctrl-C kills.
+  sigaction(SIGINT, &action, nullptr);
+}
+
+void run_for_at_most(std::chrono::seconds limit, std::function<void()> work) {
+  std::packaged_task<void()> task(std::move(work));
+  const auto done = task.get_future();
+  std::thread(std::move(task)).detach();
+  done.wait_for(limit);
+}
+
+/// Once its collectives are aborted the main thread would go on with garbage, so it is parked first.
+void stop_device_work() {
+  kernels::activity().ending = true;
+  run_for_at_most(1s, abort_nccl);
+}
+
+[[noreturn]] void exit_process(int exit_code) {
+  stop_device_work();
+  std::_Exit(exit_code);
+}
+
+double pulse_seconds(double timeout_seconds) {
+  return timeout_seconds > 0 ? std::clamp(timeout_seconds / 20, 0.02, 5.0) : 5.0;
+}
+
+/// How long a roll call waits for answers. It starts that long before the timeout.
+double roll_call_seconds(double timeout_seconds) { return std::min(timeout_seconds / 4, 5.0); }
+
+}  // namespace
+
+Control::Thread::Thread(const HostGroup& world) : mailbox_(world), pulses_(world.size()), heard_at_(world.size()) {
+  catch_stop_signals();
+  thread_ = std::thread([this] { run(); });
+}
+
+Control::Thread::~Thread() {
+  {
+    const std::scoped_lock lock(mutex_);
+    leaving_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+void Control::Thread::post(Message message) {
+  {
+    const std::scoped_lock lock(mutex_);
+    posted_.push_back(std::move(message));
+  }
+  changed_.notify_all();
+}
+
+bool Control::Thread::stop_requested() const { return stop_ || signalled; }
+
+void Control::Thread::request_stop() { stop_ = true; }
+
+void Control::Thread::open_queue(std::int64_t total, std::function<void(const QueueProgress&)> on_progress) {
+  const std::scoped_lock lock(queue_mutex_);
+  queue_ = {.total = total};
+  next_item_ = 0;
+  on_progress_ = std::move(on_progress);
+}
+
+Range Control::Thread::take(std::int64_t wanted) {
+  const kernels::Waiting waiting("the work queue", kernels::Waiting::For::kRanks);
+  std::unique_lock lock(mutex_);
+  awaits_grant_ = true;
+  posted_.push_back({.kind = Kind::kTake, .first = wanted});
+  changed_.notify_all();
+  changed_.wait(lock, [&] { return !awaits_grant_; });
+  return grant_;
+}
+
+int Control::Thread::fail(const Failure& failure) {
+  const kernels::Waiting waiting("the report of an error", kernels::Waiting::For::kRanks);
+  post({.kind = Kind::kFailure, .first = failure.exit_code, .text = failure.message});
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return orderly_exit_code_.has_value(); });
+  return orderly_exit_code_.value_or(kExitRunError);
+}
+
+void Control::Thread::run() {
+  constexpr double kLongestStepSeconds = 0.25;
+  try {
+    for (auto last = Clock::now();; sleep()) {
+      const auto time = Clock::now();
+      now_ += std::min(std::chrono::duration<double>(time - std::exchange(last, time)).count(), kLongestStepSeconds);
+      step();
+      const std::scoped_lock lock(mutex_);
+      if (leaving_) break;
+    }
+    close();
+  } catch (const std::exception& error) {
+    report({kExitRunError, name_of(mailbox_.rank()) + ": " + error.what()});
+    mailbox_.abort_job(kExitRunError);
+    exit_process(kExitRunError);
+  }
+}
+
+void Control::Thread::step() {
+  std::vector<Message> posted;
+  change([&](Settings& /*unused*/) { posted.swap(posted_); });
+  for (Message& message : posted) {
+    if (message.kind == Kind::kFailure && !is_root()) mailbox_.send(mailbox_.rank(), message);
+    mailbox_.send(0, std::move(message));
+  }
+  while (const auto message = mailbox_.receive()) handle(*message);
+  if (reported_) return;
+  settle_failures();
+  spread_stop();
+  show_queue_progress();
+  watch();
+}
+
+void Control::Thread::sleep() {
+  std::chrono::microseconds pause = 20ms;
+  if (is_root() && mailbox_.size() > 1) {
+    const std::scoped_lock lock(queue_mutex_);
+    if (next_item_ < queue_.total) pause = 1ms;
+  }
+  std::unique_lock lock(mutex_);
+  if (awaits_grant_) pause = 200us;
+  changed_.wait_for(lock, pause, [&] { return leaving_ || !posted_.empty(); });
+}
+
+void Control::Thread::close() {
+  const auto began = Clock::now();
+  const std::chrono::duration<double> limit(timeout_seconds());
+  while (!mailbox_.try_close()) {
+    if (limit > 0s && Clock::now() - began > limit) throw RunError("the work is done, but a rank hangs on its way out");
+    std::this_thread::sleep_for(200us);
+  }
+}
+
+void Control::Thread::handle(const Message& message) {
+  switch (message.kind) {
+    case Kind::kPulse:
+      hear_pulse(message);
+      break;
+    case Kind::kRollCall:
+      send_pulse(message.from);
+      if (message.from > mailbox_.rank()) break;
+      roll_call_at_.reset();
+      deferred_until_ = now_ + 2 * roll_call_seconds(timeout_seconds());
+      break;
+    case Kind::kStop:
+      stop_ = true;
+      break;
+    case Kind::kTake:
+    case Kind::kFinished:
+      serve_queue(message);
+      break;
+    case Kind::kGrant:
+      change([&](Settings& /*unused*/) {
+        grant_ = {message.first, message.second};
+        awaits_grant_ = false;
+      });
+      changed_.notify_all();
+      break;
+    case Kind::kFailure:
+      if (failures_.empty()) failed_at_ = now_;
+      failures_.push_back(message);
+      break;
+    case Kind::kExit:
+      if (message.second == 0) exit_process(static_cast<int>(message.first));
+      reported_ = true;
+      change([&](Settings& /*unused*/) { orderly_exit_code_ = message.first; });
+      changed_.notify_all();
+      break;
+  }
+}
+
+void Control::Thread::serve_queue(const Message& message) {
+  const std::scoped_lock lock(queue_mutex_);
+  if (message.kind == Kind::kFinished) {
+    queue_.finished += message.first;
+    queue_.failed += message.second;
+    return;
+  }
+  const std::int64_t left = stop_requested() ? 0 : queue_.total - next_item_;
+  const std::int64_t begin = next_item_;
+  next_item_ += std::min(message.first, (left + mailbox_.size() - 1) / mailbox_.size());
+  mailbox_.send(message.from, {.kind = Kind::kGrant, .first = begin, .second = next_item_});
+}
+
+void Control::Thread::show_queue_progress() {
+  if (now_ - shown_at_ < 1) return;
+  shown_at_ = now_;
+  const std::scoped_lock lock(queue_mutex_);
+  if (on_progress_) on_progress_(queue_);
+}
+
+void Control::Thread::spread_stop() {
+  if (!stop_requested()) return;
+  if (!stop_spread_at_) {
+    stop_spread_at_ = now_;
+    if (is_root()) {
+      mailbox_.send_to_others({.kind = Kind::kStop});
+    } else {
+      mailbox_.send(0, {.kind = Kind::kStop});
+    }
+  }
+  // A launcher that is ending a failed job signals too: leave a moment for word of the failure to come in.
+  constexpr double kGraceSeconds = 0.1;
+  bool stoppable = false;
+  change([&](const Settings& settings) { stoppable = settings.stoppable; });
+  if (is_root() && !stoppable && now_ - *stop_spread_at_ > kGraceSeconds)
+    end_job({kExitInterrupted, "stopped by a signal"});
+}
+
+double Control::Thread::timeout_seconds() {
+  const std::scoped_lock lock(mutex_);
+  return settings_.timeout_seconds;
+}
+
+void Control::Thread::measure_progress() {
+  Pulse& own = pulses_[mailbox_.rank()];
+  bool computing_counts = false;
+  double expected_wait_seconds = 0;
+  change([&](const Settings& settings) {
+    own.phase = settings.phase;
+    computing_counts = settings.computing_counts;
+    expected_wait_seconds = settings.expected_wait_seconds;
+  });
+  if (meter_.advanced(computing_counts)) progressed_at_ = now_;
+  own.idle_seconds = std::max(0.0, now_ - progressed_at_ - expected_wait_seconds);
+  const char* call = kernels::activity().waiting_in;
+  const Wait wait = kernels::activity().waiting_for_ranks ? Wait::kRanks : Wait::kDevice;
+  own.wait = call == nullptr ? Wait::kNone : wait;
+  own.waiting_in = call == nullptr ? "" : call;
+  heard_at_[mailbox_.rank()] = now_;
+}
+
+void Control::Thread::send_pulse(int to) {
+  const Pulse& own = pulses_[mailbox_.rank()];
+  mailbox_.send(to, {.kind = Kind::kPulse,
+                     .first = std::llround(1e3 * own.idle_seconds),
+                     .second = static_cast<std::int64_t>(own.wait),
+                     .text = own.phase + '\n' + own.waiting_in});
+}
+
+void Control::Thread::hear_pulse(const Message& message) {
+  const std::size_t newline = message.text.rfind('\n');
+  pulses_[message.from] = {.phase = message.text.substr(0, newline),
+                           .wait = static_cast<Wait>(message.second),
+                           .waiting_in = message.text.substr(newline + 1),
+                           .idle_seconds = 1e-3 * static_cast<double>(message.first)};
+  heard_at_[message.from] = now_;
+}
+
+std::vector<Pulse> Control::Thread::pulses_now() const {
+  std::vector<Pulse> pulses = pulses_;
+  for (std::size_t rank = 0; rank < pulses.size(); ++rank) pulses[rank].silent_seconds = now_ - heard_at_[rank];
+  return pulses;
+}
+
+bool Control::Thread::suspects_stall(double seconds) const {
+  return is_root() ? is_stalled(pulses_now(), seconds) : now_ - heard_at_[0] >= seconds;
+}
+
+void Control::Thread::watch() {
+  const double timeout = timeout_seconds();
+  if (now_ - pulsed_at_ < pulse_seconds(timeout)) return;
+  pulsed_at_ = now_;
+  measure_progress();
+  for (int to = 0; to < (is_root() ? mailbox_.size() : 1); ++to) {
+    if (to != mailbox_.rank() && mailbox_.delivered(to)) send_pulse(to);
+  }
+
+  const double answer_seconds = roll_call_seconds(timeout);
+  // Higher ranks speak up later, so that a silent rank 0 does not make all call the roll at once.
+  const double turn_seconds = is_root() ? 0 : pulse_seconds(timeout) * std::log2(mailbox_.rank());
+  if (timeout <= 0 || now_ < deferred_until_ || !suspects_stall(timeout - answer_seconds + turn_seconds)) {
+    roll_call_at_.reset();
+  } else if (!roll_call_at_) {
+    roll_call_at_ = now_;
+    mailbox_.send_to_others({.kind = Kind::kRollCall});
+  } else if (now_ - *roll_call_at_ >= answer_seconds - pulse_seconds(timeout)) {
+    std::vector<std::string> names(mailbox_.size());
+    for (int rank = 0; rank < mailbox_.size(); ++rank) names[rank] = name_of(rank);
+    end_job({kExitRunError, explain_stall(pulses_now(), names, timeout, now_ - *roll_call_at_ + 1e-9)});
+  }
+}
+
+// A mistake in the input usually fails all ranks alike, and then the job can leave MPI in order.
+void Control::Thread::settle_failures() {
+  if (failures_.empty()) return;
+  const Message& first = failures_.front();
+  const bool all_failed = std::ssize(failures_) == mailbox_.size();
+  const double root_patience = first.first == kExitInputError ? 3 : 0.5;
+  const double patience = is_root() ? root_patience : 10 + std::log2(mailbox_.rank());
+  if (!all_failed && now_ - failed_at_ < patience) return;
+
+  const bool alike =
+      all_failed && std::ranges::all_of(failures_, [&](const Message& m) { return m.text == first.text; });
+  const bool needs_name = !first.text.starts_with("rank ") && !(alike && first.first == kExitInputError);
+  const Failure failure{static_cast<int>(first.first),
+                        needs_name ? name_of(first.from) + ": " + first.text : first.text};
+  if (!all_failed || kernels::activity().queues_collectives) end_job(failure);
+  report(failure);
+  for (int to = 0; to < mailbox_.size(); ++to)
+    mailbox_.send(to, {.kind = Kind::kExit, .first = first.first, .second = 1});
+}
+
+std::string Control::Thread::name_of(int rank) {
+  const std::scoped_lock lock(mutex_);
+  return rank < std::ssize(settings_.names) ? settings_.names[rank] : fmt::format("rank {}", rank);
+}
+
+void Control::Thread::report(const Failure& failure) {
+  if (std::exchange(reported_, true)) return;
+  // Past stdio, whose lock the main thread may hold.
+  const std::string line =
+      fmt::format("assay: {}{}\n", failure.exit_code == kExitInterrupted ? "" : "error: ", failure.message);
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, line.data(), line.size());
+  std::function<void(const Failure&)> save_results;
+  change([&](const Settings& settings) { save_results = settings.report; });
+  // The disk may be what hangs.
+  if (save_results) run_for_at_most(10s, [save_results, failure] { save_results(failure); });
+}
+
+void Control::Thread::end_job(const Failure& failure) {
+  mailbox_.send_to_others({.kind = Kind::kRollCall});  // Holds back the other ranks' own reports.
+  report(failure);
+  mailbox_.send_to_others({.kind = Kind::kExit, .first = failure.exit_code});
+  for (const auto limit = Clock::now() + 500ms; !mailbox_.all_delivered() && Clock::now() < limit;) {
+    if (!mailbox_.receive()) std::this_thread::sleep_for(1ms);
+  }
+  // Only the launcher can remove a rank that does not listen.
+  if (!mailbox_.all_delivered()) {
+    stop_device_work();
+    mailbox_.abort_job(failure.exit_code);
+  }
+  exit_process(failure.exit_code);
+}
+
+}  // namespace assay::cluster

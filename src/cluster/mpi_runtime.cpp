@@ -1,0 +1,76 @@
+#include "cluster/mpi_runtime.hpp"
+
+#include <fmt/core.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <functional>
+#include <future>
+#include <thread>
+
+#include "device/host.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::cluster {
+namespace {
+
+constexpr double kLeastStartSeconds = 60;
+
+int environment_number(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? -1 : static_cast<int>(std::strtol(value, nullptr, 10));
+}
+
+bool has_peers() {
+  if (const int size = environment_number("OMPI_COMM_WORLD_SIZE"); size > 0) return size > 1;
+  return environment_number("PMIX_RANK") >= 0 || environment_number("PMI_RANK") >= 0;
+}
+
+/// On one node Open MPI needs only shared memory, and probing the fabrics is most of its start-up time.
+void skip_fabrics_on_one_node() {
+  const int size = environment_number("OMPI_COMM_WORLD_SIZE");
+  if (size > 0 && size == environment_number("OMPI_COMM_WORLD_LOCAL_SIZE")) setenv("OMPI_MCA_pml", "ob1", 0);
+}
+
+/// Outside MPI's lifetime the ranks cannot compare notes, so each can only say that it gave up.
+void run_with_deadline(const char* what, double timeout_seconds, const std::function<void()>& call) {
+  const double seconds = std::max(timeout_seconds, kLeastStartSeconds);
+  std::promise<void> finished;
+  const std::jthread guard([&, done = finished.get_future()] {
+    if (timeout_seconds <= 0 || done.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready)
+      return;
+    fmt::print(stderr,
+               "assay: error: host {} waited {:g} s for the other ranks to {} MPI; suspect the hosts that do "
+               "not print this message\n",
+               device::host_name(), seconds, what);
+    std::_Exit(kExitRunError);
+  });
+  call();
+  finished.set_value();
+}
+
+}  // namespace
+
+MpiRuntime::MpiRuntime(double timeout_seconds) : timeout_seconds_(timeout_seconds), started_(has_peers()) {
+  if (!started_) return;
+  skip_fabrics_on_one_node();
+  int provided = 0;
+  run_with_deadline("start", timeout_seconds_,
+                    [&] { MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided); });
+  if (provided < MPI_THREAD_MULTIPLE) throw RunError("this MPI library was built without MPI_THREAD_MULTIPLE");
+  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+}
+
+MpiRuntime::~MpiRuntime() {
+  if (started_) run_with_deadline("leave", timeout_seconds_, [] { MPI_Finalize(); });
+}
+
+std::string MpiRuntime::launch_warning() const {
+  const int tasks = environment_number("SLURM_STEP_NUM_TASKS");
+  if (started_ || tasks <= 1 || environment_number("OMPI_COMM_WORLD_SIZE") > 0) return {};
+  return fmt::format("srun started {} tasks without MPI support, so each runs alone; use `srun --mpi=pmix`", tasks);
+}
+
+}  // namespace assay::cluster

@@ -1,0 +1,26 @@
+// Starts and ends MPI, where a launcher started the process. A process started by itself never loads MPI's machinery.
+#pragma once
+
+#include <string>
+
+namespace assay::cluster {
+
+class MpiRuntime {
+ public:
+  /// Starting and ending each exit the process with code 3 after `timeout_seconds`, a minute at least; 0 is never.
+  explicit MpiRuntime(double timeout_seconds);
+  ~MpiRuntime();
+  MpiRuntime(const MpiRuntime&) = delete;
+  MpiRuntime& operator=(const MpiRuntime&) = delete;
+
+  [[nodiscard]] bool started() const { return started_; }
+
+  /// Empty, unless srun started several tasks without giving them a way to find each other.
+  [[nodiscard]] std::string launch_warning() const;
+
+ private:
+  double timeout_seconds_;
+  bool started_;
+};
+
+}  // namespace assay::cluster

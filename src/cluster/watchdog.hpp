@@ -1,0 +1,46 @@
+// Decides from the ranks' heartbeats whether the job hangs, and says who is to blame.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace assay::cluster {
+
+enum class Wait : std::uint8_t { kNone, kDevice, kRanks };
+
+/// What a rank last said about itself.
+struct Pulse {
+  std::string phase = "starting";
+  Wait wait = Wait::kNone;
+  std::string waiting_in;
+  double idle_seconds = 0;    ///< Since it last made progress.
+  double silent_seconds = 0;  ///< Since its control thread was last heard.
+};
+
+/// A rank has been silent for `seconds`, or idle without waiting for others, or all ranks have been idle.
+bool is_stalled(const std::vector<Pulse>& pulses, double seconds);
+
+/// Names the ranks that hold up the job, then what the others are doing. A rank is taken for unreachable after
+/// `silent_seconds`. `names` are as describe() gives them.
+std::string explain_stall(const std::vector<Pulse>& pulses, const std::vector<std::string>& names,
+                          double timeout_seconds, double silent_seconds);
+
+/// Watches the thread that constructs it from another one.
+class ProgressMeter {
+ public:
+  ProgressMeter();
+
+  /// Whether work has advanced since the last call. Using the processor counts only if `computing_counts`, since the
+  /// CUDA driver spins while it waits for a GPU that hangs.
+  bool advanced(bool computing_counts);
+
+ private:
+  std::string io_path_;
+  std::uint64_t steps_ = 0;
+  std::uint64_t io_bytes_ = 0;
+  double processor_seconds_ = 0;
+  double wall_seconds_ = 0;
+};
+
+}  // namespace assay::cluster

@@ -1,0 +1,186 @@
+#include "cluster/world.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "cluster/advice.hpp"
+#include "cluster/backends.hpp"
+#include "cluster/host_group.hpp"
+#include "cluster/mpi_runtime.hpp"
+#include "device/host.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::cluster {
+namespace {
+
+/// Until exchange_ranks() numbers the nodes, `node` is the lowest rank on it.
+RankInfo locate(const HostGroup& world) {
+  const auto node = world.split_by_node();
+  RankInfo own;
+  own.rank = own.node = world.rank();
+  node->all_reduce(&own.node, MPI_INT, MPI_MIN);
+  own.local_rank = node->rank();
+  own.host = device::host_name();
+  own.cores = device::allowed_cores();
+  own.host_cores = device::online_cores();
+  own.threads_per_core = device::threads_per_core();
+  return own;
+}
+
+/// NCCL refuses two ranks on one card, unless they claim different hosts; they then talk over sockets.
+void let_nccl_share_cards(const std::vector<RankInfo>& ranks, const RankInfo& own) {
+  std::map<std::string, int> users;
+  for (const RankInfo& rank : ranks) {
+    if (rank.node == own.node) ++users[rank.device.pci_bus_id];
+  }
+  if (std::ranges::all_of(users, [](const auto& card) { return card.second == 1; })) return;
+  setenv("NCCL_HOSTID", fmt::format("{}-rank-{}", own.host, own.rank).c_str(), 1);
+  if (std::ranges::any_of(ranks, [](const RankInfo& rank) { return rank.node > 0; })) return;
+  setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+  setenv("NCCL_IB_DISABLE", "1", 0);
+}
+
+}  // namespace
+
+World::World(double timeout_seconds)
+    : runtime_(std::make_unique<MpiRuntime>(timeout_seconds)),
+      group_(runtime_->started() ? HostGroup::of_all_ranks() : std::make_unique<HostGroup>(MPI_COMM_NULL)),
+      control_(std::make_unique<Control>(*group_)) {
+  control_->set_timeout(timeout_seconds);
+  exchange_ranks(locate(*group_));
+}
+
+World::~World() {
+  control_->set_phase("finishing");
+  try {
+    collectives_.reset();
+    barrier();  // The watchdog stays on duty until every rank is here.
+  } catch (const std::exception& error) {
+    control_->fail({kExitRunError, error.what()});
+  }
+}
+
+int World::rank() const { return group_->rank(); }
+
+int World::size() const { return group_->size(); }
+
+void World::exchange_ranks(const RankInfo& own) {
+  ranks_.clear();
+  std::map<int, int> node_numbers;
+  std::vector<std::string> names;
+  for (const std::string& text : all_gather(serialize(own))) {
+    RankInfo& rank = ranks_.emplace_back(deserialize_rank(text));
+    rank.node = node_numbers.try_emplace(rank.node, node_numbers.size()).first->second;
+    names.push_back(describe(rank));
+  }
+  control_->set_placement(std::move(names), own.device.backend == device::Backend::kCpu);
+}
+
+void World::open_device(const DeviceChoice& choice, RankInfo& own, std::vector<std::string>& warnings) {
+  const device::CudaSupport cuda =
+      choice.kind == DeviceChoice::Kind::kCpu ? device::CudaSupport{} : device::probe_cuda();
+  // A node that has lost its GPUs must not quietly join in on its CPU.
+  const bool use_gpus = sum(cuda.devices) > 0 || choice.kind == DeviceChoice::Kind::kCuda;
+  if (!use_gpus) {
+    if (choice.kind == DeviceChoice::Kind::kAuto) warnings.push_back("running on the CPU: " + cuda.why_none);
+    device_ = device::open_cpu();
+    return;
+  }
+  together([&] {
+    if (cuda.devices == 0) throw RunError("no GPU can be used: " + cuda.why_none);
+    own.visible_gpus = cuda.devices;
+    own.nccl_version = nccl_version();
+    device_ = device::open_cuda(choose_gpu(choice, own.local_rank, cuda.devices));
+  });
+}
+
+std::vector<std::string> World::place(const DeviceChoice& choice) {
+  control_->set_phase("opening the device");
+  std::vector<std::string> warnings;
+  if (std::string warning = runtime_->launch_warning(); !warning.empty()) warnings.push_back(std::move(warning));
+  RankInfo own = ranks_[rank()];
+  open_device(choice, own, warnings);
+  own.device = device_->properties();
+  own.threads = device::limit_host_threads(fair_thread_count(ranks_, own));
+  exchange_ranks(own);
+
+  if (own.device.backend == device::Backend::kCuda) let_nccl_share_cards(ranks_, own);
+  device_->share_among(ranks_sharing_device(ranks_, own));
+  barrier();  // Nobody allocates before all have measured what is free.
+  std::ranges::move(launch_advice(ranks_), std::back_inserter(warnings));
+  return warnings;
+}
+
+Collectives& World::collectives() {
+  if (!collectives_) collectives_ = size() == 1 ? make_solo_collectives() : open_collectives();
+  return *collectives_;
+}
+
+std::unique_ptr<Collectives> World::open_collectives() {
+  if (device_->backend() == device::Backend::kCuda) return make_nccl_collectives(*group_);
+  return make_mpi_collectives(group_->split(0, rank()));
+}
+
+void World::barrier() { group_->barrier(); }
+
+void World::broadcast(std::string& bytes, int root) { group_->broadcast(bytes, root); }
+
+std::vector<std::string> World::gather(const std::string& bytes) { return group_->gather(bytes); }
+
+std::vector<std::string> World::all_gather(const std::string& bytes) { return group_->all_gather(bytes); }
+
+// MPI's own maximum may drop a NaN, which would let a failed check pass.
+double World::max(double value) {
+  double largest = value;
+  for (const double other : all_gather_value(value)) {
+    if (other > largest || std::isnan(other)) largest = other;
+  }
+  return largest;
+}
+
+double World::min(double value) { return -max(-value); }
+
+std::int64_t World::sum(std::int64_t value) {
+  group_->all_reduce(&value, MPI_INT64_T, MPI_SUM);
+  return value;
+}
+
+void World::send(const std::string& bytes, int to) { group_->send(bytes, to); }
+
+std::string World::receive(int from) { return group_->receive(from); }
+
+void World::together(const std::function<void()>& work) {
+  constexpr char kInput = 'I';
+  constexpr char kMemory = 'M';
+  constexpr char kOther = 'R';
+  const std::string own_name = describe(ranks_[rank()]) + ": ";
+  std::string error;  // Its kind, then its text.
+  try {
+    work();
+  } catch (const InputError& caught) {
+    error = kInput + (is_root() ? "" : own_name) + caught.what();
+  } catch (const OutOfMemory& caught) {
+    error = kMemory + own_name + caught.what();
+  } catch (const std::exception& caught) {
+    error = kOther + own_name + caught.what();
+  }
+  int first_failed = error.empty() ? size() : rank();
+  group_->all_reduce(&first_failed, MPI_INT, MPI_MIN);
+  if (first_failed == size()) return;
+  broadcast(error, first_failed);
+  if (error[0] == kInput) throw InputError(error.substr(1));
+  if (error[0] == kMemory) throw OutOfMemory(error.substr(1));
+  throw RunError(error.substr(1));
+}
+
+void World::on_root(const std::function<void()>& work) {
+  together([&] {
+    if (is_root()) work();
+  });
+}
+
+}  // namespace assay::cluster
