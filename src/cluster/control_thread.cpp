@@ -8,6 +8,7 @@
 #include <cmath>
 #include <csignal>
 #include <future>
+#include <utility>
 
 #include "cluster/backends.hpp"
 #include "kernels/api/activity.hpp"

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Checks the named files, or all, with warnings as errors. Needs a configured build in $BUILD (default: build).
+set -euo pipefail
+cd "$(dirname "$0")/.."
+export BUILD=${BUILD:-build}
+PATH=$PWD/.venv/bin:$PATH
+
+if (($# > 0)); then
+  files=("$@")
+else
+  mapfile -t files < <(find .ci benchmarks kernels scripts slurm src tests -type f 2>/dev/null | sort)
+fi
+
+# check PATTERN COMMAND...: runs the command on the files that match, if there are any.
+status=0
+check() {
+  local matches
+  mapfile -t matches < <(printf '%s\n' "${files[@]}" | grep -P "$1")
+  shift
+  if ((${#matches[@]} > 0)); then "$@" "${matches[@]}" || status=1; fi
+}
+
+# shellcheck disable=SC2317  # Called through check.
+tidy() {
+  printf '%s\n' "$@" | xargs -P "${JOBS:-$(nproc)}" -n 1 scripts/tidy_file.sh
+}
+
+check '\.(cpp|hpp|cu|cuh)$' "$(command -v clang-format-22 || echo clang-format)" --dry-run --Werror
+check '\.(sh|sbatch)$|^\.ci/run$' shellcheck
+check '\.py$' ruff check --quiet
+check '^(?!tests/).*\.py$' mypy --no-error-summary
+check '\.(cpp|cu)$' tidy
+exit "$status"
