@@ -1,0 +1,25 @@
+// Finding the entry of largest magnitude within a warp.
+#pragma once
+
+#include <cstdint>
+
+namespace assay::kernels::cuda {
+
+inline constexpr int kLanes = 32;
+inline constexpr unsigned kAllLanes = 0xffffffffU;
+
+/// Orders doubles by magnitude, NaN highest. Zero is left free to mean "no candidate".
+__device__ inline std::uint64_t magnitude_key(double value) {
+  return (static_cast<std::uint64_t>(__double_as_longlong(value)) & 0x7fffffffffffffffULL) + 1;
+}
+
+/// The first lane that holds the warp's largest key.
+__device__ inline int lane_of_largest(std::uint64_t key) {
+  const auto high = static_cast<unsigned>(key >> 32U);
+  const bool leads = high == __reduce_max_sync(kAllLanes, high);
+  const unsigned low = leads ? static_cast<unsigned>(key) : 0U;
+  const unsigned largest_low = __reduce_max_sync(kAllLanes, low);
+  return __ffs(static_cast<int>(__ballot_sync(kAllLanes, leads && low == largest_low))) - 1;
+}
+
+}  // namespace assay::kernels::cuda
