@@ -19,7 +19,7 @@ target_compile_definitions(assay_report PRIVATE ASSAY_VERSION="${PROJECT_VERSION
 assay_library(chem assay_device ZLIB::ZLIB)
 assay_embed_inputs(assay_chem)
 assay_library(dataset assay_chem assay_hdf5 ZLIB::ZLIB nlohmann_json::nlohmann_json)
-assay_library(hpl assay_cluster assay_kernels_lu)
+assay_library(hpl assay_cluster assay_chem assay_kernels_lu)
 assay_library(sweep assay_cluster assay_kernels_sweep)
 set(workloads assay_hpl assay_sweep assay_dataset)
 if(ASSAY_WITH_DFT)

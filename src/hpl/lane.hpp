@@ -1,0 +1,47 @@
+// A stream together with the kernels that are queued on it.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "device/lu_kernels.hpp"
+
+namespace assay::hpl {
+
+class Lane {
+ public:
+  Lane(device::Device& device, device::Priority priority)
+      : stream_(device.make_stream(priority)), kernels_(device::make_lu_kernels(device, *stream_)) {}
+
+  [[nodiscard]] kernels::Stream& stream() { return *stream_; }
+  [[nodiscard]] kernels::LuGenerator& generator() { return *kernels_.generator; }
+  [[nodiscard]] kernels::LuAlgebra& algebra() { return *kernels_.algebra; }
+  [[nodiscard]] kernels::LuPivoting& pivoting() { return *kernels_.pivoting; }
+
+  template <class T>
+  void zero(std::span<T> values) {
+    if (!values.empty()) stream_->zero(values.data(), values.size_bytes());
+  }
+
+  /// Both of these wait for the stream.
+  template <class T>
+  void upload(const std::vector<T>& from, std::span<T> to) {
+    if (!to.empty()) stream_->copy(to.data(), from.data(), to.size_bytes());
+    stream_->synchronize();
+  }
+
+  template <class T>
+  [[nodiscard]] std::vector<T> download(std::span<T> from) {
+    std::vector<T> values(from.size());
+    if (!from.empty()) stream_->copy(values.data(), from.data(), from.size_bytes());
+    stream_->synchronize();
+    return values;
+  }
+
+ private:
+  std::unique_ptr<kernels::Stream> stream_;
+  kernels::LuKernels kernels_;
+};
+
+}  // namespace assay::hpl

@@ -1,0 +1,77 @@
+// What differs between the FP64 and the mixed-precision solver. The schedule that drives them is the same.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "hpl/arena.hpp"
+#include "hpl/site.hpp"
+#include "kernels/math/hpl_generator.hpp"
+
+namespace assay::hpl {
+
+enum class Side : std::uint8_t { kLeft, kRight };
+
+inline Range columns_of(const Step& step, Side side) { return side == Side::kLeft ? step.left : step.right; }
+
+struct Solution {
+  std::vector<double> x;  ///< One entry for each local column.
+  int iterations = 0;
+};
+
+/// All calls queue their work on the urgent lane, except update().
+class Method {
+ public:
+  virtual ~Method() = default;
+
+  virtual void generate() = 0;
+
+  /// Called in the process column that holds the panel.
+  virtual void factor_panel(const Step& step) = 0;
+
+  /// Gives the factored panel to all process columns. The panel of the step before stays valid.
+  virtual void broadcast_panel(const Step& step) = 0;
+
+  /// Makes the step's rows of U in one half of the trailing columns, on all process rows.
+  virtual void prepare_rows(const Step& step, Side side) = 0;
+
+  /// A22 -= L21 U12 in some of the columns of a prepared half, on the bulk lane.
+  virtual void update(const Step& step, Side side, Range columns) = 0;
+
+  /// Overwrites the last element of this rank's share of A.
+  virtual void spoil_last_element() = 0;
+
+  virtual Solution solve() = 0;
+};
+
+/// A precision's matrix, memory and method.
+struct Variant {
+  kernels::LinearSystem (*system)(std::int64_t n);
+  std::int64_t (*bytes)(const Problem& problem, const Shape& shape);
+  std::unique_ptr<Method> (*make)(const Site& site, Arena arena);
+};
+
+template <class Concrete, class Storage>
+Variant make_variant(kernels::LinearSystem (*system)(std::int64_t n)) {
+  return {
+      system,
+      [](const Problem& problem, const Shape& shape) {
+        Arena counter;
+        [[maybe_unused]] const Storage layout(problem, shape, counter);
+        return counter.used_bytes();
+      },
+      [](const Site& site, Arena arena) -> std::unique_ptr<Method> { return std::make_unique<Concrete>(site, arena); }};
+}
+
+/// LU with partial pivoting, all in FP64: HPL.
+Variant pivoted_variant();
+
+/// LU without pivoting from FP16 products summed in FP32, then GMRES in FP64: HPL-MxP.
+Variant mixed_variant();
+
+inline Variant variant_of(Precision precision) {
+  return precision == Precision::kFp64 ? pivoted_variant() : mixed_variant();
+}
+
+}  // namespace assay::hpl

@@ -1,0 +1,138 @@
+// HPL's method. The matrix is row-major, so a row exchange moves contiguous memory. Since b is eliminated with A, L is
+// neither stored nor swapped once its step is over.
+#include <algorithm>
+#include <array>
+
+#include "hpl/halving.hpp"
+#include "hpl/method.hpp"
+#include "hpl/panel.hpp"
+#include "hpl/substitution.hpp"
+
+namespace assay::hpl {
+namespace {
+
+using kernels::Triangle;
+
+/// L11 is applied through the inverses of its diagonal blocks of this size, which makes the triangular solve all GEMM.
+/// Up to this size that is as accurate as substitution.
+constexpr std::int64_t kInverseBlock = 256;
+
+kernels::LinearSystem hpl_system(std::int64_t n) { return {n, 0}; }
+
+struct Storage {
+  Storage(const Problem& problem, const Shape& shape, Arena& arena)
+      : matrix(arena.matrix<double>(shape.rows, shape.stored_columns)),
+        panels(problem, shape, arena),
+        inverses(arena.matrix<double>(shape.nb, std::min(shape.nb, kInverseBlock))),
+        moves(arena.array<kernels::RowMove>(shape.nb)),
+        pivot_rows(arena.matrix<double>(shape.nb, shape.widest_half())),
+        upper{arena.matrix<double>(shape.nb, shape.widest_half()), arena.matrix<double>(shape.nb, shape.widest_half())},
+        b(arena.array<double>(shape.rows)),
+        x(arena.array<double>(shape.columns)) {}
+
+  MatrixView<double> matrix;
+  PanelSpace panels;
+  MatrixView<double> inverses;
+  std::span<kernels::RowMove> moves;
+  MatrixView<double> pivot_rows;
+  std::array<MatrixView<double>, 2> upper;  ///< The step's rows of U, by side.
+  std::span<double> b;
+  std::span<double> x;
+};
+
+class Pivoted final : public Method {
+ public:
+  Pivoted(const Site& site, Arena arena) : site_(site), store_(site.problem, site.shape, arena) {}
+
+  void generate() override {
+    site_.urgent.generator().generate(hpl_system(site_.shape.n), site_.shape.layout, store_.matrix);
+  }
+
+  void factor_panel(const Step& step) override { factor_pivoted_panel(site_, store_.panels, store_.matrix, step); }
+
+  void broadcast_panel(const Step& step) override {
+    const MatrixView<double> panel = store_.panels.panel(step);
+    const std::span<std::int64_t> pivots = store_.panels.pivots.first(step.width);
+    site_.grid.row().broadcast(pivots, step.column_owner);
+    site_.grid.row().broadcast(panel.storage(), step.column_owner);
+    pivoting_.plan_moves(pivots, step.first, store_.moves);
+    for (std::int64_t begin = 0; begin < step.width; begin += kInverseBlock) {
+      const Range rows{begin, std::min(begin + kInverseBlock, step.width)};
+      algebra_.invert(Triangle::kUnitLower, block(panel, rows, rows), inverse_of(rows));
+    }
+  }
+
+  void prepare_rows(const Step& step, Side side) override {
+    const Range columns = columns_of(step, side);
+    const MatrixView<double> local = store_.matrix.column_range(columns.begin, columns.end);
+    const MatrixView<double> top = local.row_range(step.top.begin, step.top.end);
+    const MatrixView<double> pivot_rows = reshaped(store_.pivot_rows, step.width, columns.size());
+    const MatrixView<double> upper = upper_rows(step, side);
+
+    // Each pivot row is on one rank and zero on the others, so a sum collects them, and the host need not know where
+    // they lie.
+    pivoting_.gather_rows(store_.moves, site_.shape.layout.rows, local, pivot_rows);
+    site_.grid.column().all_reduce(pivot_rows.storage());
+    pivoting_.scatter_rows(store_.moves, site_.shape.layout.rows, share_top_rows(step, top, upper), local);
+    solve_lower(store_.panels.panel(step), pivot_rows, upper);
+    if (!top.empty()) algebra_.copy(upper, top);
+  }
+
+  void update(const Step& step, Side side, Range columns) override {
+    const std::int64_t origin = columns_of(step, side).begin;
+    site_.bulk.algebra().gemm(-1.0, store_.panels.panel(step).rows_from(step.width),
+                              upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin), 1.0,
+                              block(store_.matrix, step.below, columns));
+  }
+
+  void spoil_last_element() override {
+    site_.urgent.upload({1e6}, store_.matrix.block(site_.shape.rows - 1, site_.shape.columns - 1, 1, 1).storage());
+  }
+
+  Solution solve() override {
+    const Shape& shape = site_.shape;
+    site_.urgent.zero(store_.b);
+    algebra_.copy(store_.matrix.columns_from(shape.columns), as_column(store_.b));
+    substitute(site_, Triangle::kUpper, store_.matrix, store_.b, store_.x);
+    return {site_.urgent.download(store_.x), 0};
+  }
+
+ private:
+  [[nodiscard]] MatrixView<double> upper_rows(const Step& step, Side side) const {
+    return reshaped(store_.upper.at(static_cast<std::size_t>(side)), step.width, columns_of(step, side).size());
+  }
+
+  [[nodiscard]] MatrixView<double> inverse_of(Range rows) const {
+    return block(store_.inverses, rows, {0, rows.size()});
+  }
+
+  /// The rows that the pivot rows displace, for all of the process column.
+  MatrixView<double> share_top_rows(const Step& step, MatrixView<double> top, MatrixView<double> spare) {
+    if (site_.grid.column().size() == 1) return top;
+    algebra_.copy(top, spare);
+    site_.grid.column().broadcast(spare.storage(), step.row_owner);
+    return spare;
+  }
+
+  /// upper = L11^-1 rows. Overwrites `rows`.
+  void solve_lower(MatrixView<double> panel, MatrixView<double> rows, MatrixView<double> upper) {
+    const Range all{0, rows.columns};
+    by_halves(
+        rows.rows, kInverseBlock,
+        [&](Range own) { algebra_.gemm(1.0, inverse_of(own), block(rows, own, all), 0.0, block(upper, own, all)); },
+        [&](Range solved, Range next) {
+          algebra_.gemm(-1.0, block(panel, next, solved), block(upper, solved, all), 1.0, block(rows, next, all));
+        });
+  }
+
+  const Site& site_;
+  Storage store_;
+  kernels::LuAlgebra& algebra_ = site_.urgent.algebra();
+  kernels::LuPivoting& pivoting_ = site_.urgent.pivoting();
+};
+
+}  // namespace
+
+Variant pivoted_variant() { return make_variant<Pivoted, Storage>(hpl_system); }
+
+}  // namespace assay::hpl

@@ -1,0 +1,108 @@
+#include "hpl/schedule.hpp"
+
+#include <array>
+#include <memory>
+
+namespace assay::hpl {
+namespace {
+
+/// The host queues this many steps beyond the last that has finished.
+constexpr std::int64_t kStepsAhead = 2;
+
+/// Work is queued in an order that is also right if each call runs at once, as on the CPU backend.
+class Schedule {
+ public:
+  Schedule(const Site& site, Method& method, PhaseClock& clock) : site_(site), method_(method), clock_(clock) {
+    for (auto& event : step_updated_) event = site.device.make_event();
+  }
+
+  double run(const StepsDone& on_steps_done) {
+    const Shape& shape = site_.shape;
+    share_panel(shape.step(0));
+    prepare_rows(shape.step(0), Side::kLeft);
+    for (std::int64_t k = 0; k < shape.steps(); ++k) {
+      advance(shape.step(k), shape.step(k + 1));
+      if (k >= kStepsAhead) {
+        updated(k - kStepsAhead).synchronize();
+        on_steps_done(k - kStepsAhead + 1);
+      }
+    }
+    drain();
+    return update_flops_;
+  }
+
+ private:
+  void advance(const Step& step, const Step& next) {
+    bulk_.wait(*rows_ready_);
+    update(step, Side::kLeft, next.panel);
+    bulk_.record(*next_panel_updated_);
+    update(step, Side::kLeft, {next.panel.end, step.left.end});
+
+    if (step.index > 0) urgent_.wait(updated(step.index - 1));
+    prepare_rows(step, Side::kRight);
+
+    // The border between the halves drifts right. The columns that change sides go first.
+    bulk_.wait(*rows_ready_);
+    update(step, Side::kRight, {step.right.begin, next.left.end});
+    bulk_.record(*next_left_updated_);
+    update(step, Side::kRight, next.right);
+    bulk_.record(updated(step.index));
+
+    if (next.width == 0) return;
+    urgent_.wait(*next_panel_updated_);
+    share_panel(next);
+    urgent_.wait(*next_left_updated_);
+    prepare_rows(next, Side::kLeft);
+  }
+
+  void share_panel(const Step& step) {
+    if (site_.problem.inject_error && step.index == site_.shape.steps() / 2) inject_error();
+    if (!step.panel.empty()) clock_.time(Phase::kPanel, urgent_, [&] { method_.factor_panel(step); });
+    clock_.time(Phase::kBroadcast, urgent_, [&] { method_.broadcast_panel(step); });
+  }
+
+  void prepare_rows(const Step& step, Side side) {
+    if (!columns_of(step, side).empty()) {
+      clock_.time(Phase::kRowExchange, urgent_, [&] { method_.prepare_rows(step, side); });
+    }
+    urgent_.record(*rows_ready_);
+  }
+
+  void update(const Step& step, Side side, Range columns) {
+    if (columns.empty() || step.below.empty()) return;
+    clock_.time(Phase::kUpdate, bulk_, [&] { method_.update(step, side, columns); });
+    update_flops_ += 2.0 * static_cast<double>(step.below.size() * columns.size()) * static_cast<double>(step.width);
+  }
+
+  void inject_error() {
+    const Shape& shape = site_.shape;
+    drain();
+    if (shape.step(shape.steps() - 1).holds_diagonal()) method_.spoil_last_element();
+  }
+
+  void drain() {
+    bulk_.synchronize();
+    urgent_.synchronize();
+  }
+
+  kernels::Event& updated(std::int64_t step) { return *step_updated_.at(step % step_updated_.size()); }
+
+  const Site& site_;
+  Method& method_;
+  PhaseClock& clock_;
+  kernels::Stream& urgent_ = site_.urgent.stream();
+  kernels::Stream& bulk_ = site_.bulk.stream();
+  std::unique_ptr<kernels::Event> rows_ready_ = site_.device.make_event();
+  std::unique_ptr<kernels::Event> next_panel_updated_ = site_.device.make_event();
+  std::unique_ptr<kernels::Event> next_left_updated_ = site_.device.make_event();
+  std::array<std::unique_ptr<kernels::Event>, kStepsAhead + 1> step_updated_;
+  double update_flops_ = 0;
+};
+
+}  // namespace
+
+double factorize(const Site& site, Method& method, PhaseClock& clock, const StepsDone& on_steps_done) {
+  return Schedule(site, method, clock).run(on_steps_done);
+}
+
+}  // namespace assay::hpl

@@ -1,0 +1,106 @@
+#include "hpl/solver.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "device/buffer.hpp"
+#include "hpl/method.hpp"
+#include "hpl/original.hpp"
+#include "hpl/schedule.hpp"
+
+namespace assay::hpl {
+namespace {
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+double fraction_of_flops(const Shape& shape, std::int64_t steps_done) {
+  const double left = 1 - (static_cast<double>(shape.step(steps_done).first) / static_cast<double>(shape.n));
+  return 1 - (left * left * left);
+}
+
+}  // namespace
+
+Solver::Solver(cluster::World& world)
+    : world_(world),
+      urgent_(world.device(), device::Priority::kHigh),
+      bulk_(world.device(), device::Priority::kNormal) {}
+
+Outcome Solver::solve(Problem problem, const OnProgress& on_progress) {
+  world_.control().set_phase("hpl: forming the process grid");
+  if (grid_shape_ != problem.grid) {
+    grid_.reset();
+    grid_ = Grid::join(world_, problem.grid, urgent_);
+    grid_shape_ = problem.grid;
+  }
+  problem.max_gathered_rows = tallest_gathered_panel(problem.max_gathered_rows);
+  Share own;
+  if (grid_) {
+    if (world_.device().backend() == device::Backend::kCuda) warm_up(problem);
+    own = solve_share(problem, on_progress);
+  }
+  world_.control().set_phase("hpl: collecting the result");
+  std::vector<Share> shares = world_.all_gather_value(own);
+  shares.resize(problem.grid.ranks());
+
+  Outcome outcome;
+  outcome.accuracy = shares.front().accuracy;
+  outcome.iterations = shares.front().iterations;
+  outcome.passed = outcome.accuracy.residual < problem.threshold;
+  for (const Share& share : shares) {
+    outcome.seconds = std::max(outcome.seconds, share.times.seconds);
+    outcome.ranks.push_back(share.times);
+  }
+  return outcome;
+}
+
+std::int64_t Solver::tallest_gathered_panel(std::int64_t wanted) {
+  while (urgent_.pivoting().strip_width(wanted) == 0) wanted /= 2;
+  return static_cast<std::int64_t>(world_.min(static_cast<double>(wanted)));
+}
+
+/// The libraries load their kernels, and NCCL makes its connections, on first use. A few steps in which every rank
+/// takes each role get that out of the timed run.
+void Solver::warm_up(Problem problem) {
+  problem.n = std::min(problem.n, problem.nb * (std::max(problem.grid.p, problem.grid.q) + 1));
+  problem.max_iterations = 1;
+  solve_share(problem, {});
+}
+
+Solver::Share Solver::solve_share(const Problem& problem, const OnProgress& on_progress) {
+  cluster::Control& control = world_.control();
+  const Shape shape(problem, grid_->column().rank(), grid_->row().rank());
+  const Site site{problem, shape, world_.device(), *grid_, urgent_, bulk_};
+  const Variant variant = variant_of(problem.precision);
+  control.set_phase("hpl: generating the matrix");
+  device::Buffer<std::byte> memory(site.device, variant.bytes(problem, shape));
+  const std::unique_ptr<Method> method = variant.make(site, Arena(memory.data()));
+  method->generate();
+  grid_->barrier();
+
+  PhaseClock clock(site.device);
+  const Stopwatch stopwatch;
+  const double update_flops = factorize(site, *method, clock, [&](std::int64_t steps_done) {
+    control.set_phase(fmt::format("hpl: panel {} of {}", steps_done + 1, shape.steps()));
+    if (on_progress) on_progress({fraction_of_flops(shape, steps_done), stopwatch.seconds()});
+  });
+  control.set_phase("hpl: solving");
+  Solution solution;
+  clock.time(Phase::kSolve, urgent_.stream(), [&] { solution = method->solve(); });
+  const double seconds = stopwatch.seconds();
+
+  control.set_phase("hpl: checking the residual");
+  return {{shape.layout.rows.me, shape.layout.columns.me, seconds, clock.totals(), update_flops},
+          OriginalSystem(site, variant.system(problem.n)).accuracy(solution.x),
+          solution.iterations};
+}
+
+}  // namespace assay::hpl

@@ -1,0 +1,48 @@
+// Runs HPL tests on the ranks of a launch.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "cluster/world.hpp"
+#include "hpl/grid.hpp"
+#include "hpl/lane.hpp"
+#include "hpl/problem.hpp"
+
+namespace assay::hpl {
+
+struct Progress {
+  double fraction = 0;  ///< Of the flops.
+  double seconds = 0;
+};
+
+using OnProgress = std::function<void(Progress)>;
+
+/// Keeps its streams, and the communicators of the last grid, from one test to the next.
+class Solver {
+ public:
+  explicit Solver(cluster::World& world);
+
+  /// Collective over the world, and all ranks get the outcome. Ranks outside the grid wait.
+  Outcome solve(Problem problem, const OnProgress& on_progress = {});
+
+ private:
+  struct Share {
+    RankTimes times;
+    Accuracy accuracy;
+    int iterations = 0;
+  };
+
+  [[nodiscard]] std::int64_t tallest_gathered_panel(std::int64_t wanted);
+  void warm_up(Problem problem);
+  Share solve_share(const Problem& problem, const OnProgress& on_progress);
+
+  cluster::World& world_;
+  Lane urgent_;
+  Lane bulk_;
+  std::optional<GridShape> grid_shape_;
+  std::unique_ptr<Grid> grid_;
+};
+
+}  // namespace assay::hpl
