@@ -1,0 +1,200 @@
+// Each CUDA operation of the LU against its CPU twin.
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+
+#include "device/buffer.hpp"
+#include "hpl/arena.hpp"
+#include "hpl/lane.hpp"
+#include "tests/support/support.hpp"
+
+namespace assay::hpl {
+namespace {
+
+using kernels::CyclicLayout;
+using kernels::Half;
+using kernels::Triangle;
+using Values = std::vector<double>;
+
+/// One backend, with memory to carve arrays from.
+class Bench : public Lane {
+ public:
+  explicit Bench(device::Device& device) : Lane(device, device::Priority::kHigh), memory_(device, 256 << 20) {
+    stream().zero(memory_.data(), memory_.bytes());
+  }
+
+  template <class T>
+  MatrixView<T> zeros(std::int64_t rows, std::int64_t columns) {
+    return arena_.matrix<T>(rows, columns);
+  }
+
+  template <class T>
+  std::span<T> array(std::int64_t count) {
+    return arena_.array<T>(count);
+  }
+
+  MatrixView<double> random(std::int64_t rows, std::int64_t columns, double shift = 0) {
+    const MatrixView<double> matrix = zeros<double>(rows, columns);
+    generator().generate({rows + ++calls_, shift}, {}, matrix);
+    return matrix;
+  }
+
+  MatrixView<float> random_float(std::int64_t rows, std::int64_t columns, double shift = 1) {
+    const MatrixView<float> matrix = zeros<float>(rows, columns);
+    generator().generate({rows + ++calls_, shift}, {}, 1 / shift, matrix);
+    return matrix;
+  }
+
+  kernels::Strip strip(MatrixView<double> panel, int begin, int end) {
+    const std::span<std::int64_t> ids = array<std::int64_t>(panel.rows);
+    pivoting().number_rows({16, 3, 1}, 5, ids);
+    return {panel, begin, end, ids, array<std::int64_t>(panel.columns)};
+  }
+
+  /// Adds to what the twins must agree on.
+  template <class T>
+  void keep(std::span<T> values) {
+    const std::vector<T> copy = download(values);
+    kept_.insert(kept_.end(), copy.begin(), copy.end());
+  }
+
+  template <class T>
+  void keep(MatrixView<T> matrix) {
+    keep(matrix.storage());
+  }
+
+  [[nodiscard]] const Values& kept() const { return kept_; }
+
+ private:
+  device::Buffer<std::byte> memory_;
+  Arena arena_{memory_.data()};
+  int calls_ = 0;
+  Values kept_;
+};
+
+void expect_twins_agree(double tolerance, const std::function<void(Bench&)>& work) {
+  Bench cpu(test::cpu());
+  Bench gpu(test::gpu());
+  work(cpu);
+  work(gpu);
+  ASSERT_FALSE(cpu.kept().empty());
+  ASSERT_EQ(cpu.kept().size(), gpu.kept().size());
+  const auto [expected, found] = std::ranges::mismatch(
+      cpu.kept(), gpu.kept(), [&](double one, double other) { return std::abs(one - other) <= tolerance; });
+  EXPECT_TRUE(expected == cpu.kept().end())
+      << "value " << expected - cpu.kept().begin() << " is " << *found << ", not " << *expected;
+}
+
+constexpr CyclicLayout kLayout{{48, 2, 1}, {48, 3, 1}};
+
+TEST(LuTwins, GenerateTheSameBits) {
+  expect_twins_agree(0, [](Bench& bench) {
+    const auto wide = bench.zeros<double>(300, 530);
+    const auto narrow = bench.zeros<float>(300, 530);
+    bench.generator().generate({3'000'000, 7}, kLayout, wide);
+    bench.generator().generate({3'000'000, 7}, kLayout, 0.125, narrow);
+    bench.keep(wide);
+    bench.keep(narrow);
+  });
+}
+
+TEST(LuTwins, MultiplyByTheGeneratedMatrix) {
+  expect_twins_agree(1e-11, [](Bench& bench) {
+    const std::span<double> sums = bench.array<double>(600);
+    bench.generator().multiply({2000, 7}, kLayout, bench.random(1, 530).storage(), sums.first(300), sums.last(300));
+    bench.keep(sums);
+  });
+}
+
+TEST(LuTwins, MultiplyAndSolveInFp64) {
+  expect_twins_agree(1e-9, [](Bench& bench) {
+    const auto factors = bench.random(70, 70, 3);
+    const auto c = bench.random(70, 2100);
+    const auto copy = bench.zeros<double>(70, 2100);
+    bench.algebra().gemm(-1.0, bench.random(70, 33), bench.random(33, 2100), 1.0, c);
+    bench.algebra().subtract_product(factors, bench.random(1, 70).storage(), c.storage().first(70));
+    bench.algebra().solve(Triangle::kUnitLower, factors, c.column_range(1, 40));
+    bench.algebra().solve(Triangle::kUpper, factors, c.column_range(41, 42));
+    bench.algebra().invert(Triangle::kUnitLower, factors, c.column_range(100, 170));
+    bench.algebra().copy(c, copy);
+    bench.keep(copy);
+  });
+}
+
+TEST(LuTwins, RoundToTheSameHalves) {
+  expect_twins_agree(0, [](Bench& bench) {
+    const auto halves = bench.zeros<Half>(20, 2100);
+    bench.algebra().copy(bench.random_float(20, 2100, 1000), halves);
+    bench.keep(std::span(reinterpret_cast<std::uint16_t*>(halves.data), halves.storage().size()));
+  });
+}
+
+TEST(LuTwins, FactorInvertAndMultiplyInMixedPrecision) {
+  expect_twins_agree(1e-5, [](Bench& bench) {
+    const auto factors = bench.random_float(150, 150, 12);
+    const auto inverse = bench.zeros<float>(150, 150);
+    const auto halves = bench.zeros<Half>(150, 150);
+    const auto c = bench.random_float(150, 90);
+    bench.algebra().copy(factors, halves);
+    bench.algebra().gemm(-1.0F, halves, halves.column_range(8, 98), 1.0F, c);
+    bench.algebra().factor_unpivoted(factors, inverse);
+    bench.algebra().invert(Triangle::kUpper, factors, inverse);
+    bench.algebra().solve(Triangle::kUnitLower, factors, c.column_range(3, 4));
+    bench.algebra().subtract_product(factors.row_range(0, 90), bench.random_float(1, 150).storage(),
+                                     c.storage().first(90));
+    for (const auto& matrix : {factors, inverse, c}) bench.keep(matrix);
+  });
+}
+
+TEST(LuTwins, FactorStripsOfEveryShape) {
+  Lane gpu(test::gpu(), device::Priority::kNormal);
+  for (const std::int64_t rows : {45, 513, 20'000, 60'000, 160'000}) {
+    const int width = gpu.pivoting().strip_width(rows);
+    if (width == 0) continue;
+    SCOPED_TRACE(rows);
+    expect_twins_agree(1e-11, [&](Bench& bench) {
+      kernels::Strip strip = bench.strip(bench.random(rows, 45), 3, 3 + width);
+      bench.pivoting().factor_strip(strip);
+      strip.begin = strip.end;
+      strip.end += 5;
+      bench.pivoting().factor_strip(strip);
+      bench.keep(strip.panel);
+      bench.keep(strip.pivots);
+    });
+  }
+}
+
+TEST(LuTwins, PivotColumnByColumn) {
+  expect_twins_agree(1e-12, [](Bench& bench) {
+    const kernels::Strip strip = bench.strip(bench.random(5000, 300), 2, 9);
+    const auto offers = bench.zeros<double>(2, kernels::PivotOffer::kValues + 300);
+    for (int column = strip.begin; column < strip.end; ++column) {
+      bench.pivoting().offer_pivot(strip, column, column, offers.rows_from(1).storage());
+      bench.pivoting().eliminate(strip, column, offers, 1);
+    }
+    bench.pivoting().offer_pivot(strip, 9, 5000, offers.storage());
+    bench.keep(offers.storage().first(1));
+    bench.keep(strip.panel);
+    bench.keep(strip.pivots);
+  });
+}
+
+TEST(LuTwins, ExchangeRows) {
+  expect_twins_agree(0, [](Bench& bench) {
+    const auto pivots = bench.array<std::int64_t>(5);
+    const auto moves = bench.array<kernels::RowMove>(5);
+    const auto local = bench.random(100, 2100);
+    const auto gathered = bench.random(5, 2100);
+    bench.upload({150, 50, 150, 100, 60}, pivots);
+    bench.pivoting().plan_moves(pivots, 48, moves);
+    bench.pivoting().gather_rows(moves, kLayout.rows, local, gathered);
+    bench.pivoting().scatter_rows(moves, kLayout.rows, local.row_range(0, 5), local);
+    bench.keep(gathered);
+    bench.keep(local);
+  });
+}
+
+}  // namespace
+}  // namespace assay::hpl
