@@ -8,12 +8,15 @@ namespace assay::cli {
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_hpl_command();
+std::unique_ptr<Command> make_convert_command();
 
 std::span<const CommandEntry> commands() {
   static constexpr auto kCommands = std::to_array<CommandEntry>({
       {"run", "", "Run info, hpl, nccl and dft in one launch, and leave one result", make_run_command, true},
       {"info", "", "Show the ranks, their devices and how they are connected", make_info_command, true},
       {"hpl", "", "Solve HPL's linear system across all ranks, in FP64 or mixed precision", make_hpl_command, true},
+      {"convert", "INPUT... -o OUT", "Write molecule sets and results as .h5, .xyz or .csv", make_convert_command,
+       false},
   });
   return kCommands;
 }

@@ -1,0 +1,55 @@
+// assay convert: molecule sets and results to HDF5, extended XYZ or CSV.
+#include "dataset/convert.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "cli/input_options.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::cli {
+namespace {
+
+class ConvertCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.text("output,o", "FILE", output_, "the file to write: .h5, .xyz (extended) or .csv");
+    input_.declare(options);
+    options.flag("overwrite", overwrite_, "replace the output even if it holds results");
+  }
+
+  void prepare(Context& /*context*/) override {
+    if (output_.empty()) throw InputError("no output is given: add -o FILE, ending in .h5, .xyz or .csv");
+  }
+
+  report::Status run(Context& context) override {
+    context.world.on_root(
+        [&] { show(dataset::convert({input_.paths, output_, input_.reading_in(context), overwrite_}), context); });
+    return report::Status::kPassed;
+  }
+
+ private:
+  void show(const dataset::Converted& converted, Context& context) const {
+    const std::int64_t left_out = converted.left_out.total();
+    if (left_out > 0) {
+      context.console.warn(fmt::format("left out of {}: {} molecule{} ({})", output_, left_out,
+                                       left_out == 1 ? "" : "s", converted.left_out.text()));
+    }
+    context.console.print(fmt::format("Wrote {} molecule{} to {}{}\n", converted.written,
+                                      converted.written == 1 ? "" : "s", output_,
+                                      converted.results && left_out == 0 ? ": " + converted.results->text() : ""));
+    context.result.set("convert", {{"output", output_}, {"written", converted.written}, {"left_out", left_out}});
+  }
+
+  InputOptions input_;
+  std::string output_;
+  bool overwrite_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_convert_command() { return std::make_unique<ConvertCommand>(); }
+
+}  // namespace assay::cli

@@ -1,0 +1,31 @@
+// What `assay dft` tells the user and adds to the JSON result.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/command.hpp"
+#include "dft/workload.hpp"
+
+namespace assay::cli {
+
+class DftReport {
+ public:
+  DftReport(Context& context, std::string output, dataset::Settings method)
+      : console_(&context.console), result_(&context.result), output_(std::move(output)), method_(std::move(method)) {}
+
+  /// Also keeps the result's counts current, for a job that ends abruptly.
+  void show_progress(const dft::Progress& progress);
+
+  /// `verified` says whether the results match labels that are known to be right, if there are such.
+  void show_result(const dft::WorkloadResult& result, std::optional<bool> verified) const;
+
+ private:
+  const report::Console* console_;
+  report::Result* result_;
+  std::string output_;
+  dataset::Settings method_;
+  double shown_at_seconds_ = 0;
+};
+
+}  // namespace assay::cli

@@ -1,0 +1,42 @@
+#include "cli/input_options.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "dataset/units.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::cli {
+
+void InputOptions::declare(Options& options) {
+  constexpr std::int64_t kLargestCharge = 1000;
+  options.positional("input", paths);
+  options.add({"charge", "Q", "the charge of molecules whose file gives none", "0", [this](const std::string& text) {
+                 reading.charge = static_cast<int>(parse_integer(text, -kLargestCharge, kLargestCharge));
+               }});
+  options.add({"multiplicity", "M", "2S + 1 of molecules whose file gives none", "the lowest possible",
+               [this](const std::string& text) {
+                 reading.multiplicity = static_cast<int>(parse_integer(text, 1, kLargestCharge));
+               }});
+  options.add({"units", "UNIT", "read positions as angstrom, bohr or nm, whatever the file says", "",
+               [this](const std::string& text) {
+                 reading.angstrom_per_unit = dataset::length_in_angstrom(text);
+                 if (!reading.angstrom_per_unit)
+                   throw InputError(fmt::format("'{}' is not angstrom, bohr or nm", text));
+               }});
+  options.add({"limit", "N", "read only the first N molecules", "", [this](const std::string& text) {
+                 reading.limit = parse_integer(text, 1, std::numeric_limits<std::int64_t>::max());
+               }});
+}
+
+dataset::ReadOptions InputOptions::reading_in(Context& context) const {
+  dataset::ReadOptions options = reading;
+  options.warn = [&console = context.console, &result = context.result](const std::string& warning) {
+    console.warn(warning);
+    result.add_warning(warning);
+  };
+  return options;
+}
+
+}  // namespace assay::cli

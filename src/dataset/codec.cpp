@@ -1,0 +1,134 @@
+#include "dataset/codec.hpp"
+
+#include <bit>
+#include <cstring>
+#include <type_traits>
+
+#include "kernels/api/error.hpp"
+
+namespace assay::dataset {
+namespace {
+
+static_assert(std::endian::native == std::endian::little && sizeof(int) == 4,
+              "values are stored as they lie in memory");
+
+class Encoder {
+ public:
+  template <class... Fields>
+  void operator()(const Fields&... fields) {
+    (put(fields), ...);
+  }
+
+  std::string bytes() && { return std::move(bytes_); }
+
+ private:
+  template <class T>
+  void put(const T& field) {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      bytes_.append(reinterpret_cast<const char*>(&field), sizeof(T));
+    } else {
+      put(static_cast<std::uint32_t>(field.size()));
+      if (!field.empty()) bytes_.append(reinterpret_cast<const char*>(field.data()), field.size() * sizeof(field[0]));
+    }
+  }
+
+  std::string bytes_;
+};
+
+class Decoder {
+ public:
+  explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
+
+  template <class... Fields>
+  void operator()(Fields&... fields) {
+    ((fields = get<Fields>()), ...);
+  }
+
+  template <class T>
+  T get() {
+    T field{};
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      std::memcpy(&field, take(sizeof(T)).data(), sizeof(T));
+    } else {
+      const std::string_view items = take(std::size_t{get<std::uint32_t>()} * sizeof(field[0]));
+      field.resize(items.size() / sizeof(field[0]));
+      if (!items.empty()) std::memcpy(field.data(), items.data(), items.size());
+    }
+    return field;
+  }
+
+ private:
+  std::string_view take(std::size_t count) {
+    if (count > bytes_.size()) throw RunError("a record of the saved run is shorter than its fields");
+    const std::string_view taken = bytes_.substr(0, count);
+    bytes_.remove_prefix(count);
+    return taken;
+  }
+
+  std::string_view bytes_;
+};
+
+void entry_fields(auto& code, auto& e) {
+  code(e.name, e.source, e.extra, e.numbers, e.positions_angstrom, e.charge, e.multiplicity, e.reference_energy,
+       e.reference_forces);
+}
+
+void result_fields(auto& code, auto& r) {
+  code(r.status, r.message, r.energy, r.homo, r.lumo, r.dipole, r.gradient_norm, r.cycles, r.nao, r.forces);
+}
+
+}  // namespace
+
+std::string encode(const Settings& settings) {
+  Encoder encoder;
+  encoder(static_cast<std::uint32_t>(settings.size()));
+  for (const auto& [name, value] : settings) {
+    encoder(name, static_cast<std::uint8_t>(value.index()));
+    std::visit(encoder, value);
+  }
+  return std::move(encoder).bytes();
+}
+
+std::string encode(const Entry& entry) {
+  Encoder encoder;
+  entry_fields(encoder, entry);
+  return std::move(encoder).bytes();
+}
+
+std::string encode(std::int64_t index, const chem::MoleculeResult& result) {
+  Encoder encoder;
+  encoder(index);
+  result_fields(encoder, result);
+  return std::move(encoder).bytes();
+}
+
+Settings decode_settings(std::string_view payload) {
+  Decoder decoder(payload);
+  Settings settings;
+  for (auto left = decoder.get<std::uint32_t>(); left > 0; --left) {
+    Setting& value = settings[decoder.get<std::string>()];
+    const auto alternative = decoder.get<std::uint8_t>();
+    if (alternative == 1) value = 0.0;
+    if (alternative == 2) value = std::string();
+    std::visit(decoder, value);
+  }
+  return settings;
+}
+
+Entry decode_entry(std::string_view payload) {
+  Decoder decoder(payload);
+  Entry entry;
+  entry_fields(decoder, entry);
+  return entry;
+}
+
+IndexedResult decode_result(std::string_view payload) {
+  Decoder decoder(payload);
+  IndexedResult decoded;
+  decoder(decoded.index);
+  result_fields(decoder, decoded.result);
+  if (decoded.result.status > chem::Status::kPending) throw RunError("a record of the saved run has an unknown status");
+  return decoded;
+}
+
+}  // namespace assay::dataset

@@ -1,0 +1,26 @@
+// The payloads of records: fields in a fixed order, each list after its length. Later versions may only append fields.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "dataset/entry.hpp"
+
+namespace assay::dataset {
+
+struct IndexedResult {
+  std::int64_t index = 0;  ///< Among the molecules of the run.
+  chem::MoleculeResult result;
+};
+
+std::string encode(const Settings& settings);
+std::string encode(const Entry& entry);  ///< Without its result.
+std::string encode(std::int64_t index, const chem::MoleculeResult& result);
+
+// Each throws RunError for a payload that is too short.
+Settings decode_settings(std::string_view payload);
+Entry decode_entry(std::string_view payload);
+IndexedResult decode_result(std::string_view payload);
+
+}  // namespace assay::dataset

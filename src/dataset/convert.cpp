@@ -1,0 +1,127 @@
+#include "dataset/convert.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "chem/text.hpp"
+#include "dataset/input.hpp"
+#include "dataset/settings.hpp"
+#include "dataset/work_folder.hpp"
+#include "dataset/writer.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::dataset {
+namespace {
+
+struct Source {
+  std::string file;
+  std::optional<Settings> settings;
+
+  [[nodiscard]] Shard shard() const { return settings ? shard_of(*settings) : Shard(); }
+  [[nodiscard]] std::string run() const {
+    return settings ? fmt::format("{}/{}", setting_text(*settings, kInputFingerprint), shard().count) : "";
+  }
+};
+
+auto writer_for(const Path& output) {
+  const std::string ending = chem::lower_case(output.extension().string());
+  if (ending == ".h5" || ending == ".hdf5") return &make_hdf5_writer;
+  if (ending == ".xyz" || ending == ".extxyz") return &make_xyz_writer;
+  if (ending == ".csv") return &make_csv_writer;
+  throw InputError(fmt::format("the output {} must end in .h5, .xyz or .csv", output.string()));
+}
+
+void protect_results(const ConvertOptions& options) {
+  if (WorkFolder(options.output).holds_run()) {
+    throw InputError(
+        fmt::format("{} is the output of an unfinished run; choose another name", options.output.string()));
+  }
+  if (!options.overwrite && read_result_settings(options.output)) {
+    throw InputError(fmt::format("{} holds results; give --overwrite to replace them", options.output.string()));
+  }
+}
+
+/// Sorts the sources if they are shards of one run, and returns whether together they are that whole run.
+bool order_shards(std::vector<Source>& sources, const Warn& warn) {
+  const std::string run = sources[0].run();
+  const std::int64_t shards = sources[0].shard().count;
+  if (shards == 1 || !std::ranges::all_of(sources, [&](const Source& source) { return source.run() == run; })) {
+    const auto shard = std::ranges::find_if(sources, [](const Source& source) { return source.shard().count > 1; });
+    if (shard == sources.end()) return false;
+    throw InputError(
+        fmt::format("{} is a shard, and other inputs are not of its run; merge each run's shards first", shard->file));
+  }
+  const auto number = [](const Source& source) { return source.shard().number; };
+  std::ranges::stable_sort(sources, {}, number);
+  if (const auto twice = std::ranges::adjacent_find(sources, {}, number); twice != sources.end()) {
+    throw InputError(
+        fmt::format("{} and {} are both shard {}/{}", twice[0].file, twice[1].file, number(*twice), shards));
+  }
+  if (std::ssize(sources) == shards) return true;
+  std::int64_t missing = 1;
+  while (missing <= std::ssize(sources) && number(sources[missing - 1]) == missing) ++missing;
+  warn(fmt::format("only {} of {} shards are given; the first one missing is {}/{}", sources.size(), shards, missing,
+                   shards));
+  return false;
+}
+
+/// The settings of the results among the sources, if there are any.
+std::optional<Settings> common_method(const std::vector<Source>& sources) {
+  std::optional<Settings> first;
+  std::string first_file;
+  for (const auto& [file, settings] : sources) {
+    if (!settings) continue;
+    if (!first) std::tie(first, first_file) = std::pair(settings, file);
+    if (const auto difference = method_difference(*settings, first.value_or(*settings))) {
+      throw InputError(fmt::format("{} was computed with {} as in {}; results of two methods are not joined", file,
+                                   *difference, first_file));
+    }
+  }
+  return first;
+}
+
+/// The output names its input only if it is a run's whole output, which `assay dft` may then continue.
+std::optional<Settings> merged_settings(std::vector<Source>& sources, const ReadOptions& reading) {
+  std::optional<Settings> settings = common_method(sources);
+  if (!settings) return settings;
+  if (reading.angstrom_per_unit) throw InputError("--units does not apply to results, whose unit is known");
+  const bool all_shards = order_shards(sources, reading.warn);
+  if (all_shards) (*settings)[kShard] = (*settings)[kShards] = std::int64_t{1};
+  if (reading.limit || !(all_shards || sources.size() == 1)) {
+    for (const char* name : {kInputFingerprint, kInputMolecules, kShard, kShards}) settings->erase(name);
+  }
+  return settings;
+}
+
+}  // namespace
+
+Converted convert(ConvertOptions options) {
+  const auto make_writer = writer_for(options.output);
+  require_writable(options.output);
+  std::vector<std::string> files = list_inputs(options.inputs, options.output, options.reading.warn);
+  protect_results(options);
+  std::vector<Source> sources;
+  sources.reserve(files.size());
+  for (const std::string& file : files) sources.push_back({file, settings_of(file)});
+  const std::optional<Settings> settings = merged_settings(sources, options.reading);
+  std::ranges::transform(sources, files.begin(), &Source::file);
+
+  const Draft draft(Path(options.output).replace_filename(fmt::format(".assay-{}.part", ::getpid())), options.output);
+  const auto writer = make_writer(draft.path(), settings);
+  Converted converted;
+  StatusCounts counts;
+  options.reading.keep_results = true;
+  read_inputs(files, options.reading, [&](const Entry& entry) {
+    const chem::Status status = entry.result ? entry.result->status : chem::Status::kPending;
+    ++counts[status];
+    ++(writer->write(entry) ? converted.written : converted.left_out[settings ? status : chem::Status::kInvalid]);
+  });
+  writer->close();
+  draft.commit();
+  if (settings) converted.results = counts;
+  return converted;
+}
+
+}  // namespace assay::dataset

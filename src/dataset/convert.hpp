@@ -1,0 +1,31 @@
+// Molecule sets and results, joined and rewritten in the format that the output's ending names.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dataset/file.hpp"
+#include "dataset/reading.hpp"
+#include "dataset/summary.hpp"
+
+namespace assay::dataset {
+
+struct ConvertOptions {
+  std::vector<std::string> inputs;
+  Path output;
+  ReadOptions reading;
+  bool overwrite = false;  ///< Needed only to replace results; any other file is replaced without it.
+};
+
+struct Converted {
+  std::int64_t written = 0;
+  StatusCounts left_out;                ///< Molecules without a result count as invalid.
+  std::optional<StatusCounts> results;  ///< If the input holds results.
+};
+
+/// The output appears whole or not at all. Shards of one run are put in order; results of two methods are refused.
+Converted convert(ConvertOptions options);
+
+}  // namespace assay::dataset

@@ -1,0 +1,46 @@
+// One molecule of a set with all that travels with it: what readers give and writers take.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "chem/molecule.hpp"
+#include "chem/result.hpp"
+
+namespace assay::dataset {
+
+inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
+
+struct Entry {
+  std::string name;
+  std::string source;  ///< The file and the place in it.
+  std::string extra;   ///< The input's other keys, as extended XYZ's key=value text.
+  std::vector<int> numbers;
+  std::vector<chem::Vector3> positions_angstrom;  ///< Most inputs' unit, so their digits come out unchanged.
+  int charge = 0;
+  int multiplicity = 1;
+  double reference_energy = kMissing;           ///< The input's label, in hartree.
+  std::vector<chem::Vector3> reference_forces;  ///< In hartree/bohr; empty if the input has none.
+  std::optional<chem::MoleculeResult> result;
+
+  [[nodiscard]] chem::Molecule molecule() const;
+};
+
+/// May move from the entry.
+using EntrySink = std::function<void(Entry&)>;
+
+using Warn = std::function<void(const std::string&)>;
+
+/// The root attributes of a result file.
+using Setting = std::variant<std::int64_t, double, std::string>;
+using Settings = std::map<std::string, Setting>;
+
+std::string_view status_name(chem::Status status);
+
+}  // namespace assay::dataset

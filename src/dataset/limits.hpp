@@ -1,0 +1,16 @@
+// What the readers refuse, so that a damaged file cannot take all memory or time. Stated in docs/datasets.md.
+#pragma once
+
+#include <cstdint>
+
+namespace assay::dataset {
+
+inline constexpr std::int64_t kMostAtoms = 10'000;
+inline constexpr std::int64_t kMostMolecules = 200'000'000;
+inline constexpr std::int64_t kLongestLineBytes = std::int64_t{1} << 20;
+inline constexpr std::int64_t kLargestUnpackedBytes = std::int64_t{32} << 30;
+
+/// For what must be in memory at once: a chunk of an HDF5 dataset, or an .npz array in Fortran order.
+inline constexpr std::int64_t kLargestPieceBytes = std::int64_t{1} << 30;
+
+}  // namespace assay::dataset

@@ -1,0 +1,80 @@
+// What the reader of any format works with, and the readers themselves.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "dataset/entry.hpp"
+
+namespace assay::dataset {
+
+struct ReadOptions {
+  std::optional<double> angstrom_per_unit;  ///< Overrides the unit of the positions.
+  std::optional<int> charge;                ///< For molecules whose file gives none.
+  std::optional<int> multiplicity;          ///< Likewise.
+  std::optional<std::int64_t> limit;
+  bool keep_results = false;  ///< Otherwise the energies and forces of a result file become reference labels.
+  Warn warn = [](const std::string&) {};
+};
+
+/// What a file says about a molecule that options may complete or override.
+struct Stated {
+  double angstrom_per_unit = 1;
+  std::optional<int> charge;
+  std::optional<int> multiplicity;
+};
+
+/// Takes molecules from readers, completes them, and hands them to a sink.
+class Reading {
+ public:
+  Reading(ReadOptions options, EntrySink sink) : options_(std::move(options)), sink_(std::move(sink)) {}
+
+  void begin_file(std::string path);
+  void end_file();
+
+  /// Warns of options that no molecule had use for.
+  void finish() const;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const ReadOptions& options() const { return options_; }
+  [[nodiscard]] std::int64_t count_in_file() const { return count_in_file_; }
+
+  /// True once the limit is reached: readers stop there.
+  [[nodiscard]] bool full() const { return options_.limit && count_ >= *options_.limit; }
+
+  /// The entry's positions are still in the file's unit. One without a name gets the file's and its number.
+  void emit(Entry& entry, const Stated& stated);
+
+  /// Only the first warning on a topic is given, as a million frames may share the cause.
+  void warn_once(const std::string& topic, const std::string& message);
+
+ private:
+  ReadOptions options_;
+  EntrySink sink_;
+  std::int64_t count_ = 0;
+  bool charge_used_ = false;
+  bool multiplicity_used_ = false;
+  std::set<std::string> topics_;
+
+  std::string path_;
+  std::string stem_;
+  std::int64_t count_in_file_ = 0;
+  std::vector<double> bond_ratios_;
+};
+
+// Each throws InputError, naming the place, for a file that is broken or ambiguous.
+void read_xyz(std::istream& stream, Reading& reading);
+void read_npz(std::istream& stream, Reading& reading);
+void read_hdf5(Reading& reading);
+
+/// Whether the text begins as an XYZ file does.
+bool looks_like_xyz(std::istream& stream);
+
+/// The root attributes of one of our result files; nothing for any other HDF5 file.
+std::optional<Settings> read_result_settings(const std::string& path);
+
+}  // namespace assay::dataset

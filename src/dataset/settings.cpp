@@ -1,0 +1,47 @@
+#include "dataset/settings.hpp"
+
+#include <fmt/format.h>
+
+namespace assay::dataset {
+
+std::string setting_text(const Settings& settings, const std::string& name) {
+  const auto at = settings.find(name);
+  return at == settings.end() ? "none"
+                              : std::visit([](const auto& value) { return fmt::format("{}", value); }, at->second);
+}
+
+std::int64_t integer_setting(const Settings& settings, const std::string& name, std::int64_t otherwise) {
+  const auto at = settings.find(name);
+  const auto* const value = at == settings.end() ? nullptr : std::get_if<std::int64_t>(&at->second);
+  return value == nullptr ? otherwise : *value;
+}
+
+IndexRange molecules_of_shard(const Shard& shard, std::int64_t input_molecules) {
+  return {input_molecules * (shard.number - 1) / shard.count, input_molecules * shard.number / shard.count};
+}
+
+IndexRange molecules_of_shard(const Settings& settings) {
+  return molecules_of_shard(shard_of(settings), integer_setting(settings, kInputMolecules, 0));
+}
+
+Shard shard_of(const Settings& settings) {
+  return {integer_setting(settings, kShard, 1), integer_setting(settings, kShards, 1)};
+}
+
+std::optional<std::string> method_difference(const Settings& has, const Settings& wanted) {
+  const auto differs = [&](const std::string& name) { return setting_text(has, name) != setting_text(wanted, name); };
+  const auto described = [&](const std::string& name) {
+    return fmt::format("{} {}, not {}", name, setting_text(has, name), setting_text(wanted, name));
+  };
+  // A basis is known by its numbers: its file may move, but not change.
+  for (const std::string basis : {"basis", "aux_basis"}) {
+    if (differs(basis + "_fingerprint"))
+      return differs(basis) ? described(basis) : "another version of " + setting_text(has, basis);
+  }
+  for (const std::string name : {"xc", "grid_level", "grid_prune", "grid_response", "conv_tol", "forces"}) {
+    if (differs(name)) return described(name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace assay::dataset

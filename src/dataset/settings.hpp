@@ -1,0 +1,51 @@
+// The root attributes of our HDF5 files that the program itself interprets.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "dataset/entry.hpp"
+
+namespace assay::dataset {
+
+inline constexpr const char* kSetFormat = "assay-molecules";
+inline constexpr std::int64_t kSetFormatVersion = 1;
+
+// Which molecules a run was given.
+inline constexpr const char* kInputFingerprint = "input_fingerprint";
+inline constexpr const char* kInputMolecules = "input_molecules";
+inline constexpr const char* kShard = "shard";
+inline constexpr const char* kShards = "shards";
+
+/// Only in the settings of an unfinished run.
+inline constexpr const char* kBegunWithOverwrite = "begun_with_overwrite";
+
+/// Part `number` of `count`, from 1: consecutive molecules, and equally many to within one.
+struct Shard {
+  std::int64_t number = 1;
+  std::int64_t count = 1;
+};
+
+struct IndexRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t count() const { return end - begin; }
+};
+
+IndexRange molecules_of_shard(const Shard& shard, std::int64_t input_molecules);
+IndexRange molecules_of_shard(const Settings& settings);
+
+Shard shard_of(const Settings& settings);
+
+/// "none" for a setting that is absent.
+std::string setting_text(const Settings& settings, const std::string& name);
+
+std::int64_t integer_setting(const Settings& settings, const std::string& name, std::int64_t otherwise);
+
+/// How two methods differ in what decides the numbers, as in "basis def2-svp, not def2-tzvp"; nothing if they agree.
+/// The cycle limit, the program's version and the input are no part of that.
+std::optional<std::string> method_difference(const Settings& has, const Settings& wanted);
+
+}  // namespace assay::dataset

@@ -1,0 +1,69 @@
+// What a set of results amounts to.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "dataset/entry.hpp"
+
+namespace assay::dataset {
+
+struct StatusCounts {
+  std::array<std::int64_t, static_cast<std::size_t>(chem::Status::kPending) + 1> by_status = {};
+
+  std::int64_t& operator[](chem::Status status) { return by_status.at(static_cast<std::size_t>(status)); }
+  std::int64_t operator[](chem::Status status) const { return by_status.at(static_cast<std::size_t>(status)); }
+
+  [[nodiscard]] std::int64_t total() const;
+
+  /// Evaluated, but not converged, for whatever reason.
+  [[nodiscard]] std::int64_t failed() const;
+
+  /// "998 converged, 2 invalid".
+  [[nodiscard]] std::string text() const;
+};
+
+/// Statistics of ours minus the input's labels.
+class Differences {
+ public:
+  /// Passes over NaN, the mark of a missing value.
+  void add(double difference);
+
+  [[nodiscard]] std::int64_t count() const { return count_; }
+  [[nodiscard]] double mean() const { return mean_; }
+  [[nodiscard]] double mean_absolute() const;
+  [[nodiscard]] double largest() const { return largest_; }
+
+  /// The root mean square about the mean: what is left when two methods differ by a constant.
+  [[nodiscard]] double spread() const;
+
+ private:
+  std::int64_t count_ = 0;
+  double mean_ = 0;
+  double squares_about_mean_ = 0;
+  double absolute_sum_ = 0;
+  double largest_ = 0;
+};
+
+struct FailedMolecule {
+  std::int64_t index = 0;
+  std::string name;
+  std::string source;
+  chem::Status status = chem::Status::kFailed;
+  std::string message;
+};
+
+struct Summary {
+  static constexpr std::size_t kFailuresKept = 5;
+
+  StatusCounts counts;
+  std::vector<FailedMolecule> first_failures;
+  Differences energy;  ///< Hartree.
+  Differences forces;  ///< Hartree/bohr, by component.
+
+  void add(const Entry& entry);
+};
+
+}  // namespace assay::dataset

@@ -1,0 +1,108 @@
+#include "dataset/work_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "chem/text.hpp"
+#include "dataset/codec.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::dataset {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kJournalPrefix = "journal-";
+constexpr std::size_t kSequentialBytes = 1U << 20U;
+
+std::int64_t launch_of(const Path& journal) {
+  const std::string numbers = journal.filename().string().substr(kJournalPrefix.size());
+  return chem::parse_integer(numbers.substr(0, numbers.find('-'))).value_or(0);
+}
+
+}  // namespace
+
+Path WorkFolder::journal(std::int64_t launch, int rank) const {
+  return path_ / fmt::format("{}{}-{}", kJournalPrefix, launch, rank);
+}
+
+std::vector<Path> WorkFolder::journals() const {
+  std::vector<Path> found;
+  for (const auto& item : fs::directory_iterator(path_)) {
+    if (item.path().filename().string().starts_with(kJournalPrefix)) found.push_back(item.path());
+  }
+  std::ranges::sort(found, {}, [](const Path& journal) { return std::pair(launch_of(journal), journal.native()); });
+  return found;
+}
+
+std::int64_t WorkFolder::next_launch() const {
+  const std::vector<Path> found = journals();
+  return found.empty() ? 0 : launch_of(found.back()) + 1;
+}
+
+bool WorkFolder::holds_run() const {
+  std::error_code ignored;
+  return fs::exists(settings(), ignored);
+}
+
+Settings WorkFolder::read_settings() const {
+  RecordReader reader(settings(), 0);
+  const auto record = reader.find(0);
+  if (!record) throw InputError(fmt::format("{} is damaged", settings().string()));
+  return decode_settings(record->payload);
+}
+
+void WorkFolder::write_settings(const Settings& values) const {
+  const Draft draft(settings().concat(".new"), settings());
+  RecordWriter writer(draft.path());
+  writer.add(RecordKind::kSettings, encode(values));
+  writer.close();
+  draft.commit();
+}
+
+void WorkFolder::clear() const {
+  for (const Path& file : {settings(), molecules(), tasks(), result()}) fs::remove(file);
+  for (const Path& file : journals()) fs::remove(file);
+}
+
+SavedResults::SavedResults(const WorkFolder& folder, std::int64_t molecules, const Warn& warn)
+    : molecules_(folder.molecules()), journals_(folder.journals()), places_(molecules) {
+  for (std::uint32_t journal = 0; journal < journals_.size(); ++journal) {
+    const std::uint64_t lost = RecordReader(journals_[journal], kSequentialBytes).scan([&](const Record& record) {
+      if (record.kind != RecordKind::kResult) return;
+      const auto [index, result] = decode_result(record.payload);
+      if (index < 0 || index >= molecules)
+        throw RunError(fmt::format("{} belongs to another run", journals_[journal].string()));
+      if (status(index) != chem::Status::kConverged) places_[index] = {record.offset, journal, result.status};
+    });
+    if (lost > 0) {
+      warn(fmt::format("the journal {} is torn or damaged ({} bytes); every whole result in it is kept",
+                       journals_[journal].string(), lost));
+    }
+  }
+}
+
+chem::MoleculeResult SavedResults::read(const Place& place) {
+  constexpr std::size_t kMostOpenJournals = 256;
+  constexpr std::size_t kReadAheadBytes = 2048;  // Molecules finish out of order, so more would seldom be used.
+  if (place.status == chem::Status::kPending) return {};
+  if (open_journals_.size() > kMostOpenJournals) open_journals_.clear();
+  RecordReader& journal =
+      open_journals_.try_emplace(place.journal, journals_[place.journal], kReadAheadBytes).first->second;
+  return decode_result(journal.at(place.offset).payload).result;
+}
+
+void SavedResults::replay(const std::function<bool(Entry&)>& sink) {
+  RecordReader molecules(molecules_, kSequentialBytes);
+  std::uint64_t offset = 0;
+  for (const Place& place : places_) {
+    const Record record = molecules.at(offset);
+    offset = record.end;
+    Entry entry = decode_entry(record.payload);
+    entry.result = read(place);
+    if (!sink(entry)) return;
+  }
+}
+
+}  // namespace assay::dataset

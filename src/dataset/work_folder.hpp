@@ -1,0 +1,72 @@
+// The state of an unfinished run, kept in OUT.h5.work beside the result file that it will become.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "dataset/entry.hpp"
+#include "dataset/file.hpp"
+#include "dataset/records.hpp"
+
+namespace assay::dataset {
+
+class WorkFolder {
+ public:
+  static constexpr std::string_view kEnding = ".work";
+
+  explicit WorkFolder(const Path& output) : path_(Path(output).concat(kEnding)) {}
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  [[nodiscard]] Path lock() const { return path_ / "lock"; }
+  [[nodiscard]] Path settings() const { return path_ / "settings"; }    ///< Written last, removed first.
+  [[nodiscard]] Path molecules() const { return path_ / "molecules"; }  ///< The input's entries, in order.
+  [[nodiscard]] Path tasks() const { return path_ / "tasks"; }          ///< What the current launch has to do.
+  [[nodiscard]] Path result() const { return path_ / "result"; }        ///< The result file, until it is whole.
+
+  /// The results of one rank of one launch. No journal is ever reopened for writing.
+  [[nodiscard]] Path journal(std::int64_t launch, int rank) const;
+
+  /// Oldest launch first.
+  [[nodiscard]] std::vector<Path> journals() const;
+  [[nodiscard]] std::int64_t next_launch() const;
+
+  [[nodiscard]] bool holds_run() const;
+  [[nodiscard]] Settings read_settings() const;
+  void write_settings(const Settings& values) const;
+
+  /// Removes the run, but not the lock or files that are not ours.
+  void clear() const;
+
+ private:
+  Path path_;
+};
+
+/// Where the journals hold each molecule's result. Takes 16 bytes a molecule.
+class SavedResults {
+ public:
+  /// A later result replaces an earlier one, unless that converged. Damage is reported and passed over.
+  SavedResults(const WorkFolder& folder, std::int64_t molecules, const Warn& warn);
+
+  [[nodiscard]] chem::Status status(std::int64_t index) const { return places_[index].status; }
+
+  /// Gives the folder's entries in order, each with its result or as pending, for as long as `sink` returns true.
+  void replay(const std::function<bool(Entry&)>& sink);
+
+ private:
+  struct Place {
+    std::uint64_t offset = 0;
+    std::uint32_t journal = 0;
+    chem::Status status = chem::Status::kPending;
+  };
+
+  chem::MoleculeResult read(const Place& place);
+
+  Path molecules_;
+  std::vector<Path> journals_;
+  std::vector<Place> places_;
+  std::map<std::uint32_t, RecordReader> open_journals_;
+};
+
+}  // namespace assay::dataset

@@ -1,0 +1,83 @@
+#include "dft/workload_rank.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+
+namespace assay::dft {
+
+using namespace std::chrono_literals;
+using Clock = WorkloadOptions::Clock;
+
+Feeder::Feeder(cluster::WorkQueue& queue, const dataset::WorkFolder& folder, std::int64_t tasks, int ranks)
+    : queue_(&queue), list_(folder), tasks_(tasks), ranks_(ranks), undrawn_(tasks) {}
+
+// A draw keeps the device waiting for a message, so far from the end a rank draws for many steps ahead. The reserve
+// is at most a sixteenth of its even share of what is left, and so melts away before it could hold anyone up.
+void Feeder::draw(std::int64_t needed) {
+  constexpr std::int64_t kLargestReserve = 512;
+  constexpr std::int64_t kReservesPerShare = 16;
+  const std::int64_t ahead = std::min(kLargestReserve, undrawn_ / (kReservesPerShare * ranks_));
+  const cluster::Range range = queue_->take(std::max(needed, ahead));
+  undrawn_ = range.empty() ? 0 : tasks_ - range.end;
+  if (!range.empty()) std::ranges::move(list_.read(range.begin, range.end), std::back_inserter(reserve_));
+}
+
+std::int64_t Feeder::feed(Evaluator& evaluator, std::int64_t resident) {
+  // In a small set, the first rank to start could otherwise fill its pool with the work of all.
+  const std::int64_t even_share = (tasks_ + ranks_ - 1) / ranks_;
+  const std::int64_t room = std::clamp<std::int64_t>(evaluator.wanted(), resident == 0 ? 1 : 0, even_share - resident);
+  if (std::ssize(reserve_) < room && undrawn_ > 0) draw(room - std::ssize(reserve_));
+  const std::int64_t count = std::min<std::int64_t>(room, std::ssize(reserve_));
+  for (std::int64_t i = 0; i < count; ++i) {
+    evaluator.submit({reserve_.front().index, std::move(reserve_.front().molecule)});
+    reserve_.pop_front();
+  }
+  return count;
+}
+
+Caretaker::Caretaker(cluster::Control& control, dataset::Journal& journal, const WorkloadOptions& options)
+    : control_(&control), journal_(&journal), options_(&options), thread_([this](const std::stop_token& dismissed) {
+        try {
+          watch(dismissed);
+        } catch (...) {
+          error_ = std::current_exception();
+          failed_ = true;
+        }
+      }) {}
+
+void Caretaker::watch(const std::stop_token& dismissed) {
+  constexpr auto kTick = 50ms;
+  constexpr auto kSyncInterval = 1s;
+  constexpr auto kPatienceWithStep = 600ms;
+  const std::chrono::duration<double> limit(options_->time_limit_seconds);
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any wake;
+  Clock::time_point synced = Clock::now();
+  std::optional<Clock::time_point> stop_seen;
+  while (!dismissed.stop_requested()) {
+    const Clock::time_point now = Clock::now();
+    if (limit > 0s && now - options_->began >= limit) control_->request_stop();
+    if (!stop_seen && control_->stop_requested()) stop_seen = now;
+    if (stop_seen || now - synced >= kSyncInterval) {
+      journal_->sync();
+      synced = now;
+    }
+    if (stop_seen && now - *stop_seen >= kPatienceWithStep) control_->set_stoppable(false);
+    wake.wait_for(lock, dismissed, kTick, [] { return false; });
+  }
+}
+
+void Caretaker::check() const {
+  if (failed_) std::rethrow_exception(error_);
+}
+
+void Caretaker::dismiss() {
+  thread_.request_stop();
+  thread_.join();
+  check();
+}
+
+}  // namespace assay::dft
