@@ -60,8 +60,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 [[noreturn]] void refuse_unknown(const std::string& name) {
   const std::string key = folded(name);
-  const Name nearest =
-      std::ranges::min(kNames, {}, [&](const Name& n) { return edit_distance(key, folded(n.spelling)); });
+  const Name nearest = std::ranges::min(kNames, {}, [&](const Name& n) {
+    const std::string candidate = folded(n.spelling);
+    return std::pair(edit_distance(key, candidate), candidate.size() != key.size());  // Ties favour swapped letters.
+  });
   std::string known;
   for (const Name& n : kNames) {
     if (n.spelling == n.canonical) known += fmt::format("{}{}", known.empty() ? "" : ", ", n.canonical);

@@ -1,0 +1,192 @@
+#include "dataset/convert.hpp"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "dataset/key_values.hpp"
+#include "dataset/writer.hpp"
+#include "tests/dataset/helpers.hpp"
+
+namespace assay::dataset {
+namespace {
+
+class Convert : public testing::Test {
+ protected:
+  Converted run(const std::vector<std::string>& inputs, const std::string& output) {
+    ConvertOptions options;
+    options.inputs = inputs;
+    options.output = folder / output;
+    options.reading.warn = [this](const std::string& warning) { warnings += warning; };
+    return convert(options);
+  }
+
+  std::string shard(int number, int count, std::int64_t most = 1000) {
+    StoreOptions options = store_options(input, folder / ("shard" + std::to_string(number) + ".h5"));
+    options.shard = {number, count};
+    launch(options, most);
+    return options.output;
+  }
+
+  test::ScratchFolder folder;
+  std::string input = folder.write("in.xyz", hydrogens(10));
+  std::string warnings;
+};
+
+std::string random_text(std::mt19937& random) {
+  const std::vector<std::string> pieces = {"a", "Z", "7", " ", "\"", "'", "\\", "=", "[", "}", ",", "|", "\u00E9"};
+  std::string text;
+  for (std::size_t length = 1 + random() % 8; length > 0; --length) text += pieces[random() % pieces.size()];
+  return text;
+}
+
+Entry random_entry(std::mt19937& random) {
+  std::normal_distribution<double> normal(0, 5);
+  Entry entry;
+  entry.name = random_text(random);
+  entry.source = random_text(random);
+  for (std::size_t keys = random() % 3; keys > 0; --keys)
+    append_key_value(entry.extra, "k" + random_text(random), random_text(random));
+  entry.charge = static_cast<int>(random() % 5) - 2;
+  entry.multiplicity = 1 + static_cast<int>(random() % 4);
+  const bool labelled = random() % 3 == 0;
+  if (labelled) entry.reference_energy = 100 * normal(random);
+  for (std::size_t atoms = 1 + random() % 20; atoms > 0; --atoms) {
+    entry.numbers.push_back(1 + static_cast<int>(random() % 118));
+    entry.positions_angstrom.push_back({normal(random), 1e-9 * normal(random), std::round(normal(random))});
+    if (labelled) entry.reference_forces.push_back({normal(random), normal(random), normal(random)});
+  }
+  return entry;
+}
+
+void expect_same(const Entry& found, const Entry& expected) {
+  ASSERT_EQ(std::tie(found.name, found.source, found.extra), std::tie(expected.name, expected.source, expected.extra));
+  ASSERT_EQ(std::tie(found.numbers, found.charge, found.multiplicity),
+            std::tie(expected.numbers, expected.charge, expected.multiplicity));
+  ASSERT_EQ(found.positions_angstrom, expected.positions_angstrom);
+  ASSERT_EQ(found.reference_forces.size(), expected.reference_forces.size());
+  ASSERT_EQ(std::isnan(found.reference_energy), expected.reference_forces.empty());
+  if (expected.reference_forces.empty()) return;
+  ASSERT_DOUBLE_EQ(found.reference_energy, expected.reference_energy);
+  ASSERT_DOUBLE_EQ(found.reference_forces.back()[2], expected.reference_forces.back()[2]);
+}
+
+TEST_F(Convert, RandomSetsSurviveTheRoundTripThroughHdf5AndXyz) {
+  for (const int count : {1, 30, 20'000}) {  // The last spans several chunks and blocks.
+    std::mt19937 random(count);
+    std::vector<Entry> entries(count);
+    const auto writer = make_hdf5_writer(folder / "a.h5", std::nullopt);
+    for (Entry& entry : entries) writer->write(entry = random_entry(random));
+    writer->close();
+    run({folder / "a.h5"}, "b.xyz");
+    run({folder / "b.xyz"}, "c.h5");
+    const Read read = read_all({folder / "c.h5"});
+    ASSERT_EQ(read.entries.size(), count);
+    for (int i = 0; i < count; ++i) ASSERT_NO_FATAL_FAILURE(expect_same(read.entries[i], entries[i]));
+  }
+}
+
+TEST_F(Convert, XyzLeavesOutAndCountsWhatDidNotConverge) {
+  launch(store_options(input, folder / "out.h5"), 8, 2);
+  const Converted converted = run({folder / "out.h5"}, "out.xyz");
+  EXPECT_EQ(converted.written, 7);
+  EXPECT_EQ(converted.left_out.text(), "1 not converged, 2 pending");
+  const Entry third = read_all({folder / "out.xyz"}).entries.at(2);
+  EXPECT_EQ(third.name, "h3");
+  EXPECT_DOUBLE_EQ(third.reference_energy, made_up_result(third.molecule()).energy);
+}
+
+TEST_F(Convert, AseReadsResultsInItsOwnUnits) {
+  const std::string labelled = folder.write("labelled.xyz",
+                                            "2\nname=\"a \\\"b\\\" c=d\" energy=-27.211386 charge=1 dipole=\"9 9 9\" "
+                                            "Lattice=\"50 0 0 0 50 0 0 0 50\"\nO 0 0 0\nH 0 0 1\n");
+  launch(store_options(labelled, folder / "out.h5"));
+  run({folder / "out.h5"}, "out.xyz");
+  const test::Outcome outcome =
+      test::Process("/usr/bin/env", {"python3", test::source_path("tests/dataset/ase_view.py"), folder / "out.xyz"}, {})
+          .wait();
+  if (outcome.exit_code == 77 || outcome.exit_code == 127) GTEST_SKIP() << "python3 with ASE is not installed";
+  ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
+  const nlohmann::json frame = nlohmann::json::parse(outcome.out).at(0);
+  const double bond_bohr = 1 / chem::kAngstromPerBohr;
+  EXPECT_EQ(frame["name"].get<std::string>(), "a \"b\" c=d");
+  EXPECT_EQ(frame["charge"].get<int>(), 1);
+  EXPECT_FALSE(frame["periodic"].get<bool>());
+  EXPECT_NEAR(frame["positions"][1][2].get<double>(), bond_bohr, 1e-7);
+  EXPECT_NEAR(frame["energy"].get<double>(), -bond_bohr, 1e-7);
+  EXPECT_NEAR(frame["forces"][1][2].get<double>(), bond_bohr, 1e-7);
+  EXPECT_NEAR(frame["dipole"][1].get<double>(), 2, 1e-7);
+  EXPECT_NEAR(frame["reference_energy"].get<double>(), -1, 1e-7);
+}
+
+TEST_F(Convert, CsvKeepsNamesAsText) {
+  const std::vector<std::pair<std::string, std::string>> cells = {{"=1+1", "\"'=1+1\""},
+                                                                  {"@x", "\"'@x\""},
+                                                                  {"-x", "\"'-x\""},
+                                                                  {"007", "\"'007\""},
+                                                                  {"1e5", "\"'1e5\""},
+                                                                  {"1-2", "\"'1-2\""},
+                                                                  {"SEPT2", "\"'SEPT2\""},
+                                                                  {"TRUE", "\"'TRUE\""},
+                                                                  {"2-propanol", "\"2-propanol\""},
+                                                                  {"a, \"b\"", "\"a, \"\"b\"\"\""}};
+  std::string text;
+  for (const auto& [name, cell] : cells) text += "3\n" + name + "\nN 0 0 0\nC 0 0 1.2\nH 0 0 2.3\n";
+  run({folder.write("names.xyz", text)}, "out.csv");
+  const std::string csv = test::read_file(folder / "out.csv");
+  for (const auto& [name, cell] : cells) EXPECT_TRUE(contains(csv, "," + cell + ",CHN,3,0,1,"));
+}
+
+TEST_F(Convert, CsvShowsFailuresWithoutNumbers) {
+  launch(store_options(input, folder / "out.h5"), 10, 0);
+  run({folder / "out.h5"}, "out.csv");
+  const std::string csv = test::read_file(folder / "out.csv");
+  EXPECT_TRUE(contains(csv, "\r\n0,\"h0\",H2,2,0,1,1,\"gave up\",,,,,,,,,7,10,,"));
+  EXPECT_TRUE(contains(csv, ",-0.5,0.25,1,2,3,"));
+}
+
+TEST_F(Convert, ShardsMergeInInputOrderIntoTheWholeRun) {
+  run({shard(3, 3), shard(1, 3), shard(2, 3)}, "all.h5");
+  EXPECT_TRUE(holds_all_results(folder / "all.h5", 10));
+  EXPECT_EQ(launch(store_options(input, folder / "all.h5")), 0);
+}
+
+TEST_F(Convert, AMergeOfUnfinishedShardsCanBeContinued) {
+  run({shard(1, 2), shard(2, 2, 1)}, "all.h5");
+  EXPECT_EQ(launch(store_options(input, folder / "all.h5")), 4);
+  EXPECT_TRUE(holds_all_results(folder / "all.h5", 10));
+}
+
+TEST_F(Convert, ShardsMayBeEmpty) {
+  std::vector<std::string> shards;
+  for (int number = 1; number <= 12; ++number) shards.push_back(shard(number, 12));
+  run(shards, "all.h5");
+  EXPECT_TRUE(holds_all_results(folder / "all.h5", 10));
+}
+
+TEST_F(Convert, MissingShardsAreNamedAndWrongOnesRefused) {
+  run({shard(1, 3), shard(3, 3)}, "some.h5");
+  EXPECT_TRUE(contains(warnings, "the first one missing is 2/3"));
+  EXPECT_TRUE(refuses([&] { run({shard(1, 3), shard(1, 3)}, "twice.h5"); }, "both shard 1/3"));
+  EXPECT_TRUE(refuses([&] { run({shard(1, 3), shard(2, 2)}, "mixed.h5"); }, "not of its run"));
+}
+
+TEST_F(Convert, ResultsOfTwoMethodsAreNotJoined) {
+  StoreOptions other = store_options(input, folder / "other.h5");
+  other.method["xc"] = "b3lyp";
+  launch(other);
+  EXPECT_TRUE(refuses([&] { run({shard(1, 1), other.output}, "all.xyz"); }, "xc b3lyp, not pbe"));
+}
+
+TEST_F(Convert, NeitherInputsNorResultsAreOverwrittenByMistake) {
+  EXPECT_TRUE(refuses([&] { run({input}, "./in.xyz"); }, "both an input and the output"));
+  shard(1, 1);
+  EXPECT_TRUE(refuses([&] { run({input}, "shard1.h5"); }, "holds results"));
+  const std::string earlier = folder.write("earlier.xyz", "earlier");
+  EXPECT_TRUE(refuses([&] { run({input, folder.write("bad.xyz", "1\n")}, "earlier.xyz"); }, "bad.xyz"));
+  EXPECT_EQ(test::read_file(earlier), "earlier");
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 4);
+}
+
+}  // namespace
+}  // namespace assay::dataset

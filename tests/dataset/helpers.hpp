@@ -1,0 +1,119 @@
+// What the tests of molecule sets share.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "dataset/input.hpp"
+#include "dataset/store.hpp"
+#include "kernels/api/error.hpp"
+#include "tests/support/support.hpp"
+
+namespace assay::dataset {
+
+struct Read {
+  std::vector<Entry> entries;
+  std::string warnings;
+};
+
+inline Read read_all(const std::vector<std::string>& paths, ReadOptions options = {}) {
+  Read read;
+  options.warn = [&](const std::string& warning) { read.warnings += warning + "\n"; };
+  read_inputs(list_inputs(paths, "no output", options.warn), options,
+              [&](Entry& entry) { read.entries.push_back(std::move(entry)); });
+  return read;
+}
+
+inline Read read_results(const std::string& path) {
+  ReadOptions options;
+  options.keep_results = true;
+  return read_all({path}, options);
+}
+
+inline std::string fixture(const std::string& name) { return test::source_path("tests/dataset/fixtures/" + name); }
+
+inline testing::AssertionResult contains(const std::string& text, const std::string& part) {
+  return testing::AssertionResult(text.find(part) != std::string::npos) << "'" << part << "' in '" << text << "'";
+}
+
+template <class Error = InputError>
+testing::AssertionResult refuses(const std::function<void()>& action, const std::string& cause) {
+  try {
+    action();
+  } catch (const Error& error) {
+    return contains(error.what(), cause);
+  }
+  return testing::AssertionFailure() << "no error; expected '" << cause << "'";
+}
+
+/// XYZ text of hydrogen molecules with bonds of 0.7, 0.7001, ... angstrom.
+inline std::string hydrogens(int count) {
+  std::string text;
+  for (int i = 0; i < count; ++i)
+    text += "2\nh" + std::to_string(i) + "\nH 0 0 0\nH 0 0 " + std::to_string(0.7 + 1e-4 * i) + "\n";
+  return text;
+}
+
+/// A converged result that only this geometry gives.
+inline chem::MoleculeResult made_up_result(const chem::Molecule& molecule) {
+  chem::MoleculeResult result;
+  result.status = chem::Status::kConverged;
+  result.energy = -molecule.positions_bohr.back()[2];
+  result.homo = -0.5;
+  result.lumo = 0.25;
+  result.dipole = {1, 2, 3};
+  result.gradient_norm = 1e-6;
+  result.cycles = 7;
+  result.nao = 10;
+  result.forces = molecule.positions_bohr;
+  return result;
+}
+
+inline StoreOptions store_options(const std::string& input, const std::string& output) {
+  StoreOptions options;
+  options.inputs = {input};
+  options.output = output;
+  options.method = {{"xc", "pbe"}, {"max_cycles", std::int64_t{50}}};
+  return options;
+}
+
+/// One launch of one rank, which stops after `most` molecules; the one at `failing` does not converge.
+/// Returns the number of tasks that it found.
+inline std::int64_t launch(const StoreOptions& options, std::int64_t most = 1'000'000, std::int64_t failing = -1) {
+  Store store(options);
+  const Agenda agenda = store.begin();
+  if (agenda.tasks() > 0) {
+    const WorkFolder folder(options.output);
+    Journal journal(folder, agenda.launch, 0);
+    for (const auto& [index, molecule] : TaskList(folder).read(0, std::min(most, agenda.tasks()))) {
+      chem::MoleculeResult result = made_up_result(molecule);
+      if (index == failing) result.status = chem::Status::kNotConverged;
+      if (index == failing) result.message = "gave up";
+      journal.add(index, result);
+    }
+    journal.close();
+  }
+  if (most >= agenda.tasks()) store.finish();
+  return agenda.tasks();
+}
+
+/// Whether the file holds `count` molecules of hydrogens(), in order and each with its own result.
+inline testing::AssertionResult holds_all_results(const std::string& path, int count) {
+  const std::vector<Entry> entries = read_results(path).entries;
+  if (std::ssize(entries) != count) return testing::AssertionFailure() << entries.size() << " molecules";
+  for (int i = 0; i < count; ++i) {
+    const chem::MoleculeResult expected = made_up_result(entries[i].molecule());
+    const chem::MoleculeResult found = entries[i].result.value_or(chem::MoleculeResult());
+    if (entries[i].name != "h" + std::to_string(i) || found.energy != expected.energy ||
+        found.forces != expected.forces) {
+      return testing::AssertionFailure() << "molecule " << i << " is " << entries[i].name << " with energy "
+                                         << found.energy;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace assay::dataset

@@ -1,0 +1,80 @@
+// The fixtures come from scripts/make_dataset_fixtures.py.
+#include "dataset/published_reader.hpp"
+#include "tests/dataset/helpers.hpp"
+
+namespace assay::dataset {
+namespace {
+
+void expect_geometries(const std::vector<Entry>& entries) {
+  ASSERT_EQ(entries.size(), 2);
+  for (int frame = 0; frame < 2; ++frame) {
+    ASSERT_EQ(entries[frame].numbers, (std::vector{8, 1, 1, 1}));
+    EXPECT_NEAR(entries[frame].positions_angstrom[0][2], 0.125 + 0.25 * frame, 1e-6);
+    EXPECT_NEAR(entries[frame].positions_angstrom[3][1], -0.875 + 0.25 * frame, 1e-6);
+  }
+}
+
+TEST(Layouts, EachGivesTheSameMoleculesAndLabelsInAtomicUnits) {
+  for (const char* name : {"rmd17.npz", "md17.npz", "spice.h5", "ani1x.h5", "ani2x.h5", "qm7x.h5", "own.h5"}) {
+    SCOPED_TRACE(name);
+    const Read read = read_all({fixture(name)});
+    expect_geometries(read.entries);
+    EXPECT_NEAR(read.entries.at(0).reference_energy, -76.5, 1e-12);
+    EXPECT_NEAR(read.entries.at(1).reference_energy, -76.25, 1e-12);
+    EXPECT_NEAR(read.entries.at(1).reference_forces.at(2)[1], 0.19, 1e-12);
+    EXPECT_EQ(read.warnings, "");
+  }
+  expect_geometries(read_all({fixture("qhflow2.h5")}).entries);
+}
+
+TEST(Layouts, NamesSourcesAndExtraKeysAreKept) {
+  const auto second = [](const char* name) { return read_all({fixture(name)}).entries.at(1); };
+  EXPECT_EQ(second("rmd17.npz").extra, "old_indices=-9");
+  EXPECT_EQ(second("md17.npz").extra, "theory=PBE+TS");
+  EXPECT_EQ(second("ani1x.h5").extra, "hf_dz.energy=nan");
+  EXPECT_EQ(second("own.h5").extra, "split=test");
+  EXPECT_EQ(second("own.h5").name, "2nd");
+  EXPECT_EQ(second("qm7x.h5").name, "Geom-m1-i1-c1");
+  EXPECT_EQ(second("spice.h5").name, "ion-1");
+  EXPECT_EQ(second("spice.h5").source, fixture("spice.h5") + ":/ion[1]");
+}
+
+TEST(Layouts, SpiceTakesTheChargeFromTheSmiles) {
+  EXPECT_EQ(read_all({fixture("spice.h5")}).entries.at(0).charge, 1);
+  EXPECT_EQ(charge_of_smiles("C-C"), 0);
+  EXPECT_EQ(charge_of_smiles("[NH3+]CC(=O)[O-:12].[Ca+2:3].[Fe+++].[O--]"), 3);
+  EXPECT_EQ(charge_of_smiles("[Na+"), std::nullopt);
+}
+
+TEST(Layouts, WhatAFileLeavesAmbiguousMustBeGiven) {
+  ReadOptions options;
+  EXPECT_TRUE(refuses([&] { read_all({fixture("spice_input.h5")}, options); }, "/ion: has no smiles"));
+  options.charge = 1;
+  EXPECT_TRUE(refuses([&] { read_all({fixture("spice_input.h5")}, options); }, "/ion/conformations: has no attribute"));
+  EXPECT_TRUE(refuses([&] { read_all({fixture("own_unitless.h5")}); }, "/atoms/positions: has no attribute 'units'"));
+  options.angstrom_per_unit = 10;
+  expect_geometries(read_all({fixture("spice_input.h5")}, options).entries);
+}
+
+TEST(Layouts, DamageIsRefusedWithItsPlace) {
+  const test::ScratchFolder folder;
+  EXPECT_TRUE(refuses([] { read_all({fixture("own_miscounted.h5")}); }, "/atoms/numbers: holds 8 atoms, but"));
+  const std::string hdf5 = test::read_file(fixture("own.h5"));
+  EXPECT_TRUE(refuses([&] { read_all({folder.write("cut", hdf5.substr(0, hdf5.size() / 2))}); },
+                      "cut: cannot be opened as HDF5"));
+  std::string npz = test::read_file(fixture("rmd17.npz"));
+  EXPECT_TRUE(refuses([&] { read_all({folder.write("cut", npz.substr(0, npz.size() / 2))}); }, "cut short"));
+  npz[npz.find("(2, 4, 3)") + 100] ^= 1;
+  EXPECT_TRUE(refuses([&] { read_all({folder.write("flipped", npz)}); }, "array coords: the zip archive is damaged"));
+}
+
+TEST(Layouts, AnArrayBeyondTheLimitIsRefusedUnread) {
+  const test::ScratchFolder folder;
+  std::string npz = test::read_file(fixture("rmd17.npz"));
+  const std::string huge = "(2000000000, 4, 3), }";
+  npz.replace(npz.find("(2, 4, 3)"), huge.size(), huge);
+  EXPECT_TRUE(refuses([&] { read_all({folder.write("huge", npz)}); }, "array coords: unpacks to more than the limit"));
+}
+
+}  // namespace
+}  // namespace assay::dataset

@@ -1,0 +1,116 @@
+// The driver round the engine, with an evaluator that computes nothing.
+#include "dft/workload.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "chem/validation.hpp"
+#include "tests/dataset/helpers.hpp"
+
+namespace assay::dft {
+namespace {
+
+using namespace std::chrono_literals;
+using chem::Status;
+
+/// Retires one molecule a step, the newest, so that results come out of order.
+class FakeEvaluator final : public Evaluator {
+ public:
+  FakeEvaluator(int slots, std::function<void(std::size_t resident)> on_step)
+      : slots_(slots), on_step_(std::move(on_step)) {}
+
+  [[nodiscard]] int wanted() const override { return slots_ - static_cast<int>(jobs_.size()); }
+  void submit(Job job) override { jobs_.push_back(std::move(job)); }
+  [[nodiscard]] bool idle() const override { return jobs_.empty(); }
+  [[nodiscard]] NamedSeconds stage_seconds() const override { return {{"two words", 1.5}}; }
+
+  std::vector<Finished> step() override {
+    EXPECT_LE(std::ssize(jobs_), slots_);
+    on_step_(jobs_.size());
+    Finished finished{jobs_.back().index, dataset::made_up_result(jobs_.back().molecule)};
+    if (const auto why = chem::why_invalid(jobs_.back().molecule)) {
+      finished.result.status = Status::kInvalid;
+      finished.result.message = *why;
+    }
+    jobs_.pop_back();
+    return {finished};
+  }
+
+ private:
+  int slots_;
+  std::function<void(std::size_t)> on_step_;
+  std::vector<Job> jobs_;
+};
+
+class WorkloadTest : public testing::Test {
+ protected:
+  void use_input(const std::string& text) {
+    std::string path = folder.write("in.xyz", text);
+    test::world().broadcast(path);
+    options.store = dataset::store_options(path, path + ".h5");
+  }
+
+  WorkloadResult run(int slots, const std::function<void(std::size_t)>& on_step = [](std::size_t) {}) {
+    return Workload(test::world(), options).run([&] { return std::make_unique<FakeEvaluator>(slots, on_step); });
+  }
+
+  test::ScratchFolder folder;
+  WorkloadOptions options;
+};
+
+TEST_F(WorkloadTest, ResultsComeInInputOrderAndAreNotComputedTwice) {
+  use_input(dataset::hydrogens(300));
+  const WorkloadResult result = run(7);
+  EXPECT_EQ(result.computed, 300);
+  EXPECT_EQ(result.ranks.at(0).stage_seconds, (NamedSeconds{{"two words", 1.5}}));
+  EXPECT_TRUE(dataset::holds_all_results(options.store.output, 300));
+  const WorkloadResult again = run(7, [](std::size_t) { FAIL(); });
+  EXPECT_EQ(again.computed, 0);
+  EXPECT_EQ(again.summary.counts[Status::kConverged], 300);
+}
+
+TEST_F(WorkloadTest, ABadMoleculeCostsNoOther) {
+  use_input(dataset::hydrogens(2) + "2\nfused\nH 0 0 0\nH 0 0 0\n" + dataset::hydrogens(2));
+  const dataset::Summary summary = run(3).summary;
+  EXPECT_EQ(summary.counts.text(), "4 converged, 1 invalid");
+  ASSERT_EQ(summary.first_failures.size(), 1);
+  EXPECT_EQ(summary.first_failures[0].index, 2);
+  EXPECT_EQ(summary.first_failures[0].name, "fused");
+}
+
+TEST_F(WorkloadTest, AFailureOfTheDeviceKeepsWhatWasFinished) {
+  use_input(dataset::hydrogens(20));
+  int steps = 0;
+  const auto fail_later = [&](std::size_t) {
+    if (++steps > 5) throw RunError("the device fell off the bus");
+  };
+  EXPECT_THROW(run(4, fail_later), RunError);
+  EXPECT_EQ(run(4).computed, 15);
+  EXPECT_TRUE(dataset::holds_all_results(options.store.output, 20));
+}
+
+TEST_F(WorkloadTest, NoRankHoldsMoreThanItsShareOfASmallSet) {
+  if (test::ran_on_ranks({.ranks = 3})) return;
+  use_input(dataset::hydrogens(30));
+  const WorkloadResult result = run(1000, [](std::size_t resident) { EXPECT_LE(resident, 10); });
+  EXPECT_EQ(result.computed, 30);
+  if (!test::world().is_root()) return;
+  EXPECT_EQ(result.ranks.size(), 3);
+  EXPECT_TRUE(dataset::holds_all_results(options.store.output, 30));
+}
+
+TEST_F(WorkloadTest, AStalledRankKeepsOnlyWhatItsPoolHolds) {
+  if (test::ran_on_ranks({.ranks = 2})) return;
+  use_input(dataset::hydrogens(40));
+  std::atomic<std::int64_t> computed = 0;
+  options.on_progress = [&](const Progress& progress) { computed = progress.computed; };
+  const WorkloadResult result = run(2, [&](std::size_t) {
+    while (test::world().is_root() && computed < 38) std::this_thread::sleep_for(10ms);
+  });
+  if (!test::world().is_root()) return;
+  EXPECT_LE(result.ranks.at(0).computed, 2);
+  EXPECT_TRUE(dataset::holds_all_results(options.store.output, 40));
+}
+
+}  // namespace
+}  // namespace assay::dft
