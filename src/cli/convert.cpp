@@ -25,12 +25,30 @@ class ConvertCommand final : public Command {
   }
 
   report::Status run(Context& context) override {
-    context.world.on_root(
-        [&] { show(dataset::convert({input_.paths, output_, input_.reading_in(context), overwrite_}), context); });
+    // A signal must not end the job at once, which would leave the draft of the output behind.
+    context.world.control().set_stoppable(true);
+    bool stopped = false;
+    context.world.on_root([&] { stopped = !convert(context); });
+    if (context.world.sum(stopped ? 1 : 0) > 0) return report::Status::kInterrupted;
     return report::Status::kPassed;
   }
 
  private:
+  struct Stopped : std::exception {};
+
+  bool convert(Context& context) const {
+    const auto stop_on_request = [&] {
+      if (context.world.control().stop_requested()) throw Stopped();
+    };
+    try {
+      show(dataset::convert({input_.paths, output_, input_.reading_in(context), overwrite_, stop_on_request}), context);
+      return true;
+    } catch (const Stopped&) {
+      context.console.warn(fmt::format("stopped; {} was not written", output_));
+      return false;
+    }
+  }
+
   void show(const dataset::Converted& converted, Context& context) const {
     const std::int64_t left_out = converted.left_out.total();
     if (left_out > 0) {

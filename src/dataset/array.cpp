@@ -41,6 +41,7 @@ void Array::describe(Shape shape, Kind kind, std::int64_t item_bytes) {
     fail(fmt::format("unpacks to more than the limit of {} GiB for one array", kLargestUnpackedBytes >> 30));
   }
   shape_ = std::move(shape);
+  item_bytes_ = item_bytes;
   kind_ = item_bytes > kLongestLineBytes ? Kind::kOther : kind;
 }
 
@@ -61,6 +62,7 @@ Array& Array::require_shape(const Shape& expected) {
 template <class T>
 std::vector<T> Array::next(std::int64_t rows) {
   if (rows > this->rows() - next_row_) fail("ends too soon");
+  if (rows * row_size() * item_bytes_ > kLargestPieceBytes) fail("has rows that are too wide to be read");
   std::vector<T> values(static_cast<std::size_t>(rows * row_size()));
   if (!values.empty()) read(next_row_, values);
   next_row_ += rows;

@@ -57,6 +57,7 @@ class Array {
   std::string place_;
   Shape shape_;
   Kind kind_ = Kind::kOther;
+  std::int64_t item_bytes_ = 0;
   std::int64_t next_row_ = 0;
 };
 

@@ -108,13 +108,15 @@ Converted convert(ConvertOptions options) {
   const std::optional<Settings> settings = merged_settings(sources, options.reading);
   std::ranges::transform(sources, files.begin(), &Source::file);
 
-  const Draft draft(Path(options.output).replace_filename(fmt::format(".assay-{}.part", ::getpid())), options.output);
+  const std::string hidden_name = fmt::format(".{}.{}", options.output.filename().string(), ::getpid());
+  const Draft draft(Path(options.output).replace_filename(hidden_name), options.output);
   const auto writer = make_writer(draft.path(), settings);
   Converted converted;
   StatusCounts counts;
   options.reading.keep_results = true;
   read_inputs(files, options.reading, [&](const Entry& entry) {
     const chem::Status status = entry.result ? entry.result->status : chem::Status::kPending;
+    options.on_molecule();
     ++counts[status];
     ++(writer->write(entry) ? converted.written : converted.left_out[settings ? status : chem::Status::kInvalid]);
   });

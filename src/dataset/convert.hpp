@@ -17,6 +17,7 @@ struct ConvertOptions {
   Path output;
   ReadOptions reading;
   bool overwrite = false;  ///< Needed only to replace results; any other file is replaced without it.
+  std::function<void()> on_molecule = [] {};  ///< May throw to abandon the output.
 };
 
 struct Converted {

@@ -10,7 +10,7 @@ inline constexpr std::int64_t kMostMolecules = 200'000'000;
 inline constexpr std::int64_t kLongestLineBytes = std::int64_t{1} << 20;
 inline constexpr std::int64_t kLargestUnpackedBytes = std::int64_t{32} << 30;
 
-/// For what must be in memory at once: a chunk of an HDF5 dataset, or an .npz array in Fortran order.
+/// For what must be in memory at once: a block of rows, a chunk of an HDF5 dataset, or an .npz array in Fortran order.
 inline constexpr std::int64_t kLargestPieceBytes = std::int64_t{1} << 30;
 
 }  // namespace assay::dataset

@@ -129,8 +129,7 @@ void read_group(const Node& group, int depth, Reading& reading) {  // NOLINT(mis
     if (reading.full()) return;
     if (const Node child = group.child(name); child.is_group()) read_group(child, depth + 1, reading);
   }
-  if (reading.count_in_file() > before) return;
-  if (depth == 0) group.fail("holds no molecules in our layout or in that of SPICE, ANI-1x, ANI-2x, QM7-X or QHFlow2");
+  if (depth == 0 || reading.count_in_file() > before) return;
   reading.warn_once("group",
                     fmt::format("{}: the group {} holds no molecule and is passed over", reading.path(), group.path()));
 }
@@ -163,6 +162,10 @@ std::optional<int> charge_of_smiles(std::string_view smiles) {
   return total;
 }
 
-void read_published_set(const Node& root, Reading& reading) { read_group(root, 0, reading); }
+void read_published_set(const Node& root, Reading& reading) {
+  read_group(root, 0, reading);
+  if (reading.count_in_file() == 0)
+    root.fail("holds no molecules in our layout or in that of SPICE, ANI-1x, ANI-2x, QM7-X or QHFlow2");
+}
 
 }  // namespace assay::dataset
