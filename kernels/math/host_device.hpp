@@ -6,11 +6,13 @@
 #define ASSAY_INLINE __host__ __device__ __forceinline__
 #else
 #define ASSAY_HD
-#define ASSAY_INLINE [[gnu::always_inline]] inline
+#define ASSAY_INLINE inline __attribute__((always_inline))
 #endif
 
 #ifdef __CUDA_ARCH__
 #define ASSAY_UNROLL _Pragma("unroll")
+#define ASSAY_NO_UNROLL _Pragma("unroll 1")
 #else
 #define ASSAY_UNROLL
+#define ASSAY_NO_UNROLL
 #endif

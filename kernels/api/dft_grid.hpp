@@ -1,0 +1,113 @@
+// Exchange and correlation on the grids of many molecules at once.
+//
+// A grid is cut into compact blocks of one atom's points. Each block lists the shells that matter on it, in chunks
+// that fit on chip. Orbital values are never stored: each pass computes them again.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "kernels/api/dft_basis.hpp"
+
+namespace assay::kernels::dft {
+
+inline constexpr int kBlockPoints = 128;
+inline constexpr int kChunkFunctions = 128;
+
+/// Shared by all atoms of an element. Unused places repeat a point with weight 0.
+struct BlockPoints {
+  std::array<std::array<double, kBlockPoints>, 3> offsets;
+  std::array<double, kBlockPoints> weights;
+};
+
+struct GridBlock {
+  const BlockPoints* points;
+  int atom;
+};
+
+struct alignas(4) ChunkShell {
+  std::uint16_t shell;
+  std::uint8_t primitive_count;
+  std::uint8_t row;  ///< Of its first function, within the chunk.
+};
+
+struct alignas(16) Chunk {
+  int shell_count;  ///< 0 in the chunks after a block's last.
+  int function_count;
+  std::array<ChunkShell, kChunkFunctions> shells;
+  std::array<std::uint16_t, kChunkFunctions> functions;  ///< Padded with zeros.
+};
+
+/// Enough for any block, with an empty one at the end.
+constexpr int chunks_per_block(int functions) { return functions / (kChunkFunctions - 2 * kMaxOrbitalL) + 2; }
+
+/// Entry (A, B) of Becke's partition. The diagonal is {0, -1}, which makes its cell function 1.
+struct alignas(16) CellBoundary {
+  double inverse_distance;
+  double size_adjustment;
+};
+
+struct Grid {
+  const Shell* shells = nullptr;
+  const Point* nuclei = nullptr;
+  const CellBoundary* boundaries = nullptr;
+  const GridBlock* blocks = nullptr;
+  Chunk* chunks = nullptr;
+  double* weights = nullptr;
+  int shell_count = 0;
+  int atom_count = 0;
+  int block_count = 0;
+  int chunk_stride = 0;
+
+  [[nodiscard]] constexpr std::int64_t point_count() const { return std::int64_t{block_count} * kBlockPoints; }
+  [[nodiscard]] constexpr Chunk* chunks_of(int block) const { return chunks + std::int64_t{block} * chunk_stride; }
+};
+
+/// One spin channel at one point: first the density and its gradient, then the weighted derivatives of the energy by
+/// them.
+struct alignas(16) Field {
+  double scalar;
+  std::array<double, 3> vector;
+};
+
+/// Fills the weights and the chunks.
+struct GridSetup {
+  Grid grid;
+  double threshold;               ///< A primitive is left out of a block where it would move a matrix element by less.
+  Field* fields;                  ///< Scratch, one per point.
+  std::uint8_t* kept_primitives;  ///< Scratch, one per block and shell.
+};
+
+struct GridPass {
+  Grid grid;
+  Matrix density;
+  Field* fields;
+  double* energy_density;  ///< Per point, unweighted.
+  Matrix half_fock;
+};
+
+struct GridGradient {
+  static constexpr int kPointsPerItem = 16;
+
+  GridPass pass;  ///< After evaluate_functional().
+  double* gradient;
+  double* response_scratch;  ///< response_scratch_size() values; null holds the points and weights still.
+
+  static constexpr std::int64_t response_scratch_size(const Grid& grid) {
+    return grid.point_count() / kPointsPerItem * 4 * grid.atom_count;
+  }
+};
+
+class GridKernels {
+ public:
+  virtual ~GridKernels() = default;
+
+  virtual void set_up(std::span<const GridSetup> tasks) = 0;
+  virtual void evaluate_density(std::span<const GridPass> tasks) = 0;
+  virtual void evaluate_functional(std::span<const GridPass> tasks) = 0;
+  virtual void add_potential(std::span<const GridPass> tasks) = 0;
+  virtual void add_gradient(std::span<const GridGradient> tasks) = 0;
+};
+
+}  // namespace assay::kernels::dft

@@ -1,0 +1,177 @@
+// Gaussian integrals for many molecules at once, in the scheme of McMurchie and Davidson (J. Comput. Phys. 26, 218).
+//
+// The product of two primitives is a cloud: a unit Gaussian charge and its derivatives up to order la + lb. Auxiliary
+// functions and nuclei are sources of potential. No three-centre tensor is stored: each Coulomb build goes from the
+// density matrix to the clouds, from there to the sources and back.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "kernels/api/dft_basis.hpp"
+
+namespace assay::kernels::dft {
+
+inline constexpr int kMaxCloudOrder = 2 * kMaxOrbitalL;
+
+/// The coarse level of the SCF leaves out the weakest clouds and uses a small grid.
+enum class Level : std::uint8_t { kCoarse, kFull };
+
+struct alignas(16) Cloud {
+  Point centre;
+  double width;  ///< 1 / exponent.
+};
+
+/// The clouds of one order; those of the coarse level come first.
+struct CloudClass {
+  int first = 0;
+  int count = 0;
+  int coarse_count = 0;
+  std::int64_t offset =
+      0;  ///< Coefficient t of cloud i is at offset + t * count + i. There is room for one order more.
+
+  [[nodiscard]] constexpr int count_at(Level level) const { return level == Level::kFull ? count : coarse_count; }
+};
+
+/// A cloud's energy in a potential is sum_t density[t] * potential[t]: potential[t] are Taylor coefficients at its
+/// centre.
+struct CloudSet {
+  Cloud* clouds = nullptr;
+  double* density = nullptr;
+  double* potential = nullptr;
+  int count = 0;
+  std::array<CloudClass, kMaxCloudOrder + 1> classes{};
+};
+
+struct PrimitivePair {
+  std::uint16_t shell_a;
+  std::uint16_t shell_b;
+  std::uint8_t primitive_a;
+  std::uint8_t primitive_b;
+  std::int64_t expansion;  ///< Where its [function of a][function of b][t] coefficients begin.
+};
+
+/// Each unordered pair of primitives that matters, with its cloud at the same index.
+struct PairSet {
+  const Shell* shells = nullptr;
+  const PrimitivePair* pairs = nullptr;
+  double* expansions = nullptr;
+  CloudSet clouds;
+};
+
+/// One primitive of an auxiliary shell, or a nucleus (width 0).
+struct Source {
+  double width;
+  double strength;  ///< coefficient * (pi / exponent)^(3/2) / exponent^l
+};
+
+/// Consecutive sources with one centre and one l. Each has one value per monomial of degree l.
+struct SourceRun {
+  Point centre;
+  int atom;
+  int first_source;
+  int count;
+  int first_monomial;
+};
+
+/// The most sources whose moments one thread keeps in registers.
+constexpr int bundle_size(int l) { return l <= 1 ? 4 : (l == 2 ? 3 : 1); }
+
+struct SourceSet {
+  using Ranges = std::array<int, kMaxAuxiliaryL + 2>;  ///< Those of degree l are [l] to [l + 1].
+
+  const Source* sources = nullptr;
+  const SourceRun* groups = nullptr;   ///< One per atom and l.
+  const SourceRun* bundles = nullptr;  ///< The groups, cut to bundle_size(l).
+  Ranges group_ranges{};
+  Ranges bundle_ranges{};
+  double* multipoles = nullptr;  ///< What each source carries, by monomial.
+  double* moments = nullptr;     ///< What each source feels, by monomial. Zero between calls.
+};
+
+struct FitShell {
+  SourceRun run;
+  int l;
+  int first_function;
+};
+
+/// The auxiliary basis, ordered by l. Its sources are clouds as well, which gives the gradient of the metric.
+struct FitSet {
+  const FitShell* shells = nullptr;
+  int shell_count = 0;
+  SourceSet sources;
+  CloudSet clouds;
+};
+
+/// Matrices named `half` are added to, and the symmetric result is half + half^T.
+struct OneElectron {
+  PairSet pairs;
+  SourceSet nuclei;
+  Matrix half_overlap;
+  Matrix half_core;  ///< Kinetic energy and attraction to the nuclei.
+};
+
+/// Writes the lower triangle of (P|Q).
+struct Metric {
+  FitSet fit;
+  Matrix out;
+};
+
+struct AtomDensity {
+  const double* block;  ///< size x size
+  int first_function;
+  int size;
+};
+
+/// Writes the diagonal blocks of the starting density.
+struct AtomicGuess {
+  const AtomDensity* atoms;
+  int atom_count;
+  Matrix density;
+};
+
+struct Coulomb {
+  PairSet pairs;
+  FitSet fit;
+  Level level;
+  Matrix density;
+  double* projection;          ///< (P|density)
+  const double* coefficients;  ///< Of the fitted density.
+  Matrix half_fock;
+};
+
+/// Adds the derivatives of tr(D h) - tr(W S) + the Coulomb energy, per atom and direction.
+struct IntegralGradient {
+  Coulomb coulomb;  ///< Of the full level, with the coefficients that fit its density.
+  SourceSet nuclei;
+  Matrix energy_weighted_density;
+  double* gradient;
+};
+
+/// Adds the integral of r times the density that project() last saw at the full level.
+struct FirstMoment {
+  CloudSet clouds;
+  double* out;
+};
+
+class IntegralKernels {
+ public:
+  virtual ~IntegralKernels() = default;
+
+  /// Also fills the pairs' clouds and expansions, which must be zero before.
+  virtual void one_electron(std::span<const OneElectron> tasks) = 0;
+  virtual void metric(std::span<const Metric> tasks) = 0;
+  virtual void guess(std::span<const AtomicGuess> tasks) = 0;
+
+  /// From the density to the projection.
+  virtual void project(std::span<const Coulomb> tasks) = 0;
+
+  /// From the coefficients to half_fock. Follows project().
+  virtual void add_coulomb(std::span<const Coulomb> tasks) = 0;
+
+  virtual void add_gradient(std::span<const IntegralGradient> tasks) = 0;
+  virtual void add_first_moment(std::span<const FirstMoment> tasks) = 0;
+};
+
+}  // namespace assay::kernels::dft

@@ -1,0 +1,188 @@
+#include <cblas.h>
+
+#include <vector>
+
+#include "kernels/api/dft.hpp"
+#include "kernels/cpu/dft/parallel.hpp"
+#include "kernels/math/becke.hpp"
+#include "kernels/math/orbitals.hpp"
+#include "kernels/math/pbe.hpp"
+#include "kernels/math/screening.hpp"
+
+namespace assay::kernels::dft::on_cpu {
+namespace {
+
+/// Row-major, one row per function of a block and one column per point.
+using Table = std::vector<double>;
+
+/// The functions that matter on one block, with their radial parts at its points.
+class BlockOrbitals {
+ public:
+  BlockOrbitals(const Grid& grid, std::int64_t index) : grid_(grid), block_(grid.blocks[index]) {
+    for (const Chunk* chunk = grid.chunks_of(static_cast<int>(index)); chunk->shell_count > 0; ++chunk) {
+      shells_.insert(shells_.end(), chunk->shells.begin(), chunk->shells.begin() + chunk->shell_count);
+      functions_.insert(functions_.end(), chunk->functions.begin(), chunk->functions.begin() + chunk->function_count);
+    }
+    radials_.reserve(shells_.size() * kBlockPoints);
+    for (const ChunkShell& kept : shells_) {
+      const Shell& shell = grid.shells[kept.shell];
+      for (int point = 0; point < kBlockPoints; ++point) {
+        radials_.push_back(radial_part(shell.primitives, kept.primitive_count, from_centre(shell, point)));
+      }
+    }
+  }
+
+  [[nodiscard]] int size() const { return static_cast<int>(functions_.size()); }
+
+  /// Calls visit(Fixed<l>, shell, point, r, radial part, the shell's place in a Table) for all shells and points.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    const Radial* radial = radials_.data();
+    int row = 0;
+    for (const ChunkShell& kept : shells_) {
+      const Shell& shell = grid_.shells[kept.shell];
+      with_fixed<0, kMaxOrbitalL>(shell.l, [&](auto l) {
+        for (int point = 0; point < kBlockPoints; ++point) {
+          visit(l, shell, point, from_centre(shell, point), *radial++, row * kBlockPoints + point);
+        }
+      });
+      row += 2 * shell.l + 1;
+    }
+  }
+
+  [[nodiscard]] Table values() const {
+    Table table(functions_.size() * kBlockPoints);
+    for_each([&](auto l, const Shell&, int, const Point& r, const Radial& radial, int at) {
+      store_values<decltype(l)::kMost>(r, radial, &table[at], kBlockPoints);
+    });
+    return table;
+  }
+
+  [[nodiscard]] Table weighted(const Field* fields, double scalar_factor) const {
+    Table table(functions_.size() * kBlockPoints);
+    for_each([&](auto l, const Shell&, int point, const Point& r, const Radial& radial, int at) {
+      const Field field = {scalar_factor * fields[point].scalar, fields[point].vector};
+      store_weighted<decltype(l)::kMost>(r, radial, field, &table[at], kBlockPoints);
+    });
+    return table;
+  }
+
+  [[nodiscard]] Table multiplied(const Matrix& density, const Table& table) const {
+    std::vector<double> part;
+    part.reserve(functions_.size() * functions_.size());
+    for (const int row : functions_) {
+      for (const int column : functions_) part.push_back(density(row, column));
+    }
+    Table product(table.size());
+    if (product.empty()) return product;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size(), kBlockPoints, size(), 1, part.data(), size(),
+                table.data(), kBlockPoints, 0, product.data(), kBlockPoints);
+    return product;
+  }
+
+  void add_products(const Table& left, const Table& right, const Matrix& out) const {
+    std::vector<double> part(functions_.size() * functions_.size());
+    if (part.empty()) return;
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, size(), size(), kBlockPoints, 1, left.data(), kBlockPoints,
+                right.data(), kBlockPoints, 0, part.data(), size());
+    const double* next = part.data();
+    for (const int row : functions_) {
+      for (const int column : functions_) add_exact<Resolution::kMatrix>(out(row, column), *next++);
+    }
+  }
+
+ private:
+  [[nodiscard]] Point from_centre(const Shell& shell, int point) const {
+    return point_from(grid_, block_, point_offset(block_, point), shell.atom);
+  }
+
+  const Grid& grid_;
+  GridBlock block_;
+  std::vector<ChunkShell> shells_;
+  std::vector<int> functions_;
+  std::vector<Radial> radials_;
+};
+
+void block_density(const GridPass& task, std::int64_t block) {
+  const BlockOrbitals orbitals(task.grid, block);
+  const Table product = orbitals.multiplied(task.density, orbitals.values());
+  std::array<Field, kBlockPoints> sums{};
+  orbitals.for_each([&](auto l, const Shell&, int point, const Point& r, const Radial& radial, int at) {
+    add_contracted<decltype(l)::kMost>(r, radial, &product[at], kBlockPoints, sums[point]);
+  });
+  Field* out = task.fields + block * kBlockPoints;
+  for (const Field& sum : sums) *out++ = {sum.scalar, {2 * sum.vector[0], 2 * sum.vector[1], 2 * sum.vector[2]}};
+}
+
+void block_potential(const GridPass& task, std::int64_t block) {
+  const BlockOrbitals orbitals(task.grid, block);
+  orbitals.add_products(orbitals.values(), orbitals.weighted(task.fields + block * kBlockPoints, 0.5), task.half_fock);
+}
+
+void block_gradient(const GridGradient& task, std::int64_t block) {
+  const GridPass& pass = task.pass;
+  const Field* fields = pass.fields + block * kBlockPoints;
+  const BlockOrbitals orbitals(pass.grid, block);
+  const Table x = orbitals.multiplied(pass.density, orbitals.values());
+  const Table z = orbitals.multiplied(pass.density, orbitals.weighted(fields, 1));
+  const int own_atom = pass.grid.blocks[block].atom;
+  std::vector<Point> sums(pass.grid.atom_count);
+  orbitals.for_each([&](auto l, const Shell& shell, int point, const Point& r, const Radial& radial, int at) {
+    const Point gradient =
+        shell_gradient<decltype(l)::kMost>(r, radial, fields[point].vector, &x[at], &z[at], kBlockPoints);
+    for (int axis = 0; axis < 3; ++axis) {
+      sums[shell.atom][axis] += gradient[axis];
+      if (task.response_scratch != nullptr) sums[own_atom][axis] -= gradient[axis];
+    }
+  });
+  double* out = task.gradient;
+  for (const Point& sum : sums) {
+    for (const double component : sum) add_exact<Resolution::kGradient>(*out++, component);
+  }
+}
+
+class CpuGridKernels final : public GridKernels {
+ public:
+  void set_up(std::span<const GridSetup> tasks) override {
+    for (const GridSetup& task : tasks) {
+      const Grid& grid = task.grid;
+      parallel_for(grid.point_count(), kBlockPoints, [&](std::int64_t point) { weigh_point(task, point); });
+      parallel_for(std::int64_t{grid.block_count} * grid.shell_count, grid.shell_count,
+                   [&](std::int64_t index) { count_kept_primitives(task, index); });
+      for (int block = 0; block < grid.block_count; ++block) pack_chunks(task, block);
+    }
+  }
+
+  void evaluate_density(std::span<const GridPass> tasks) override {
+    for (const GridPass& task : tasks) {
+      parallel_for(task.grid.block_count, 1, [&](std::int64_t block) { block_density(task, block); });
+    }
+  }
+
+  void evaluate_functional(std::span<const GridPass> tasks) override {
+    for (const GridPass& task : tasks) {
+      parallel_for(task.grid.point_count(), 8 * kBlockPoints, [&](std::int64_t point) { evaluate_point(task, point); });
+    }
+  }
+
+  void add_potential(std::span<const GridPass> tasks) override {
+    for (const GridPass& task : tasks) {
+      parallel_for(task.grid.block_count, 1, [&](std::int64_t block) { block_potential(task, block); });
+    }
+  }
+
+  void add_gradient(std::span<const GridGradient> tasks) override {
+    for (const GridGradient& task : tasks) {
+      parallel_for(task.pass.grid.block_count, 1, [&](std::int64_t block) { block_gradient(task, block); });
+      if (task.response_scratch == nullptr) continue;
+      parallel_for(task.pass.grid.point_count() / GridGradient::kPointsPerItem, 8,
+                   [&](std::int64_t item) { add_weight_gradient(task, item); });
+    }
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<GridKernels> make_grid_kernels() { return std::make_unique<CpuGridKernels>(); }
+
+}  // namespace assay::kernels::dft::on_cpu

@@ -1,0 +1,151 @@
+#include "kernels/api/dft.hpp"
+#include "kernels/cpu/dft/parallel.hpp"
+#include "kernels/math/fit_shell.hpp"
+#include "kernels/math/multipole.hpp"
+#include "kernels/math/primitive_pair.hpp"
+
+namespace assay::kernels::dft::on_cpu {
+namespace {
+
+using AnyOrder = UpTo<kMaxCloudOrder>;
+using AnyL = UpTo<kMaxAuxiliaryL>;
+
+constexpr int kGrain = 64;
+
+template <typename Body>
+void for_each_index(int count, const Body& body) {
+  parallel_for(count, kGrain, [&](std::int64_t index) { body(static_cast<int>(index)); });
+}
+
+/// Adds the sources' potential to one cloud. With a gradient, it goes one order higher, and the sources feel the cloud.
+void add_potential_at(const IntegralTables& tables, const CloudSet& set, const SourceSet& sources, int order, int index,
+                      double* gradient) {
+  const CloudPlace place(set, order, index);
+  const UpTo<kMaxCloudOrder + 1> series_order = {gradient != nullptr ? order + 1 : order};
+  double series[monomials_up_to(kMaxCloudOrder + 1)];
+  for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
+    for (int group = sources.group_ranges[l]; group < sources.group_ranges[l + 1]; ++group) {
+      const SourceRun& run = sources.groups[group];
+      potential_series(tables, series_order, AnyL{l}, set.clouds[index], run, sources.sources, sources.multipoles,
+                       series);
+      for (int t = 0; t < monomials_up_to(series_order.value()); ++t) set.potential[place[t]] += series[t];
+      if (gradient == nullptr) continue;
+      const Point pull = cloud_gradient(order, set.density + place[0], place.stride, series);
+      for (int axis = 0; axis < 3; ++axis) add_exact<Resolution::kGradient>(gradient[3 * run.atom + axis], -pull[axis]);
+    }
+  }
+}
+
+void add_potentials(const IntegralTables& tables, const CloudSet& set, const SourceSet& sources, Level level,
+                    double* gradient = nullptr) {
+  for (int order = 0; order <= kMaxCloudOrder; ++order) {
+    const CloudClass& members = set.classes[order];
+    for_each_index(members.count_at(level),
+                   [&](int n) { add_potential_at(tables, set, sources, order, members.first + n, gradient); });
+  }
+}
+
+void add_bundle_moments(const IntegralTables& tables, const Coulomb& task, int l, const SourceRun& bundle) {
+  const CloudSet& set = task.pairs.clouds;
+  const SourceSet& sources = task.fit.sources;
+  double moments[bundle_size(0)][monomials_of_degree(kMaxAuxiliaryL)] = {};
+  for (int order = 0; order <= kMaxCloudOrder; ++order) {
+    const CloudClass& members = set.classes[order];
+    for (int n = 0; n < members.count_at(task.level); ++n) {
+      add_moments(tables, AnyOrder{order}, AnyL{l}, set.clouds[members.first + n], set.density + members.offset + n,
+                  members.count, bundle, sources.sources, moments);
+    }
+  }
+  double* out = sources.moments + bundle.first_monomial;
+  for (int source = 0; source < bundle.count; ++source) {
+    const double strength = sources.sources[bundle.first_source + source].strength;
+    for (int monomial = 0; monomial < monomials_of_degree(l); ++monomial)
+      *out++ += strength * moments[source][monomial];
+  }
+}
+
+class CpuIntegralKernels final : public IntegralKernels {
+ public:
+  void one_electron(std::span<const OneElectron> tasks) override {
+    for (const OneElectron& task : tasks) {
+      for_each_index(task.pairs.clouds.count, [&](int pair) { expand_pair(tables_, task, pair); });
+      add_potentials(tables_, task.pairs.clouds, task.nuclei, Level::kFull);
+      scatter(task.pairs, Level::kFull, task.half_core);
+    }
+  }
+
+  void metric(std::span<const Metric> tasks) override {
+    for (const Metric& task : tasks) {
+      parallel_for(std::int64_t{task.fit.shell_count} * task.fit.shell_count, kGrain,
+                   [&](std::int64_t index) { metric_block<kMaxAuxiliaryL>(tables_, task, index); });
+    }
+  }
+
+  void guess(std::span<const AtomicGuess> tasks) override {
+    for (const AtomicGuess& task : tasks) {
+      for (int atom = 0; atom < task.atom_count; ++atom) place_atom_density(task, atom);
+    }
+  }
+
+  void project(std::span<const Coulomb> tasks) override {
+    for (const Coulomb& task : tasks) {
+      gather(task);
+      const SourceSet& sources = task.fit.sources;
+      for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
+        const SourceRun* bundles = sources.bundles + sources.bundle_ranges[l];
+        parallel_for(sources.bundle_ranges[l + 1] - sources.bundle_ranges[l], 1,
+                     [&](std::int64_t bundle) { add_bundle_moments(tables_, task, l, bundles[bundle]); });
+      }
+      for (int shell = 0; shell < task.fit.shell_count; ++shell) collect_projection(tables_, task, shell);
+    }
+  }
+
+  void add_coulomb(std::span<const Coulomb> tasks) override {
+    for (const Coulomb& task : tasks) {
+      spread(task);
+      add_potentials(tables_, task.pairs.clouds, task.fit.sources, task.level);
+      scatter(task.pairs, task.level, task.half_fock);
+    }
+  }
+
+  void add_gradient(std::span<const IntegralGradient> tasks) override {
+    for (const IntegralGradient& task : tasks) {
+      const Coulomb& coulomb = task.coulomb;
+      gather(coulomb);
+      spread(coulomb);
+      for (int shell = 0; shell < coulomb.fit.shell_count; ++shell) place_fit_clouds(coulomb.fit, shell);
+      add_potentials(tables_, coulomb.pairs.clouds, coulomb.fit.sources, Level::kFull, task.gradient);
+      add_potentials(tables_, coulomb.pairs.clouds, task.nuclei, Level::kFull, task.gradient);
+      add_potentials(tables_, coulomb.fit.clouds, coulomb.fit.sources, Level::kFull, task.gradient);
+      for_each_index(coulomb.pairs.clouds.count, [&](int pair) { add_pair_gradient(tables_, task, pair); });
+    }
+  }
+
+  void add_first_moment(std::span<const FirstMoment> tasks) override {
+    for (const FirstMoment& task : tasks) {
+      for (int item = 0; item * kCloudsPerMomentItem < task.clouds.count; ++item) add_cloud_moments(task, item);
+    }
+  }
+
+ private:
+  static void gather(const Coulomb& task) {
+    for_each_index(task.pairs.clouds.count,
+                   [&](int pair) { gather_density(task.pairs, task.level, task.density, pair); });
+  }
+
+  static void scatter(const PairSet& pairs, Level level, const Matrix& half) {
+    for_each_index(pairs.clouds.count, [&](int pair) { scatter_potential(pairs, level, half, pair); });
+  }
+
+  void spread(const Coulomb& task) const {
+    for (int shell = 0; shell < task.fit.shell_count; ++shell) spread_coefficients(tables_, task, shell);
+  }
+
+  IntegralTables tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<IntegralKernels> make_integral_kernels() { return std::make_unique<CpuIntegralKernels>(); }
+
+}  // namespace assay::kernels::dft::on_cpu

@@ -1,0 +1,70 @@
+#include "kernels/cuda/dft/chunk.cuh"
+#include "kernels/math/pbe.hpp"
+#include "kernels/math/screening.hpp"
+
+namespace assay::kernels::dft::on_cuda {
+namespace {
+
+struct WeighPoints {
+  static constexpr std::int64_t count(const GridSetup& task) { return task.grid.point_count(); }
+  __device__ void operator()(const GridSetup& task, std::int64_t index) const { weigh_point(task, index); }
+};
+
+struct CountPrimitives {
+  static constexpr std::int64_t count(const GridSetup& task) {
+    return std::int64_t{task.grid.block_count} * task.grid.shell_count;
+  }
+  __device__ void operator()(const GridSetup& task, std::int64_t index) const { count_kept_primitives(task, index); }
+};
+
+struct PackChunks {
+  static constexpr int count(const GridSetup& task) { return task.grid.block_count; }
+  __device__ void operator()(const GridSetup& task, std::int64_t index) const {
+    pack_chunks(task, static_cast<int>(index));
+  }
+};
+
+struct EvaluatePoints {
+  static constexpr std::int64_t count(const GridPass& task) { return task.grid.point_count(); }
+  __device__ void operator()(const GridPass& task, std::int64_t index) const { evaluate_point(task, index); }
+};
+
+struct WeightGradients {
+  static constexpr std::int64_t count(const GridGradient& task) {
+    return task.response_scratch == nullptr ? 0 : task.pass.grid.point_count() / GridGradient::kPointsPerItem;
+  }
+  __device__ void operator()(const GridGradient& task, std::int64_t index) const { add_weight_gradient(task, index); }
+};
+
+class CudaGridKernels final : public GridKernels {
+ public:
+  explicit CudaGridKernels(std::shared_ptr<Launcher> launcher) : launcher_(std::move(launcher)) {}
+
+  void set_up(std::span<const GridSetup> tasks) override {
+    for_each_item(*launcher_, tasks, WeighPoints{});
+    for_each_item(*launcher_, tasks, CountPrimitives{});
+    for_each_item(*launcher_, tasks, PackChunks{});
+  }
+
+  void evaluate_density(std::span<const GridPass> tasks) override { evaluate_density_on(*launcher_, tasks); }
+  void evaluate_functional(std::span<const GridPass> tasks) override {
+    for_each_item(*launcher_, tasks, EvaluatePoints{});
+  }
+  void add_potential(std::span<const GridPass> tasks) override { add_potential_on(*launcher_, tasks); }
+
+  void add_gradient(std::span<const GridGradient> tasks) override {
+    add_orbital_gradient_on(*launcher_, tasks);
+    for_each_item(*launcher_, tasks, WeightGradients{});
+  }
+
+ private:
+  std::shared_ptr<Launcher> launcher_;
+};
+
+}  // namespace
+
+std::unique_ptr<GridKernels> make_grid_kernels(std::shared_ptr<Launcher> launcher) {
+  return std::make_unique<CudaGridKernels>(std::move(launcher));
+}
+
+}  // namespace assay::kernels::dft::on_cuda

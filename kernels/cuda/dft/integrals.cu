@@ -1,0 +1,180 @@
+#include "kernels/cuda/dft/coulomb.cuh"
+#include "kernels/math/fit_shell.hpp"
+#include "kernels/math/primitive_pair.hpp"
+
+namespace assay::kernels::dft::on_cuda {
+namespace {
+
+/// The highest orders come last in the lists and take longest, so they are started first.
+__device__ int from_the_end(const PairSet& pairs, std::int64_t index) {
+  return pairs.clouds.count - 1 - static_cast<int>(index);
+}
+
+struct ExpandPairs {
+  const IntegralTables* tables;
+  static constexpr int count(const OneElectron& task) { return task.pairs.clouds.count; }
+  __device__ void operator()(const OneElectron& task, std::int64_t index) const {
+    expand_pair(*tables, task, from_the_end(task.pairs, index));
+  }
+};
+
+struct ScatterAttraction {
+  static constexpr int count(const OneElectron& task) { return task.pairs.clouds.count; }
+  __device__ void operator()(const OneElectron& task, std::int64_t index) const {
+    scatter_potential(task.pairs, Level::kFull, task.half_core, from_the_end(task.pairs, index));
+  }
+};
+
+template <int kMaxL>
+struct MetricBlocks {
+  const IntegralTables* tables;
+  static constexpr std::int64_t count(const Metric& task) {
+    return std::int64_t{task.fit.shell_count} * task.fit.shell_count;
+  }
+  __device__ void operator()(const Metric& task, std::int64_t index) const {
+    metric_block<kMaxL>(*tables, task, count(task) - 1 - index);
+  }
+};
+
+struct PlaceAtoms {
+  static constexpr int count(const AtomicGuess& task) { return task.atom_count; }
+  __device__ void operator()(const AtomicGuess& task, std::int64_t index) const {
+    place_atom_density(task, static_cast<int>(index));
+  }
+};
+
+struct GatherDensity {
+  static constexpr int count(const Coulomb& task) { return task.pairs.clouds.count; }
+  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
+    gather_density(task.pairs, task.level, task.density, from_the_end(task.pairs, index));
+  }
+};
+
+struct ScatterCoulomb {
+  static constexpr int count(const Coulomb& task) { return task.pairs.clouds.count; }
+  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
+    scatter_potential(task.pairs, task.level, task.half_fock, from_the_end(task.pairs, index));
+  }
+};
+
+struct CollectProjection {
+  const IntegralTables* tables;
+  static constexpr int count(const Coulomb& task) { return task.fit.shell_count; }
+  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
+    collect_projection(*tables, task, static_cast<int>(index));
+  }
+};
+
+struct SpreadCoefficients {
+  const IntegralTables* tables;
+  bool as_clouds;
+  static constexpr int count(const Coulomb& task) { return task.fit.shell_count; }
+  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
+    spread_coefficients(*tables, task, static_cast<int>(index));
+    if (as_clouds) place_fit_clouds(task.fit, static_cast<int>(index));
+  }
+};
+
+struct PairGradients {
+  const IntegralTables* tables;
+  static constexpr int count(const IntegralGradient& task) { return task.coulomb.pairs.clouds.count; }
+  __device__ void operator()(const IntegralGradient& task, std::int64_t index) const {
+    add_pair_gradient(*tables, task, from_the_end(task.coulomb.pairs, index));
+  }
+};
+
+struct CloudMoments {
+  static constexpr std::int64_t count(const FirstMoment& task) {
+    return blocks_for(task.clouds.count, kCloudsPerMomentItem);
+  }
+  __device__ void operator()(const FirstMoment& task, std::int64_t index) const {
+    add_cloud_moments(task, static_cast<int>(index));
+  }
+};
+
+std::vector<Interaction> with_fit(std::span<const Coulomb> tasks) {
+  std::vector<Interaction> interactions;
+  interactions.reserve(tasks.size());
+  for (const Coulomb& task : tasks) interactions.push_back({task.pairs.clouds, task.fit.sources, task.level});
+  return interactions;
+}
+
+class CudaIntegralKernels final : public IntegralKernels {
+ public:
+  explicit CudaIntegralKernels(std::shared_ptr<Launcher> launcher)
+      : launcher_(std::move(launcher)), tables_(allocate<IntegralTables>(1)) {
+    const auto tables = std::make_unique<IntegralTables>();
+    check(cudaMemcpyAsync(tables_.get(), tables.get(), sizeof(IntegralTables), cudaMemcpyHostToDevice,
+                          launcher_->stream()),
+          "copying the integral tables");
+    launcher_->synchronize();
+  }
+
+  void one_electron(std::span<const OneElectron> tasks) override {
+    std::vector<Interaction> attractions;
+    for (const OneElectron& task : tasks) attractions.push_back({task.pairs.clouds, task.nuclei, Level::kFull});
+    for_each_item(*launcher_, tasks, ExpandPairs{tables_.get()});
+    add_potentials_on(*launcher_, tables_.get(), attractions);
+    for_each_item(*launcher_, tasks, ScatterAttraction{});
+  }
+
+  // The driver reserves local memory for the deepest kernel that has run, so h and i functions have their own.
+  void metric(std::span<const Metric> tasks) override {
+    constexpr int kUsualL = 4;
+    std::vector<Metric> usual;
+    std::vector<Metric> deep;
+    for (const Metric& task : tasks) {
+      const SourceSet::Ranges& ranges = task.fit.sources.group_ranges;
+      (ranges[kUsualL + 1] == ranges.back() ? usual : deep).push_back(task);
+    }
+    for_each_item(*launcher_, std::span<const Metric>(usual), MetricBlocks<kUsualL>{tables_.get()});
+    for_each_item(*launcher_, std::span<const Metric>(deep), MetricBlocks<kMaxAuxiliaryL>{tables_.get()});
+  }
+
+  void guess(std::span<const AtomicGuess> tasks) override { for_each_item(*launcher_, tasks, PlaceAtoms{}); }
+
+  void project(std::span<const Coulomb> tasks) override {
+    for_each_item(*launcher_, tasks, GatherDensity{});
+    add_moments_on(*launcher_, tables_.get(), with_fit(tasks));
+    for_each_item(*launcher_, tasks, CollectProjection{tables_.get()});
+  }
+
+  void add_coulomb(std::span<const Coulomb> tasks) override {
+    for_each_item(*launcher_, tasks, SpreadCoefficients{tables_.get(), false});
+    add_potentials_on(*launcher_, tables_.get(), with_fit(tasks));
+    for_each_item(*launcher_, tasks, ScatterCoulomb{});
+  }
+
+  void add_gradient(std::span<const IntegralGradient> tasks) override {
+    std::vector<Coulomb> coulombs;
+    std::vector<Interaction> of_fit;
+    std::vector<Interaction> of_nuclei;
+    for (const IntegralGradient& task : tasks) {
+      const Coulomb& coulomb = coulombs.emplace_back(task.coulomb);
+      of_fit.push_back({coulomb.pairs.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
+      of_fit.push_back({coulomb.fit.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
+      of_nuclei.push_back({coulomb.pairs.clouds, task.nuclei, Level::kFull, task.gradient});
+    }
+    for_each_item(*launcher_, std::span<const Coulomb>(coulombs), GatherDensity{});
+    for_each_item(*launcher_, std::span<const Coulomb>(coulombs), SpreadCoefficients{tables_.get(), true});
+    add_potentials_and_pull_on(*launcher_, tables_.get(), of_fit);
+    add_potentials_and_pull_on(*launcher_, tables_.get(), of_nuclei);
+    for_each_item(*launcher_, tasks, PairGradients{tables_.get()});
+  }
+
+  void add_first_moment(std::span<const FirstMoment> tasks) override {
+    for_each_item(*launcher_, tasks, CloudMoments{});
+  }
+
+ private:
+  std::shared_ptr<Launcher> launcher_;
+  DeviceArray<IntegralTables> tables_;
+};
+
+}  // namespace
+
+std::unique_ptr<IntegralKernels> make_integral_kernels(std::shared_ptr<Launcher> launcher) {
+  return std::make_unique<CudaIntegralKernels>(std::move(launcher));
+}
+
+}  // namespace assay::kernels::dft::on_cuda

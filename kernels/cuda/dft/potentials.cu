@@ -1,0 +1,9 @@
+#include "kernels/cuda/dft/potentials.cuh"
+
+namespace assay::kernels::dft::on_cuda {
+
+void add_potentials_on(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks) {
+  launch_potentials<false>(launcher, tables, tasks);
+}
+
+}  // namespace assay::kernels::dft::on_cuda

@@ -1,0 +1,145 @@
+// Becke's partition of space (J. Chem. Phys. 88, 2547), with the size adjustment of Treutler and Ahlrichs:
+// a point of atom A weighs P_A / sum_B P_B, where P_A = product over B of s(mu_AB + a_AB (1 - mu_AB^2)).
+#pragma once
+
+#include <cmath>
+
+#include "kernels/api/dft_grid.hpp"
+#include "kernels/math/elementary.hpp"
+#include "kernels/math/exact_sum.hpp"
+
+namespace assay::kernels::dft {
+
+/// Nucleus `atom` as seen from a point of `block`.
+ASSAY_INLINE Point point_from(const Grid& grid, const GridBlock& block, const Point& offset, int atom) {
+  const Point shift = difference(grid.nuclei[atom], grid.nuclei[block.atom]);
+  return difference(offset, shift);
+}
+
+ASSAY_INLINE Point point_offset(const GridBlock& block, int point) {
+  return {block.points->offsets[0][point], block.points->offsets[1][point], block.points->offsets[2][point]};
+}
+
+ASSAY_INLINE double length(const Point& r) {
+  const double square = dot(r, r) + 1e-200;
+  return square * inverse_sqrt(square);
+}
+
+struct CellStep {
+  double value;
+  double slope;  ///< By mu.
+};
+
+/// s(nu) = (1 - f(f(f(nu)))) / 2 with f(t) = t (3 - t^2) / 2.
+ASSAY_INLINE CellStep cell_step(double mu, double size_adjustment) {
+  double t = mu + size_adjustment * (1 - mu * mu);
+  double slope = 1 - 2 * size_adjustment * mu;
+  ASSAY_UNROLL
+  for (int round = 0; round < 3; ++round) {
+    slope *= 1.5 * (1 - t * t);
+    t *= 1.5 - 0.5 * t * t;
+  }
+  return {0.5 - 0.5 * t, -0.5 * slope};
+}
+
+/// Calls visit(A, P_A) for every atom. A few are taken together, so that they share each distance to B.
+template <typename Visit>
+ASSAY_INLINE void for_each_cell(const Grid& grid, const GridBlock& block, const Point& offset, const Visit& visit) {
+  constexpr int kTogether = 7;
+  const int atoms = grid.atom_count;
+  for (int first = 0; first < atoms; first += kTogether) {
+    double distances[kTogether];
+    double cells[kTogether];
+    const CellBoundary* rows[kTogether];
+    ASSAY_UNROLL
+    for (int n = 0; n < kTogether; ++n) {
+      const int a = first + n < atoms ? first + n : atoms - 1;
+      distances[n] = length(point_from(grid, block, offset, a));
+      cells[n] = 1;
+      rows[n] = grid.boundaries + std::int64_t{a} * atoms;
+    }
+    for (int b = 0; b < atoms; ++b) {
+      const double distance = length(point_from(grid, block, offset, b));
+      ASSAY_UNROLL
+      for (int n = 0; n < kTogether; ++n) {
+        const CellBoundary boundary = read_only(rows[n] + b);
+        cells[n] *= cell_step((distances[n] - distance) * boundary.inverse_distance, boundary.size_adjustment).value;
+      }
+    }
+    ASSAY_UNROLL
+    for (int n = 0; n < kTogether; ++n) {
+      if (first + n < atoms) visit(first + n, cells[n]);
+    }
+  }
+}
+
+ASSAY_INLINE double partitioned_weight(const Grid& grid, std::int64_t index) {
+  const GridBlock block = grid.blocks[index / kBlockPoints];
+  const auto point = static_cast<int>(index % kBlockPoints);
+  double own = 0;
+  double all = 0;
+  for_each_cell(grid, block, point_offset(block, point), [&](int atom, double cell) {
+    all += cell;
+    if (atom == block.atom) own = cell;
+  });
+  return block.points->weights[point] * own / all;
+}
+
+/// The derivative of sum_A shares[A] ln P_A by nucleus c, at a point that stays still.
+ASSAY_INLINE Point cell_gradient(const Grid& grid, const GridBlock& block, const Point& offset, int c,
+                                 const double* shares, std::int64_t stride) {
+  const Point from_c = point_from(grid, block, offset, c);
+  const double distance = length(from_c);
+  Point gradient = {};
+  for (int b = 0; b < grid.atom_count; ++b) {
+    if (b == c) continue;
+    const CellBoundary boundary = grid.boundaries[std::int64_t{c} * grid.atom_count + b];
+    const Point from_b = point_from(grid, block, offset, b);
+    const double mu = (distance - length(from_b)) * boundary.inverse_distance;
+    const CellStep step = cell_step(mu, boundary.size_adjustment);
+    // s_BC = 1 - s_CB. Where a step is 0, so are its cell and its slope.
+    const double by_mu = step.slope * ((step.value > 0 ? shares[c * stride] / step.value : 0) -
+                                       (step.value < 1 ? shares[b * stride] / (1 - step.value) : 0));
+    for (int axis = 0; axis < 3; ++axis) {
+      const double along_bond = (from_b[axis] - from_c[axis]) * boundary.inverse_distance;
+      gradient[axis] -= by_mu * boundary.inverse_distance * (from_c[axis] / distance + mu * along_bond);
+    }
+  }
+  return gradient;
+}
+
+/// Adds the energy density times the derivative of the weight, for kPointsPerItem points. A point moves with its
+/// atom, which therefore takes minus the sum of the others' shares.
+ASSAY_INLINE void add_weight_gradient(const GridGradient& task, std::int64_t item) {
+  const Grid& grid = task.pass.grid;
+  const std::int64_t stride = grid.point_count() / GridGradient::kPointsPerItem;
+  double* shares = task.response_scratch + item;
+  double* sums = shares + grid.atom_count * stride;
+  for (int n = 0; n < 3 * grid.atom_count; ++n) sums[n * stride] = 0;
+
+  const std::int64_t first = item * GridGradient::kPointsPerItem;
+  const GridBlock block = grid.blocks[first / kBlockPoints];
+  for (std::int64_t index = first; index < first + GridGradient::kPointsPerItem; ++index) {
+    const double energy = grid.weights[index] * task.pass.energy_density[index];
+    if (energy == 0) continue;
+    const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
+    double all = 0;
+    for_each_cell(grid, block, offset, [&](int atom, double cell) {
+      shares[atom * stride] = cell;
+      all += cell;
+    });
+    // d ln w = d ln P_own - sum_A (P_A / sum P) d ln P_A
+    for (int a = 0; a < grid.atom_count; ++a) shares[a * stride] = (a == block.atom ? 1 : 0) - shares[a * stride] / all;
+    for (int c = 0; c < grid.atom_count; ++c) {
+      if (c == block.atom) continue;
+      const Point gradient = cell_gradient(grid, block, offset, c, shares, stride);
+      for (int axis = 0; axis < 3; ++axis) {
+        sums[(3 * c + axis) * stride] += energy * gradient[axis];
+        sums[(3 * block.atom + axis) * stride] -= energy * gradient[axis];
+      }
+    }
+  }
+  for (int n = 0; n < 3 * grid.atom_count; ++n) add_exact<Resolution::kGradient>(task.gradient[n], sums[n * stride]);
+}
+
+}  // namespace assay::kernels::dft

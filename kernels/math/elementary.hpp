@@ -1,0 +1,91 @@
+// Elementary functions for inner loops, without the special cases of the library's versions.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "kernels/api/dft_basis.hpp"
+#include "kernels/math/host_device.hpp"
+
+namespace assay::kernels::dft {
+
+/// Adding this rounds to an integer, which then stands in the low word.
+inline constexpr double kIntegerRounder = 0x1.8p52;
+
+/// The start of a sum. Unlike +0.0, it lets the compiler drop the first addition.
+inline constexpr double kEmptySum = -0.0;
+
+ASSAY_INLINE int low_word(double x) {
+#ifdef __CUDA_ARCH__
+  return __double2loint(x);
+#else
+  return static_cast<int>(std::bit_cast<std::int64_t>(x));
+#endif
+}
+
+/// A load from memory that the kernel does not write.
+ASSAY_INLINE double read_only(const double* address) {
+#ifdef __CUDA_ARCH__
+  return __ldg(address);
+#else
+  return *address;
+#endif
+}
+
+/// The same for two adjacent doubles, such as a Primitive.
+template <typename Pair>
+  requires(sizeof(Pair) == 16 && alignof(Pair) == 16)
+ASSAY_INLINE Pair read_only(const Pair* address) {
+#ifdef __CUDA_ARCH__
+  const double2 value = __ldg(reinterpret_cast<const double2*>(address));
+  return {value.x, value.y};
+#else
+  return *address;
+#endif
+}
+
+/// For normal, positive x.
+ASSAY_INLINE double inverse_sqrt(double x) {
+#ifdef __CUDA_ARCH__
+  double y;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x * y, y, 1.0);
+  return fma(y * error, fma(0.375, error, 0.5), y);
+#else
+  return 1 / std::sqrt(x);
+#endif
+}
+
+/// exp(-exponent * r2) to 2e-14, for products from 0 to 1e9: 2^n times a Chebyshev fit of 2^f on [-1/2, 1/2].
+ASSAY_INLINE double gaussian(double exponent, double r2) {
+  const double power = exponent * (-std::numbers::log2e * r2);
+  const double rounded = power + kIntegerRounder;
+  const double f = power - (rounded - kIntegerRounder);
+  const double f2 = f * f;
+  const double even = 1.0000000000000135 +
+                      f2 * (0.2402265069564034 +
+                            f2 * (0.009618129193934313 + f2 * (0.0001540343375125101 + f2 * 1.325964524488711e-06)));
+  const double odd = 0.6931471805599462 +
+                     f2 * (0.05550410866465167 +
+                           f2 * (0.0013333558200794592 + f2 * (1.5252672924850737e-05 + f2 * 1.0205905413765595e-07)));
+  const double mantissa = even + f * odd;
+  const int n = low_word(rounded) < -500 ? -500 : low_word(rounded);
+#ifdef __CUDA_ARCH__
+  return __hiloint2double(__double2hiint(mantissa) + n * (1 << 20), __double2loint(mantissa));
+#else
+  return std::bit_cast<double>(std::bit_cast<std::int64_t>(mantissa) + n * (std::int64_t{1} << 52));
+#endif
+}
+
+ASSAY_INLINE Point difference(const Point& a, const Point& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
+ASSAY_INLINE double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+constexpr double factorial(int n) {
+  double product = 1;
+  for (int k = 2; k <= n; ++k) product *= k;
+  return product;
+}
+
+}  // namespace assay::kernels::dft

@@ -1,0 +1,127 @@
+// The functions phi_m = C_lm(r) R(r^2) of one shell at one point, in the contractions that the grid passes need.
+// Arrays of functions are reached as data[m * stride].
+#pragma once
+
+#include "kernels/api/dft_grid.hpp"
+#include "kernels/math/elementary.hpp"
+#include "kernels/math/harmonics.hpp"
+
+namespace assay::kernels::dft {
+
+/// grad R = slope * r, and grad slope = curvature * r. What a caller does not use is never computed.
+struct Radial {
+  double value = 0;
+  double slope = 0;
+  double curvature = 0;
+
+  ASSAY_INLINE void add(const Primitive& primitive, double r2) {
+    const double term = primitive.coefficient * gaussian(primitive.exponent, r2);
+    const double rate = -2 * primitive.exponent;
+    value += term;
+    slope += rate * term;
+    curvature += rate * (rate * term);
+  }
+};
+
+ASSAY_INLINE Radial radial_part(const Primitive* primitives, int count, const Point& r) {
+  const double r2 = dot(r, r);
+  Radial radial = {kEmptySum, kEmptySum, kEmptySum};
+  radial.add(read_only(primitives), r2);
+  ASSAY_NO_UNROLL
+  for (int k = 1; k < count; ++k) radial.add(read_only(primitives + k), r2);
+  return radial;
+}
+
+/// sum_m weights[m] times a derivative of C_lm.
+template <int kL, int kX, int kY, int kZ>
+ASSAY_INLINE double harmonic_sum(const Point& r, const double* weights, int stride) {
+  double sum = kEmptySum;
+  for_each_harmonic_term<kL, kX, kY, kZ>(
+      r, [&](int m, double term) { sum += weights[std::ptrdiff_t{m} * stride] * term; });
+  return sum;
+}
+
+template <int kL>
+ASSAY_INLINE Point harmonic_gradient(const Point& r, const double* weights, int stride) {
+  return {harmonic_sum<kL, 1, 0, 0>(r, weights, stride), harmonic_sum<kL, 0, 1, 0>(r, weights, stride),
+          harmonic_sum<kL, 0, 0, 1>(r, weights, stride)};
+}
+
+/// out_m = scalar * C_lm + vector . grad C_lm; without kWithGradient the vector is ignored.
+template <int kL, bool kWithGradient>
+ASSAY_INLINE void store_harmonics(const Point& r, double scalar, const Point& vector, double* out, int stride) {
+  double sums[2 * kL + 1];
+  ASSAY_UNROLL
+  for (double& sum : sums) sum = kEmptySum;
+  for_each_harmonic_term<kL, 0, 0, 0>(r, [&](int m, double term) { sums[m] += term; });
+  ASSAY_UNROLL
+  for (double& sum : sums) sum *= scalar;
+  if constexpr (kWithGradient) {
+    for_each_harmonic_term<kL, 1, 0, 0>(r, [&](int m, double term) { sums[m] += vector[0] * term; });
+    for_each_harmonic_term<kL, 0, 1, 0>(r, [&](int m, double term) { sums[m] += vector[1] * term; });
+    for_each_harmonic_term<kL, 0, 0, 1>(r, [&](int m, double term) { sums[m] += vector[2] * term; });
+  }
+  ASSAY_UNROLL
+  for (int m = 0; m <= 2 * kL; ++m) out[std::ptrdiff_t{m} * stride] = sums[m];
+}
+
+template <int kL>
+ASSAY_INLINE void store_values(const Point& r, const Radial& radial, double* out, int stride) {
+  store_harmonics<kL, false>(r, radial.value, r, out, stride);
+}
+
+/// out_m = field.scalar * phi_m + field.vector . grad phi_m
+template <int kL>
+ASSAY_INLINE void store_weighted(const Point& r, const Radial& radial, const Field& field, double* out, int stride) {
+  const Point& v = field.vector;
+  store_harmonics<kL, true>(r, field.scalar * radial.value + radial.slope * dot(v, r),
+                            {radial.value * v[0], radial.value * v[1], radial.value * v[2]}, out, stride);
+}
+
+/// Adds sum_m weights[m] phi_m and its gradient. With weights = D phi, these are the density and half its gradient.
+template <int kL>
+ASSAY_INLINE void add_contracted(const Point& r, const Radial& radial, const double* weights, int stride, Field& sum) {
+  const double angular = harmonic_sum<kL, 0, 0, 0>(r, weights, stride);
+  const Point gradient = harmonic_gradient<kL>(r, weights, stride);
+  sum.scalar += radial.value * angular;
+  ASSAY_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    sum.vector[axis] += radial.slope * angular * r[axis];
+    if constexpr (kL > 0) sum.vector[axis] += radial.value * gradient[axis];
+  }
+}
+
+/// The derivative of the energy at a point by the shell's centre: -2 sum_m (z_m grad phi_m + x_m grad (v . grad
+/// phi_m)), with x = D phi and z = D times the result of store_weighted().
+template <int kL>
+ASSAY_INLINE Point shell_gradient(const Point& r, const Radial& radial, const Point& v, const double* x,
+                                  const double* z, int stride) {
+  Field sum = {kEmptySum, {kEmptySum, kEmptySum, kEmptySum}};
+  add_contracted<kL>(r, radial, z, stride, sum);
+
+  const double angular = harmonic_sum<kL, 0, 0, 0>(r, x, stride);
+  const double v_r = dot(v, r);
+  double along_r = radial.curvature * v_r * angular;
+  Point total = sum.vector;
+  if constexpr (kL > 0) {
+    const Point gradient = harmonic_gradient<kL>(r, x, stride);
+    along_r += radial.slope * dot(v, gradient);
+    ASSAY_UNROLL
+    for (int axis = 0; axis < 3; ++axis) total[axis] += radial.slope * v_r * gradient[axis];
+  }
+  if constexpr (kL > 1) {
+    const double xy = harmonic_sum<kL, 1, 1, 0>(r, x, stride);
+    const double xz = harmonic_sum<kL, 1, 0, 1>(r, x, stride);
+    const double yz = harmonic_sum<kL, 0, 1, 1>(r, x, stride);
+    total[0] += radial.value * dot(v, {harmonic_sum<kL, 2, 0, 0>(r, x, stride), xy, xz});
+    total[1] += radial.value * dot(v, {xy, harmonic_sum<kL, 0, 2, 0>(r, x, stride), yz});
+    total[2] += radial.value * dot(v, {xz, yz, harmonic_sum<kL, 0, 0, 2>(r, x, stride)});
+  }
+  ASSAY_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    total[axis] = -2 * (total[axis] + along_r * r[axis] + radial.slope * angular * v[axis]);
+  }
+  return total;
+}
+
+}  // namespace assay::kernels::dft

@@ -1,0 +1,143 @@
+// Which primitives matter on a block of the grid. Single precision is enough for the estimates.
+//
+// With m the largest orbital value at a point, the potential there is of the order m^(2/3), so leaving out a primitive
+// phi changes a matrix element by about the sum over the block of |w| m^(5/3) |phi|.
+#pragma once
+
+#include <cmath>
+
+#include "kernels/api/dft_grid.hpp"
+#include "kernels/math/becke.hpp"
+
+namespace assay::kernels::dft {
+
+struct alignas(16) ScreeningPoint {
+  std::array<float, 3> offset;
+  float importance;  ///< |w| m^(5/3)
+};
+
+/// The points are kept in the scratch fields.
+ASSAY_INLINE ScreeningPoint* screening_points(const GridSetup& task) {
+  static_assert(sizeof(ScreeningPoint) <= sizeof(Field));
+  return reinterpret_cast<ScreeningPoint*>(task.fields);
+}
+
+/// A shell as seen from the atom of a block.
+class RoughShell {
+ public:
+  ASSAY_INLINE RoughShell(const Shell& shell, const Point& origin) : l_(shell.l) {
+    for (int axis = 0; axis < 3; ++axis) centre_[axis] = static_cast<float>(shell.centre[axis] - origin[axis]);
+  }
+
+  [[nodiscard]] ASSAY_INLINE float squared_distance(const ScreeningPoint& point) const {
+    const float x = point.offset[0] - centre_[0];
+    const float y = point.offset[1] - centre_[1];
+    const float z = point.offset[2] - centre_[2];
+    return x * x + y * y + z * z;
+  }
+
+  /// r^l, which bounds the solid harmonics.
+  [[nodiscard]] ASSAY_INLINE float angular_bound(float r2) const {
+#ifdef __CUDA_ARCH__
+    const float r = r2 * rsqrtf(r2 + 1e-30F);
+#else
+    const float r = std::sqrt(r2);
+#endif
+    return ((l_ & 1) != 0 ? r : 1) * (l_ >= 2 ? r2 : 1) * (l_ >= 4 ? r2 : 1);
+  }
+
+  static ASSAY_INLINE float decay(float argument) {
+#ifdef __CUDA_ARCH__
+    return __expf(-argument);
+#else
+    return argument > 80 ? 0 : std::exp(-argument);
+#endif
+  }
+
+ private:
+  std::array<float, 3> centre_{};
+  int l_;
+};
+
+/// Sets a point's weight and its importance.
+ASSAY_INLINE void weigh_point(const GridSetup& task, std::int64_t index) {
+  const Grid& grid = task.grid;
+  const double weight = partitioned_weight(grid, index);
+  grid.weights[index] = weight;
+
+  const GridBlock block = grid.blocks[index / kBlockPoints];
+  const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
+  const Point origin = grid.nuclei[block.atom];
+  ScreeningPoint point = {{static_cast<float>(offset[0]), static_cast<float>(offset[1]), static_cast<float>(offset[2])},
+                          0};
+  float largest = 0;
+  for (int n = 0; n < grid.shell_count; ++n) {
+    const Shell& shell = grid.shells[n];
+    const RoughShell rough(shell, origin);
+    const float r2 = rough.squared_distance(point);
+    float radial = 0;
+    for (int k = 0; k < shell.primitive_count; ++k) {
+      const Primitive primitive = read_only(shell.primitives + k);
+      const float argument = static_cast<float>(primitive.exponent) * r2;
+      if (argument > 40) break;
+      radial += static_cast<float>(primitive.coefficient) * RoughShell::decay(argument);
+    }
+    largest = std::fmax(largest, std::fabs(radial) * rough.angular_bound(r2));
+  }
+  const float cube_root = std::cbrt(largest);
+  point.importance = static_cast<float>(std::fabs(weight)) * largest * cube_root * cube_root;
+  screening_points(task)[index] = point;
+}
+
+/// Counts a shell's primitives up to the last that matters on a block; `index` runs over blocks, then shells.
+ASSAY_INLINE void count_kept_primitives(const GridSetup& task, std::int64_t index) {
+  const Grid& grid = task.grid;
+  const std::int64_t block = index / grid.shell_count;
+  const Shell& shell = grid.shells[index % grid.shell_count];
+  const RoughShell rough(shell, grid.nuclei[grid.blocks[block].atom]);
+  const ScreeningPoint* points = screening_points(task) + block * kBlockPoints;
+
+  int kept = 0;
+  for (; kept < shell.primitive_count; ++kept) {
+    // Tighter primitives are smaller at equal coefficients, so the largest one left decides for them all.
+    double coefficient = 0;
+    for (int k = kept; k < shell.primitive_count; ++k) {
+      coefficient = std::fmax(coefficient, std::fabs(shell.primitives[k].coefficient));
+    }
+    const auto exponent = static_cast<float>(shell.primitives[kept].exponent);
+    float sum = 0;
+    for (int n = 0; n < kBlockPoints; ++n) {
+      const ScreeningPoint point = points[n];
+      const float r2 = rough.squared_distance(point);
+      sum += point.importance * rough.angular_bound(r2) * RoughShell::decay(exponent * r2);
+    }
+    if (coefficient * sum < task.threshold) break;
+  }
+  task.kept_primitives[index] = static_cast<std::uint8_t>(kept);
+}
+
+/// Packs the shells that a block keeps into its chunks, which must be zero before.
+ASSAY_INLINE void pack_chunks(const GridSetup& task, int block) {
+  const Grid& grid = task.grid;
+  const std::uint8_t* kept = task.kept_primitives + std::int64_t{block} * grid.shell_count;
+  Chunk* chunk = grid.chunks_of(block);
+  int shells = 0;
+  int functions = 0;
+  for (int n = 0; n < grid.shell_count; ++n) {
+    if (kept[n] == 0) continue;
+    const int size = 2 * grid.shells[n].l + 1;
+    const int first = grid.shells[n].first_function;
+    if (functions + size > kChunkFunctions) {
+      chunk->shell_count = shells;
+      chunk->function_count = functions;
+      ++chunk;
+      shells = functions = 0;
+    }
+    chunk->shells[shells++] = {static_cast<std::uint16_t>(n), kept[n], static_cast<std::uint8_t>(functions)};
+    for (int m = 0; m < size; ++m) chunk->functions[functions++] = static_cast<std::uint16_t>(first + m);
+  }
+  chunk->shell_count = shells;
+  chunk->function_count = functions;
+}
+
+}  // namespace assay::kernels::dft

@@ -1,0 +1,13 @@
+#include "device/dft_kernels.hpp"
+
+namespace assay::device {
+
+kernels::dft::Kernels make_dft_kernels([[maybe_unused]] Device& device, [[maybe_unused]] kernels::Stream& stream) {
+#ifdef ASSAY_WITH_CUDA
+  if (device.backend() == Backend::kCuda) return kernels::dft::on_cuda::make_kernels(stream);
+#endif
+  namespace cpu = kernels::dft::on_cpu;
+  return {cpu::make_matrix_kernels(), cpu::make_integral_kernels(), cpu::make_grid_kernels()};
+}
+
+}  // namespace assay::device
