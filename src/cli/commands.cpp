@@ -8,6 +8,7 @@ namespace assay::cli {
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_hpl_command();
+std::unique_ptr<Command> make_dft_command();
 std::unique_ptr<Command> make_convert_command();
 
 std::span<const CommandEntry> commands() {
@@ -15,6 +16,9 @@ std::span<const CommandEntry> commands() {
       {"run", "", "Run info, hpl, nccl and dft in one launch, and leave one result", make_run_command, true},
       {"info", "", "Show the ranks, their devices and how they are connected", make_info_command, true},
       {"hpl", "", "Solve HPL's linear system across all ranks, in FP64 or mixed precision", make_hpl_command, true},
+#ifdef ASSAY_WITH_DFT
+      {"dft", "INPUT... -o OUT.h5", "Compute the energies and forces of a molecule set", make_dft_command, true},
+#endif
       {"convert", "INPUT... -o OUT", "Write molecule sets and results as .h5, .xyz or .csv", make_convert_command,
        false},
   });

@@ -1,0 +1,86 @@
+#include "dft/device_queue.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "device/dft_kernels.hpp"
+
+namespace assay::dft {
+namespace {
+
+constexpr std::int64_t kStagingBytes = std::int64_t{16} << 20;
+
+/// Keys of the JSON result, in the order of Stage.
+constexpr std::array kStageNames = {"admission",         "one_electron",       "metric",
+                                    "factorisation",     "grid_setup",         "purification",
+                                    "scf_algebra",       "coulomb_projection", "coulomb_fit",
+                                    "coulomb_matrix",    "xc_coarse_density",  "xc_coarse_matrix",
+                                    "xc_full_density",   "xc_full_matrix",     "properties",
+                                    "integral_gradient", "xc_gradient",        "host"};
+
+}  // namespace
+
+DeviceQueue::DeviceQueue(device::Device& device)
+    : device_(device),
+      stream_(device.make_stream()),
+      kernels_(device::make_dft_kernels(device, *stream_)),
+      staging_(device, kStagingBytes) {}
+
+std::byte* DeviceQueue::staging_room(std::int64_t bytes) {
+  if (staged_bytes_ + bytes > staging_.size()) drain();
+  std::byte* room = staging_.data() + staged_bytes_;
+  staged_bytes_ += bytes;
+  return room;
+}
+
+void DeviceQueue::upload(std::byte* to, std::span<const std::byte> from) {
+  for (std::int64_t done = 0; done < std::ssize(from); done += kStagingBytes) {
+    const std::int64_t bytes = std::min(kStagingBytes, std::ssize(from) - done);
+    std::byte* staged = staging_room(bytes);
+    std::memcpy(staged, from.data() + done, bytes);
+    stream_->copy(to + done, staged, bytes);
+  }
+}
+
+void DeviceQueue::download(std::span<std::byte> to, const void* from) {
+  const auto bytes = static_cast<std::int64_t>(to.size_bytes());
+  std::byte* staged = staging_room(bytes);
+  stream_->copy(staged, from, bytes);
+  downloads_.push_back({to, staged});
+}
+
+void DeviceQueue::drain() {
+  stream_->synchronize();
+  for (const Download& download : downloads_)
+    std::memcpy(download.to.data(), download.staged, download.to.size_bytes());
+  downloads_.clear();
+  staged_bytes_ = 0;
+}
+
+void DeviceQueue::enter(Stage stage) {
+  if (!marked_stages_.empty() && marked_stages_.back() == stage) return;
+  if (marks_.size() == marked_stages_.size()) marks_.push_back(device_.make_event());
+  stream_->record(*marks_[marked_stages_.size()]);
+  marked_stages_.push_back(stage);
+}
+
+void DeviceQueue::finish() {
+  enter(Stage::kHost);
+  drain();
+  const std::size_t last = marked_stages_.size() - 1;
+  for (std::size_t n = 0; n < last; ++n) {
+    seconds_.at(static_cast<int>(marked_stages_[n])) += marks_[n + 1]->seconds_since(*marks_[n]);
+  }
+  std::swap(marks_.front(), marks_[last]);
+  marked_stages_ = {Stage::kHost};
+}
+
+std::vector<std::pair<std::string, double>> DeviceQueue::stage_seconds() const {
+  static_assert(kStageNames.size() == std::tuple_size_v<decltype(seconds_)>);
+  std::vector<std::pair<std::string, double>> stages;
+  stages.reserve(seconds_.size());
+  for (std::size_t n = 0; n < seconds_.size(); ++n) stages.emplace_back(kStageNames.at(n), seconds_.at(n));
+  return stages;
+}
+
+}  // namespace assay::dft

@@ -1,0 +1,82 @@
+// The engine's one stream: its kernels, copies that do not make the host wait, and the time of each stage.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "device/buffer.hpp"
+#include "kernels/api/dft.hpp"
+
+namespace assay::dft {
+
+enum class Stage : std::uint8_t {
+  kAdmission,
+  kOneElectron,
+  kMetric,
+  kFactorisation,
+  kGridSetup,
+  kPurification,
+  kScfAlgebra,
+  kCoulombProjection,
+  kCoulombFit,
+  kCoulombMatrix,
+  kCoarseXcDensity,
+  kCoarseXcMatrix,
+  kFullXcDensity,
+  kFullXcMatrix,
+  kProperties,
+  kIntegralGradient,
+  kXcGradient,
+  kHost,  ///< The device has nothing to do.
+};
+
+class DeviceQueue {
+ public:
+  explicit DeviceQueue(device::Device& device);
+
+  [[nodiscard]] kernels::Stream& stream() const { return *stream_; }
+  [[nodiscard]] kernels::dft::MatrixKernels& matrices() const { return *kernels_.matrices; }
+  [[nodiscard]] kernels::dft::IntegralKernels& integrals() const { return *kernels_.integrals; }
+  [[nodiscard]] kernels::dft::GridKernels& grid() const { return *kernels_.grid; }
+
+  /// The source may be changed as soon as this returns.
+  void upload(std::byte* to, std::span<const std::byte> from);
+
+  /// The values arrive in finish().
+  void download(std::span<std::byte> to, const void* from);
+
+  /// The work that is queued from now on counts toward this stage.
+  void enter(Stage stage);
+
+  /// Waits for all that is queued.
+  void finish();
+
+  [[nodiscard]] std::vector<std::pair<std::string, double>> stage_seconds() const;
+
+ private:
+  struct Download {
+    std::span<std::byte> to;
+    const std::byte* staged;
+  };
+
+  std::byte* staging_room(std::int64_t bytes);
+  void drain();
+
+  device::Device& device_;
+  std::unique_ptr<kernels::Stream> stream_;
+  kernels::dft::Kernels kernels_;
+  device::PinnedBuffer<std::byte> staging_;
+  std::int64_t staged_bytes_ = 0;
+  std::vector<Download> downloads_;
+  std::vector<std::unique_ptr<kernels::Event>> marks_;
+  std::vector<Stage> marked_stages_;
+  std::array<double, static_cast<int>(Stage::kHost) + 1> seconds_{};
+};
+
+}  // namespace assay::dft

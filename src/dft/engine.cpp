@@ -1,0 +1,193 @@
+#include "dft/engine.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+#include <optional>
+
+#include "dft/properties.hpp"
+#include "dft/set_up.hpp"
+#include "dft/slot.hpp"
+#include "dft/tune.hpp"
+
+namespace assay::dft {
+namespace {
+
+/// How much work fills a device. More would only delay the first results and lengthen the run's tail.
+struct Appetite {
+  int slots;
+  std::int64_t bytes;
+};
+
+Appetite appetite_of(const device::Device& device) {
+  if (device.backend() == device::Backend::kCuda)
+    return {static_cast<int>(TUNE("SLOTS", 384)), static_cast<std::int64_t>(TUNE("GB", 10)) << 30};
+  return {4, std::int64_t{32} << 20};
+}
+
+double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
+
+}  // namespace
+
+class Engine::Pool {
+ public:
+  Pool(device::Device& device, const Method& method, std::int64_t memory_bytes)
+      : appetite_(appetite_of(device)),
+        queue_(device),
+        catalogue_(device, queue_.stream(), method),
+        arena_(device, memory_bytes),
+        slots_(appetite_.slots),
+        device_scalars_(device, appetite_.slots),
+        scalars_(appetite_.slots) {}
+
+  std::vector<Finished> step() {
+    queue_properties(queue_, slots_in(Slot::Phase::kProperties), catalogue_.method().forces);
+    run_scf_step(queue_, tasks_of(slots_in(Slot::Phase::kScf), [](Slot& slot) { return &slot.scf; }));
+    admit();  // The host plans new molecules while the device works on the others.
+    set_up(queue_, catalogue_, tasks_of(slots_in(Slot::Phase::kSetUp), [](Slot& slot) { return &slot.system; }));
+    read_scalars();
+    for (std::size_t index = 0; index < slots_.size(); ++index) {
+      if (!slots_[index]) continue;
+      if (auto result = advance(*slots_[index], scalars_[index])) retire(slots_[index], std::move(*result));
+    }
+    return std::exchange(finished_, {});
+  }
+
+  void submit(Job job) { waiting_.push_back(std::move(job)); }
+  [[nodiscard]] bool idle() const { return resident_ == 0 && waiting_.empty(); }
+  [[nodiscard]] const DeviceQueue& queue() const { return queue_; }
+
+  /// The coming molecules are taken to be as large as the recent ones; before any is known, a few are asked for.
+  [[nodiscard]] int wanted() const {
+    const auto room = static_cast<double>(std::min(appetite_.bytes, arena_.limit_bytes()) - arena_.taken_bytes());
+    const double fitting = usual_bytes_ > 0 ? std::max(room / usual_bytes_, resident_ == 0 ? 1.0 : 0.0) : 4;
+    const auto free_slots = static_cast<int>(std::min<double>(fitting, appetite_.slots - resident_));
+    return std::max(0, free_slots - static_cast<int>(waiting_.size()));
+  }
+
+ private:
+  [[nodiscard]] std::vector<Slot*> slots_in(Slot::Phase phase) const {
+    std::vector<Slot*> found;
+    for (const auto& slot : slots_) {
+      if (slot && slot->phase == phase) found.push_back(slot.get());
+    }
+    return found;
+  }
+
+  /// In order of arrival: a molecule that must wait for memory holds back the later ones, so that it gets it.
+  void admit() {
+    queue_.enter(Stage::kAdmission);
+    for (; !waiting_.empty() && resident_ < appetite_.slots && arena_.taken_bytes() < appetite_.bytes;
+         waiting_.pop_front()) {
+      const Job& job = waiting_.front();
+      if (const auto why = catalogue_.why_unsupported(job.molecule)) {
+        finished_.push_back({job.index, failure(chem::Status::kInvalid, *why)});
+      } else if (!place(job)) {
+        return;
+      }
+    }
+  }
+
+  /// False if the molecule must wait until others have left.
+  bool place(const Job& job) {
+    const Plan plan(job.molecule, catalogue_);
+    const auto index = std::find(slots_.begin(), slots_.end(), nullptr) - slots_.begin();
+    SlotScalars* scalars = device_scalars_.data() + index;
+    Layout measured;
+    const Slot trial(job, plan, catalogue_, scalars, measured);
+    const std::int64_t bytes = measured.bytes();
+    std::byte* range = arena_.take(bytes);
+    if (range == nullptr) {
+      if (resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
+      finished_.push_back({job.index, failure(chem::Status::kFailed, why_no_room(bytes))});
+      finished_.back().result.nao = plan.functions;
+      return true;
+    }
+    Layout layout(range, measured);
+    slots_[index] = std::make_unique<Slot>(job, plan, catalogue_, scalars, layout);
+    slots_[index]->range = range;
+    slots_[index]->bytes = bytes;
+    queue_.upload(range, layout.image());
+    queue_.stream().zero(range + layout.image().size(), bytes - std::ssize(layout.image()));
+    queue_.stream().zero(scalars, sizeof(SystemScalars));
+    ++resident_;
+    usual_bytes_ += (static_cast<double>(bytes) - usual_bytes_) / (usual_bytes_ > 0 ? 16 : 1);
+    return true;
+  }
+
+  [[nodiscard]] std::string why_no_room(std::int64_t bytes) const {
+    const std::string need = fmt::format("out of memory: the molecule needs {:.3g} GiB", gibibytes(bytes));
+    if (bytes <= arena_.limit_bytes()) return need + ", which the device refused";
+    return need + fmt::format(", and {:.3g} GiB are allowed (see --memory)", gibibytes(arena_.limit_bytes()));
+  }
+
+  void read_scalars() {
+    const auto last = std::find_if(slots_.rbegin(), slots_.rend(), [](const auto& slot) { return slot != nullptr; });
+    queue_.download(std::as_writable_bytes(std::span(scalars_).first(slots_.rend() - last)), device_scalars_.data());
+    queue_.finish();
+  }
+
+  /// Moves a slot on after a step; a result ends its stay.
+  std::optional<chem::MoleculeResult> advance(Slot& slot, const SlotScalars& scalars) {
+    if (slot.phase == Slot::Phase::kProperties) return converged_result(slot, scalars, catalogue_.method().forces);
+    if (slot.phase == Slot::Phase::kSetUp) {
+      slot.phase = Slot::Phase::kScf;
+      if (!repair_singular(queue_, slot.system, scalars.system)) {
+        return failure(chem::Status::kFailed, "the overlap or the Coulomb metric could not be diagonalised");
+      }
+      if (slot.system.rank >= slot.system.channel.occupied) return std::nullopt;
+      return failure(chem::Status::kInvalid, fmt::format("the basis has {} independent orbitals for {} electron pairs",
+                                                         slot.system.rank, slot.system.channel.occupied));
+    }
+    slot.scf.advance(scalars.scf);
+    if (slot.scf.schedule.next() == Action::kGiveUp) return not_converged(slot.scf);
+    if (slot.scf.schedule.next() == Action::kFinish) {
+      slot.phase = Slot::Phase::kProperties;
+      slot.fock_norm = std::sqrt(scalars.scf.fock_square);
+    }
+    return std::nullopt;
+  }
+
+  static chem::MoleculeResult not_converged(const Scf& scf) {
+    if (!std::isfinite(scf.gradient_norm)) return failure(chem::Status::kFailed, "the Fock matrix is not finite");
+    return failure(chem::Status::kNotConverged,
+                   fmt::format("not converged in {} cycles (see --max-cycles): the orbital gradient is {:.1e}",
+                               scf.schedule.cycles(), scf.gradient_norm));
+  }
+
+  void retire(std::unique_ptr<Slot>& slot, chem::MoleculeResult result) {
+    result.cycles = slot->scf.schedule.cycles();
+    result.nao = slot->system.functions;
+    finished_.push_back({slot->job.index, std::move(result)});
+    arena_.give_back(slot->range, slot->bytes);
+    slot.reset();
+    --resident_;
+  }
+
+  Appetite appetite_;
+  DeviceQueue queue_;
+  Catalogue catalogue_;
+  Arena arena_;
+  std::deque<Job> waiting_;
+  std::vector<std::unique_ptr<Slot>> slots_;
+  device::Buffer<SlotScalars> device_scalars_;
+  std::vector<SlotScalars> scalars_;
+  std::vector<Finished> finished_;
+  int resident_ = 0;
+  double usual_bytes_ = 0;
+};
+
+Engine::Engine(device::Device& device, const Method& method, std::int64_t memory_bytes)
+    : pool_(std::make_unique<Pool>(device, method, memory_bytes)) {}
+
+Engine::~Engine() = default;
+
+int Engine::wanted() const { return pool_->wanted(); }
+void Engine::submit(Job job) { pool_->submit(std::move(job)); }
+std::vector<Finished> Engine::step() { return pool_->step(); }
+bool Engine::idle() const { return pool_->idle(); }
+std::vector<std::pair<std::string, double>> Engine::stage_seconds() const { return pool_->queue().stage_seconds(); }
+
+}  // namespace assay::dft

@@ -1,0 +1,35 @@
+// The Fock matrix, the energy and the forces at a given density, for many molecules at once.
+#pragma once
+
+#include <span>
+
+#include "chem/molecule.hpp"
+#include "dft/device_queue.hpp"
+#include "dft/system.hpp"
+
+namespace assay::dft {
+
+struct FockRequest {
+  System* system;
+  Level level;
+};
+
+/// From each channel's density to its Fock matrix. The full level also leaves the energies in the scalars.
+void build_fock(DeviceQueue& queue, std::span<const FockRequest> requests);
+
+struct GradientRequest {
+  System* system;
+  Matrix energy_weighted_density;
+};
+
+/// Adds the electrons' part of the gradient. Follows a full-level build_fock() at the same density.
+void add_gradient(DeviceQueue& queue, std::span<const GradientRequest> requests);
+
+struct NuclearRepulsion {
+  double energy = 0;
+  std::vector<chem::Vector3> gradient;
+};
+
+NuclearRepulsion nuclear_repulsion(const chem::Molecule& molecule);
+
+}  // namespace assay::dft

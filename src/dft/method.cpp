@@ -1,0 +1,49 @@
+#include "dft/method.hpp"
+
+#include <fmt/core.h>
+
+#include <cctype>
+
+#include "chem/atomic_grid.hpp"
+#include "chem/basis.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::dft {
+namespace {
+
+/// Tighter than this, the test is decided by rounding.
+constexpr double kTightestTolerance = 1e-13;
+
+std::string canonical_functional(const std::string& given) {
+  std::string name;
+  for (const unsigned char letter : given) {
+    if (std::isspace(letter) == 0) name += static_cast<char>(std::tolower(letter));
+  }
+  for (const char* alias : {"pbe", "pbe,pbe", "pbepbe", "gga_x_pbe,gga_c_pbe", "gga_x_pbe+gga_c_pbe"}) {
+    if (name == alias) return "pbe";
+  }
+  throw InputError(fmt::format("--xc: the functional '{}' is not available; there is: pbe", given));
+}
+
+}  // namespace
+
+Method resolve(Method method) {
+  method.xc = canonical_functional(method.xc);
+  const chem::BasisSet basis = chem::BasisSet::load(method.basis);
+  method.basis = basis.name();
+  method.aux_basis =
+      chem::BasisSet::load(method.aux_basis.empty() ? chem::default_aux_basis(basis) : method.aux_basis).name();
+  if (method.grid_level < 0 || method.grid_level > chem::kHighestGridLevel) {
+    throw InputError(
+        fmt::format("--grid-level: {} is not a level from 0 to {}", method.grid_level, chem::kHighestGridLevel));
+  }
+  if (!(method.conv_tol >= kTightestTolerance && method.conv_tol <= 1)) {
+    throw InputError(
+        fmt::format("--conv-tol: {} is not a tolerance from {} to 1", method.conv_tol, kTightestTolerance));
+  }
+  if (method.max_cycles < 1)
+    throw InputError(fmt::format("--max-cycles: {} is not a positive count", method.max_cycles));
+  return method;
+}
+
+}  // namespace assay::dft

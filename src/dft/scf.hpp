@@ -1,0 +1,55 @@
+// The self-consistent field, in orthonormal orbitals: DIIS, purification and the two levels of schedule.hpp.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "dft/device_queue.hpp"
+#include "dft/schedule.hpp"
+#include "dft/system.hpp"
+
+namespace assay::dft {
+
+inline constexpr int kDiisSpace = 10;
+
+struct ScfScalars {
+  double twice_energy_change;  ///< Per electron of an orbital.
+  double fock_square;          ///< Bounds the square of every orbital energy.
+  std::array<std::array<double, kDiisSpace>, kDiisSpace> error_overlaps;  ///< By place in the history.
+};
+
+struct Iterate {
+  int place;
+  Matrix projector;  ///< On the occupied orbitals.
+  Matrix fock;
+  Matrix error;  ///< FP - PF
+};
+
+struct Scf {
+  Scf(System& of, const Catalogue& catalogue, ScfScalars* device_scalars, Layout& layout);
+
+  [[nodiscard]] const Iterate& newest() const { return history.front(); }
+
+  /// Reads the outcome of a step and decides on the next.
+  void advance(const ScfScalars& outcome);
+
+  System* system;
+  Schedule schedule;
+  ScfScalars* scalars;
+  std::deque<Iterate> history;  ///< Newest first.
+  std::vector<Iterate> unused;
+  Matrix guess_fock;
+  Matrix correction;                                ///< The full level's Fock matrix less the coarse level's.
+  std::vector<std::vector<double>> error_overlaps;  ///< In the order of the history.
+  double gradient_norm = 0;
+  double energy_change = 0;
+  bool calibrated = false;
+  bool eigensolver_failed = false;
+};
+
+/// Does what each schedule asks for next, which must be a build.
+void run_scf_step(DeviceQueue& queue, std::span<Scf* const> states);
+
+}  // namespace assay::dft
