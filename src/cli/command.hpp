@@ -20,6 +20,12 @@ struct Context {
   const report::Console& console;
   report::Result& result;
   const Config* config = nullptr;  ///< All sections of --config.
+
+  /// On standard error, and in the result.
+  void warn(const std::string& warning) const {
+    console.warn(warning);
+    result.add_warning(warning);
+  }
 };
 
 /// Every rank makes the same calls: declare(), prepare(), run(). An exception on any rank ends the job with one message

@@ -192,8 +192,7 @@ class Program {
     choose_json_path(common.json_path);
     for (const std::string& warning :
          world_->place(entry.uses_device ? common.device : cluster::parse_device_choice("cpu"))) {
-      console.warn(warning);
-      result_.add_warning(warning);
+      context.warn(warning);
     }
     result_.set_ranks(world_->ranks());
     world_->control().set_phase(fmt::format("{}: checking the input", entry.name));

@@ -28,7 +28,7 @@ class RunCommand final : public Command {
       if (const CommandEntry* entry = find_command(name)) {
         steps_.push_back({name, prepare_step(*entry, context)});
       } else {
-        context.console.warn(fmt::format("skipping {}, which this build leaves out", name));
+        context.warn(fmt::format("skipping {}, which this build leaves out", name));
       }
     }
   }

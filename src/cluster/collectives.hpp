@@ -59,8 +59,9 @@ class Collectives {
   virtual void begin_group() {}
   virtual void end_group() {}
 
-  /// Registers a buffer with the transport for as long as the returned handle lives.
-  [[nodiscard]] virtual std::shared_ptr<void> register_buffer(void* /*data*/, std::int64_t /*bytes*/) { return {}; }
+  /// Device memory that the transport may use without staging copies; null if it has no such thing. It must not
+  /// outlive the group.
+  [[nodiscard]] virtual std::shared_ptr<void> allocate_registered(std::int64_t /*bytes*/) { return {}; }
 };
 
 }  // namespace assay::cluster

@@ -133,10 +133,10 @@ void HostGroup::barrier() const {
   if (size_ > 1) complete("a barrier", [&](MPI_Request* request) { return MPI_Ibarrier(communicator_, request); });
 }
 
-void HostGroup::all_reduce(void* value, MPI_Datatype type, MPI_Op op) const {
+void HostGroup::all_reduce(void* values, MPI_Datatype type, MPI_Op op, int count) const {
   if (size_ == 1) return;
   complete("a reduction", [&](MPI_Request* request) {
-    return MPI_Iallreduce(MPI_IN_PLACE, value, 1, type, op, communicator_, request);
+    return MPI_Iallreduce(MPI_IN_PLACE, values, count, type, op, communicator_, request);
   });
 }
 

@@ -33,7 +33,7 @@ class HostGroup {
   [[nodiscard]] std::unique_ptr<HostGroup> split_by_node() const;
 
   void barrier() const;
-  void all_reduce(void* value, MPI_Datatype type, MPI_Op op) const;
+  void all_reduce(void* values, MPI_Datatype type, MPI_Op op, int count = 1) const;
   void broadcast(std::string& bytes, int root) const;
   [[nodiscard]] std::vector<std::string> gather(const std::string& bytes) const;
   [[nodiscard]] std::vector<std::string> all_gather(const std::string& bytes) const;

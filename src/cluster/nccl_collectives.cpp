@@ -164,11 +164,15 @@ class NcclCollectives final : public Collectives {
   void begin_group() override { check(ncclGroupStart(), "ncclGroupStart"); }
   void end_group() override { queue("a group of collectives", ncclGroupEnd); }
 
-  std::shared_ptr<void> register_buffer(void* data, std::int64_t bytes) override {
-    void* handle = nullptr;
-    check(ncclCommRegister(comm_, data, bytes, &handle), "ncclCommRegister");
-    return {handle, [comm = comm_](void* registration) {
-              if (registration != nullptr && std::uncaught_exceptions() == 0) ncclCommDeregister(comm, registration);
+  std::shared_ptr<void> allocate_registered(std::int64_t bytes) override {
+    void* data = nullptr;
+    void* registration = nullptr;
+    check(ncclMemAlloc(&data, bytes), "ncclMemAlloc");
+    check(ncclCommRegister(comm_, data, bytes, &registration), "ncclCommRegister");
+    return {data, [comm = comm_, registration](void* memory) {
+              if (std::uncaught_exceptions() > 0) return;
+              ncclCommDeregister(comm, registration);
+              ncclMemFree(memory);
             }};
   }
 

@@ -142,6 +142,11 @@ double World::max(double value) {
   return largest;
 }
 
+std::vector<double> World::max_each(std::vector<double> values) {
+  group_->all_reduce(values.data(), MPI_DOUBLE, MPI_MAX, static_cast<int>(values.size()));
+  return values;
+}
+
 double World::min(double value) { return -max(-value); }
 
 std::int64_t World::sum(std::int64_t value) {

@@ -54,6 +54,8 @@ class World {
   [[nodiscard]] std::vector<std::string> gather(const std::string& bytes);
   [[nodiscard]] std::vector<std::string> all_gather(const std::string& bytes);
   [[nodiscard]] double max(double value);
+  /// Element by element, for finite values.
+  [[nodiscard]] std::vector<double> max_each(std::vector<double> values);
   [[nodiscard]] double min(double value);
   [[nodiscard]] std::int64_t sum(std::int64_t value);
 

@@ -13,8 +13,6 @@ constexpr int kSkipped = 77;
 
 bool is_gpu_program() { return own_path().filename() == "test_gpu"; }
 
-bool is_relaunched() { return std::getenv("ASSAY_TEST_RANKS") != nullptr; }
-
 std::unique_ptr<cluster::World>& world_slot() {
   static std::unique_ptr<cluster::World> slot;
   return slot;
@@ -30,13 +28,21 @@ cluster::World& world() {
   return *world_slot();
 }
 
-bool ran_on_ranks(const Launch& launch) {
-  if (is_relaunched()) return false;
+bool is_relaunched() { return std::getenv("ASSAY_TEST_RANKS") != nullptr; }
+
+Process relaunch(Launch launch) {
   const auto* test = testing::UnitTest::GetInstance()->current_test_info();
-  Launch marked = launch;
-  marked.environment.emplace_back("ASSAY_TEST_RANKS=1");
+  launch.environment.emplace_back("ASSAY_TEST_RANKS=1");
   const std::string filter = std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name();
-  const Outcome outcome = Process(own_path(), {filter, "--gtest_brief=1"}, marked).wait();
+  return {own_path(), {filter, "--gtest_brief=1"}, launch};
+}
+
+bool ran_on_ranks(const Launch& launch) {
+  if (is_relaunched()) {
+    world();
+    return false;
+  }
+  const Outcome outcome = relaunch(launch).wait();
   EXPECT_EQ(outcome.exit_code, 0) << outcome.out << outcome.err;
   EXPECT_NE(outcome.out.find("[  PASSED  ] 1 test"), std::string::npos) << "the ranks did not run the test";
   return true;
@@ -63,7 +69,6 @@ int main(int argc, char** argv) {
       return test::kSkipped;
     }
   }
-  if (test::is_relaunched()) test::world();
   const int status = RUN_ALL_TESTS();
   // A rank that left its test early must not wait for ranks that are still inside it.
   if (status != 0 && test::is_relaunched()) std::_Exit(status);

@@ -89,6 +89,10 @@ cluster::World& world();
 /// mpirun, where this returns false and world() has four ranks.
 bool ran_on_ranks(const Launch& launch);
 
+/// For tests of how a job ends: starts the calling test again, in processes where is_relaunched() is true.
+Process relaunch(Launch launch);
+bool is_relaunched();
+
 /// The devices for comparing twins. test_gpu reports itself as skipped where there is no GPU.
 device::Device& cpu();
 device::Device& gpu();

@@ -1,0 +1,48 @@
+// The options of `assay nccl`, which are nccl-tests' own and a few for --pairs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "sweep/pairs.hpp"
+#include "sweep/sweep.hpp"
+
+namespace assay::cli {
+
+class NcclOptions {
+ public:
+  void declare(Options& options);
+
+  /// Collective. Checks the options against each other and the machine, and completes the members below.
+  void resolve(Context& context);
+
+  std::vector<sweep::Collective> collectives;
+  sweep::SweepOptions sweep;
+  std::int64_t step_bytes = std::int64_t{1} << 20;
+  std::int64_t step_factor = 1;
+  int cycles = 1;
+  double least_busbw = 0;  ///< NCCL_TESTS_MIN_BW.
+  bool pairs = false;
+  sweep::PairOptions pair;
+
+ private:
+  void declare_shared(Options& options);
+  void declare_sweep(Options& options);
+  void declare_pairs(Options& options);
+  void resolve_pairs(cluster::World& world);
+  void resolve_sweep(Context& context);
+  void resolve_sizes(Context& context);
+  void resolve_types(const cluster::World& world);
+  void resolve_groups(cluster::World& world);
+
+  std::vector<std::string> words_;
+  std::int64_t min_bytes_ = -1;
+  std::int64_t max_bytes_ = -1;
+  int root_ = 0;                    ///< -1 for each in turn.
+  std::string given_sweep_option_;  ///< One that --pairs has no use for.
+  std::string given_pair_option_;
+};
+
+}  // namespace assay::cli

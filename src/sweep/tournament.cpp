@@ -1,0 +1,50 @@
+#include "sweep/tournament.hpp"
+
+#include <algorithm>
+
+namespace assay::sweep {
+namespace {
+
+Pair ordered(int a, int b) { return {std::min(a, b), std::max(a, b)}; }
+
+}  // namespace
+
+// The circle method: with an odd number m of seats, i meets r - i (mod m) in round r. Whoever would meet himself meets
+// the extra player, or rests if there is none.
+std::vector<Round> round_robin(int players, int most_rounds) {
+  const int seats = players % 2 == 0 ? players - 1 : players;
+  std::vector<Round> rounds(players < 2 ? 0 : std::min(seats, most_rounds));
+  for (int round = 0; round < std::ssize(rounds); ++round) {
+    for (int a = 0; a < seats; ++a) {
+      const int opposite = (round - a + seats) % seats;
+      const int b = opposite == a ? seats : opposite;
+      if (a < b && b < players) rounds[round].push_back({a, b});
+    }
+  }
+  return rounds;
+}
+
+std::vector<Round> plan_tournament(const std::vector<cluster::RankInfo>& ranks, int most_rounds) {
+  std::vector<std::vector<int>> nodes(1 + std::ranges::max(ranks, {}, &cluster::RankInfo::node).node);
+  for (const cluster::RankInfo& rank : ranks) nodes[rank.node].push_back(rank.rank);
+
+  std::vector<Round> plan;
+  for (const std::vector<int>& node : nodes) {
+    const std::vector<Round> rounds = round_robin(static_cast<int>(node.size()), most_rounds);
+    plan.resize(std::max(plan.size(), rounds.size()));
+    for (std::size_t round = 0; round < rounds.size(); ++round) {
+      for (const auto [a, b] : rounds[round]) plan[round].push_back(ordered(node[a], node[b]));
+    }
+  }
+  for (const Round& node_pairs : round_robin(static_cast<int>(nodes.size()), most_rounds)) {
+    Round& round = plan.emplace_back();
+    for (const auto [a, b] : node_pairs) {
+      for (std::size_t rail = 0; rail < std::min(nodes[a].size(), nodes[b].size()); ++rail) {
+        round.push_back(ordered(nodes[a][rail], nodes[b][rail]));
+      }
+    }
+  }
+  return plan;
+}
+
+}  // namespace assay::sweep
