@@ -16,6 +16,7 @@ if [[ $file == *.cu ]]; then
   flags=(-- -x cuda --cuda-host-only "--cuda-path=$toolkit" -nocudalib -Wno-unknown-cuda-version -std=c++20 -Wall -Wextra
     -DASSAY_WITH_CUDA "-I$PWD" "-I$PWD/src" -isystem "$toolkit/include" -isystem "$toolkit/include/cccl")
 else
-  flags=(-p "$build" --extra-arg=-Wno-unknown-warning-option)
+  # omp.h comes from the compiler that builds.
+  flags=(-p "$build" --extra-arg=-Wno-unknown-warning-option "--extra-arg=-idirafter$(c++ -print-file-name=include)")
 fi
 "$tidy" --quiet "$file" "${flags[@]}" 2>&1 | sed '/ generated\( when compiling for host\)\?\.$/d'

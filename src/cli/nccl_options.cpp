@@ -214,7 +214,8 @@ void NcclOptions::resolve_groups(cluster::World& world) {
       sweep::split_colors(mask.empty() ? shared_variable(world, "NCCL_TESTS_SPLIT") : "&" + mask, world.size());
   std::map<int, int> group_sizes;
   for (const int color : sweep.colors) ++group_sizes[color];
-  const int smallest = std::ranges::min(group_sizes, {}, [](const auto& group) { return group.second; }).second;
+  const int smallest =
+      std::ranges::min_element(group_sizes, {}, [](const auto& group) { return group.second; })->second;
   if (root_ >= smallest)
     throw InputError(fmt::format("--root (-r) is {}, but the last rank is {}", root_, smallest - 1));
   sweep.roots.resize(root_ < 0 ? smallest : 1);

@@ -34,7 +34,7 @@ Process relaunch(Launch launch) {
   const auto* test = testing::UnitTest::GetInstance()->current_test_info();
   launch.environment.emplace_back("ASSAY_TEST_RANKS=1");
   const std::string filter = std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name();
-  return {own_path(), {filter, "--gtest_brief=1"}, launch};
+  return {own_path(), {filter, "--gtest_brief=1", "--gtest_color=no"}, launch};
 }
 
 bool ran_on_ranks(const Launch& launch) {

@@ -1,0 +1,45 @@
+# A thin front for CMake. Variables: BUILD (folder), CUDA (ON or OFF), ARCH (such as "80;90"), JOBS, RANKS, PREFIX,
+# and SETUP=0 to leave the system's packages alone.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+SETUP ?= 1
+override CMAKE_FLAGS += $(if $(CUDA),-DASSAY_WITH_CUDA=$(CUDA)) $(if $(ARCH),"-DCMAKE_CUDA_ARCHITECTURES=$(ARCH)")
+setup = $(if $(filter 0,$(SETUP)),,@scripts/setup.sh $(1))
+export BUILD JOBS
+
+.PHONY: build configure tests run test test-gpu bench lint install clean
+.NOTPARALLEL:
+
+build: configure
+	cmake --build $(BUILD) -j $(JOBS) --target assay
+
+configure:
+	$(call setup,build)
+	CMAKE_GENERATOR=$$(command -v ninja >/dev/null && echo Ninja || echo "Unix Makefiles") cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+
+tests: configure
+	cmake --build $(BUILD) -j $(JOBS)
+
+run: build
+	scripts/run_here.sh $(RANKS)
+
+test: tests
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+
+test-gpu: tests
+	ctest --test-dir $(BUILD) --verbose --label-regex gpu
+
+bench: build
+	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
+	@for benchmark in $(BUILD)/bench_* $(wildcard scripts/bench_*); do echo "== $$benchmark"; $$benchmark || exit; done
+
+lint: configure
+	$(call setup,lint)
+	scripts/lint.sh
+
+install: build
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	cmake --build $(BUILD) --target clean

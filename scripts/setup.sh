@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Installs what `build` or `lint` needs on Debian and Ubuntu. Without the right to, prints the command and fails.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build_packages=(g++ cmake ninja-build openmpi-bin libopenmpi-dev libopenblas-dev liblapacke-dev libhdf5-dev zlib1g-dev
+  libfmt-dev nlohmann-json3-dev libboost-program-options-dev libxc-dev libgtest-dev)
+
+have() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  else
+    sudo "$@"
+  fi
+}
+
+may_install() {
+  ((EUID == 0)) || { have sudo && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }; }
+}
+
+install_missing() {
+  local missing=() package
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ! may_install; then
+    printf '%s\n' "Packages are missing, and this user may not install them. Have an administrator run:" "" \
+      "  apt-get update && apt-get install ${missing[*]}" "" \
+      "If you have these libraries from elsewhere, such as modules, add SETUP=0 to the make command." >&2
+    exit 1
+  fi
+  echo "Installing ${missing[*]}"
+  as_root apt-get update -qq || echo "Some package lists could not be updated; trying those at hand." >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# The toolkit has to suit the driver, so choosing it is left to the user.
+advise_on_cuda() {
+  if have nvcc || [[ -x ${CUDA_HOME:-/usr/local/cuda}/bin/nvcc ]] || ! nvidia-smi -L >/dev/null 2>&1; then return; fi
+  echo "This machine has a GPU but no nvcc, so only the CPU backend is built. Install the CUDA toolkit (12 or later)" \
+    "and NCCL (NVIDIA's packages cuda-toolkit and libnccl-dev), then run make with CUDA=ON." >&2
+}
+
+# What the distribution does not offer in the right version goes into .venv.
+set_up_linters() {
+  local tool wheels=()
+  install_missing shellcheck python3-venv
+  for tool in clang-format clang-tidy; do
+    if have "$tool-22" || [[ -x .venv/bin/$tool ]]; then continue; fi
+    if apt-cache show "$tool-22" >/dev/null 2>&1 && may_install; then
+      install_missing "$tool-22"
+    else
+      wheels+=("$tool==22.*")
+    fi
+  done
+  for tool in ruff mypy; do
+    have "$tool" || [[ -x .venv/bin/$tool ]] || wheels+=("$tool")
+  done
+  ((${#wheels[@]} > 0)) || return 0
+  python3 -m venv .venv
+  .venv/bin/pip install --quiet "${wheels[@]}"
+}
+
+if ! have dpkg-query; then
+  echo "Not Debian or Ubuntu: assuming that the counterparts of these are installed: ${build_packages[*]}" >&2
+  exit 0
+fi
+case ${1:-build} in
+  build)
+    install_missing "${build_packages[@]}"
+    advise_on_cuda
+    ;;
+  lint) set_up_linters ;;
+  *) echo "usage: $0 build|lint" >&2 && exit 2 ;;
+esac
