@@ -31,6 +31,7 @@ void catch_stop_signals() {
   sigaction(SIGUSR1, &action, nullptr);
   action.sa_flags |= static_cast<int>(SA_RESETHAND);  // A second Ctrl-C kills.
   sigaction(SIGINT, &action, nullptr);
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past the file size limit then fails, with a message.
 }
 
 void run_for_at_most(std::chrono::seconds limit, std::function<void()> work) {
@@ -237,7 +238,8 @@ void Control::Thread::spread_stop() {
   bool stoppable = false;
   change([&](const Settings& settings) { stoppable = settings.stoppable; });
   if (is_root() && !stoppable && now_ - *stop_spread_at_ > kGraceSeconds)
-    end_job({kExitInterrupted, "stopped by a signal"});
+    end_job({kExitInterrupted,
+             signalled ? "stopped by a signal" : "stopped by a signal to another rank, or by the time limit"});
 }
 
 double Control::Thread::timeout_seconds() {

@@ -1,0 +1,101 @@
+#include "cluster/advice.hpp"
+#include "cluster/watchdog.hpp"
+#include "tests/support/expect.hpp"
+#include "tests/support/machine.hpp"
+
+namespace assay::cluster {
+namespace {
+
+using test::healthy_cluster;
+using test::mentions;
+
+TEST(Placement, RanksTakeTheVisibleGpusInTurn) {
+  EXPECT_EQ(choose_gpu(parse_device_choice("auto"), 5, 8), 5);
+  EXPECT_EQ(choose_gpu(parse_device_choice("cuda"), 5, 4), 1);
+  EXPECT_EQ(choose_gpu(parse_device_choice("CUDA:2"), 5, 4), 2);
+  EXPECT_EQ(choose_gpu(parse_device_choice("3, 1"), 5, 4), 1);
+  EXPECT_THROW(choose_gpu(parse_device_choice("0,4"), 0, 4), InputError);
+}
+
+TEST(Placement, RefusesOtherDeviceNames) {
+  for (const char* text : {"", "gpu", "cuda:", "cuda:-1", "1,", "1;2", "0 1", "99999999999"}) {
+    EXPECT_THROW(parse_device_choice(text), InputError) << text;
+  }
+}
+
+TEST(Placement, RankInfoSurvivesTheWire) {
+  RankInfo rank = healthy_cluster(2, 4)[6];
+  rank.device.name = "a \"quoted\"\nname";
+  const RankInfo copy = deserialize_rank(serialize(rank));
+  EXPECT_EQ(describe(copy), "rank 6 (host n1, GPU 2 at 0000:02:00.0)");
+  EXPECT_EQ(copy.device.name, rank.device.name);
+  EXPECT_EQ(copy.cores, rank.cores);
+  EXPECT_EQ(copy.device.driver_version, "580.1");
+}
+
+TEST(Placement, CoresAreDividedAmongTheRanksAllowedOnThem) {
+  auto ranks = healthy_cluster(2, 3);
+  EXPECT_EQ(fair_thread_count(ranks, ranks[0]), 2);
+  for (RankInfo& rank : ranks) rank.cores = {0, 1, 2, 3, 4, 5, 6, 7, 8};
+  EXPECT_EQ(fair_thread_count(ranks, ranks[0]), 3);
+  for (RankInfo& rank : ranks) rank.cores = {0};
+  EXPECT_EQ(fair_thread_count(ranks, ranks[0]), 1);
+}
+
+TEST(Placement, ListsNumbersAsRanges) { EXPECT_EQ(format_ranges({0, 1, 2, 5, 7, 8}), "0-2,5,7-8"); }
+
+std::string advice_after(void (*spoil)(RankInfo&)) {
+  auto ranks = healthy_cluster(3, 4);
+  for (int rank = 4; rank < 8; ++rank) spoil(ranks[rank]);
+  const auto advice = launch_advice(ranks);
+  EXPECT_EQ(advice.size(), 1U);
+  EXPECT_TRUE(mentions(advice.at(0), "ranks 4-7 on n1"));
+  return advice.at(0);
+}
+
+TEST(Advice, AGoodLaunchGetsNone) {
+  EXPECT_TRUE(launch_advice(healthy_cluster(3, 4)).empty());
+  EXPECT_TRUE(launch_advice(healthy_cluster(3, 1)).empty());
+}
+
+TEST(Advice, NamesEachMisconfigurationAndItsPlace) {
+  EXPECT_TRUE(mentions(advice_after([](RankInfo& r) { r.visible_gpus = 1; }), "NVLink"));
+  EXPECT_TRUE(mentions(advice_after([](RankInfo& r) { r.cores.resize(1); }), "--bind-to none"));
+  EXPECT_TRUE(mentions(advice_after([](RankInfo& r) { r.threads_per_core = 2; }), "one core"));
+  EXPECT_TRUE(mentions(advice_after([](RankInfo& r) { r.device.uuid = "GPU-4"; }), "timings are meaningless"));
+  EXPECT_TRUE(mentions(advice_after([](RankInfo& r) { r.device.driver_version = "570"; }), "570 for ranks 4-7"));
+  EXPECT_TRUE(mentions(advice_after([](RankInfo& r) { r.nccl_version = "2.19.1"; }), "mixed NCCL"));
+}
+
+TEST(Advice, RecognisesMigSlices) {
+  auto ranks = healthy_cluster(1, 1);
+  ranks[0].device.name += " MIG 1g.10gb";
+  EXPECT_TRUE(mentions(launch_advice(ranks).at(0), "MIG slices (rank 0 on n0)"));
+}
+
+Pulse idle(Wait wait, double seconds = 20) {
+  return {.phase = "p", .wait = wait, .waiting_in = "w", .idle_seconds = seconds};
+}
+
+TEST(Watchdog, WaitingForARankThatWorksIsNoStall) {
+  EXPECT_FALSE(is_stalled({idle(Wait::kRanks), idle(Wait::kNone, 1)}, 10));
+  EXPECT_TRUE(is_stalled({idle(Wait::kRanks), idle(Wait::kRanks)}, 10));
+  EXPECT_TRUE(is_stalled({idle(Wait::kDevice), idle(Wait::kNone, 1)}, 10));
+}
+
+TEST(Watchdog, BlamesTheHostBeforeTheGpusThatWaitForIt) {
+  const std::string text =
+      explain_stall({idle(Wait::kDevice), idle(Wait::kNone), idle(Wait::kDevice)}, {"A", "B", "C"}, 10, 1);
+  EXPECT_TRUE(mentions(text, "B did not arrive"));
+  EXPECT_EQ(test::occurrences(text, "did not arrive"), 1);
+}
+
+TEST(Watchdog, BlamesAGpuOnlyIfItStandsOut) {
+  EXPECT_TRUE(mentions(explain_stall({idle(Wait::kRanks), idle(Wait::kDevice)}, {"A", "B"}, 10, 1),
+                       "B did not arrive: its GPU"));
+  EXPECT_TRUE(
+      mentions(explain_stall({idle(Wait::kDevice), idle(Wait::kDevice)}, {"A", "B"}, 10, 1), "every rank is waiting"));
+}
+
+}  // namespace
+}  // namespace assay::cluster
