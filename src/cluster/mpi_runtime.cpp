@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
-#include <functional>
 #include <future>
 #include <thread>
 
@@ -34,37 +33,45 @@ void skip_fabrics_on_one_node() {
   if (size > 0 && size == environment_number("OMPI_COMM_WORLD_LOCAL_SIZE")) setenv("OMPI_MCA_pml", "ob1", 0);
 }
 
-/// Outside MPI's lifetime the ranks cannot compare notes, so each can only say that it gave up.
-void run_with_deadline(const char* what, double timeout_seconds, const std::function<void()>& call) {
-  const double seconds = std::max(timeout_seconds, kLeastStartSeconds);
-  std::promise<void> finished;
-  const std::jthread guard([&, done = finished.get_future()] {
-    if (timeout_seconds <= 0 || done.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready)
-      return;
-    fmt::print(stderr,
-               "assay: error: host {} waited {:g} s for the other ranks to {} MPI; suspect the hosts that do "
-               "not print this message\n",
-               device::host_name(), seconds, what);
-    std::_Exit(kExitRunError);
-  });
-  call();
-  finished.set_value();
-}
-
 }  // namespace
+
+/// Exits the process unless it is destroyed in time. Without the control thread the ranks cannot compare notes, so each
+/// can only say that it gave up.
+class MpiRuntime::Deadline {
+ public:
+  Deadline(const char* what, double timeout_seconds) {
+    if (timeout_seconds <= 0) return;
+    guard_ = std::jthread([what, seconds = std::max(timeout_seconds, kLeastStartSeconds), met = met_.get_future()] {
+      if (met.wait_for(std::chrono::duration<double>(seconds)) == std::future_status::ready) return;
+      fmt::print(stderr,
+                 "assay: error: host {} waited {:g} s for the other ranks to {} MPI; suspect the hosts that do "
+                 "not print this message\n",
+                 device::host_name(), seconds, what);
+      std::_Exit(kExitRunError);
+    });
+  }
+
+ private:
+  std::jthread guard_;
+  std::promise<void> met_;  // Destroyed first, which wakes the guard.
+};
 
 MpiRuntime::MpiRuntime(double timeout_seconds) : timeout_seconds_(timeout_seconds), started_(has_peers()) {
   if (!started_) return;
   skip_fabrics_on_one_node();
+  start_deadline_ = std::make_unique<Deadline>("start", timeout_seconds_);
   int provided = 0;
-  run_with_deadline("start", timeout_seconds_,
-                    [&] { MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided); });
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &provided);
   if (provided < MPI_THREAD_MULTIPLE) throw RunError("this MPI library was built without MPI_THREAD_MULTIPLE");
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
 }
 
+void MpiRuntime::hand_over_to_watchdog() { start_deadline_.reset(); }
+
 MpiRuntime::~MpiRuntime() {
-  if (started_) run_with_deadline("leave", timeout_seconds_, [] { MPI_Finalize(); });
+  if (!started_) return;
+  const Deadline deadline("leave", timeout_seconds_);
+  MPI_Finalize();
 }
 
 std::string MpiRuntime::launch_warning() const {

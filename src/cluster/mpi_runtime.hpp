@@ -1,6 +1,7 @@
 // Starts and ends MPI, where a launcher started the process. A process started by itself never loads MPI's machinery.
 #pragma once
 
+#include <memory>
 #include <string>
 
 namespace assay::cluster {
@@ -15,10 +16,15 @@ class MpiRuntime {
 
   [[nodiscard]] bool started() const { return started_; }
 
+  /// Ends the time limit on starting.
+  void hand_over_to_watchdog();
+
   /// Empty, unless srun started several tasks without giving them a way to find each other.
   [[nodiscard]] std::string launch_warning() const;
 
  private:
+  class Deadline;
+  std::unique_ptr<Deadline> start_deadline_;
   double timeout_seconds_;
   bool started_;
 };

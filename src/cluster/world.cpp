@@ -51,6 +51,7 @@ World::World(double timeout_seconds)
       group_(runtime_->started() ? HostGroup::of_all_ranks() : std::make_unique<HostGroup>(MPI_COMM_NULL)),
       control_(std::make_unique<Control>(*group_)) {
   control_->set_timeout(timeout_seconds);
+  runtime_->hand_over_to_watchdog();
   exchange_ranks(locate(*group_));
 }
 
