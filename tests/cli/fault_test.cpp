@@ -49,6 +49,14 @@ TEST(StoppedRank, IsNamedAndResultsAreKeptWhenItIsRankZero) {
 
 TEST(StoppedRank, IsNamedDuringHpl) { expect_stopped_rank_named({"hpl", "--n", "12000", "--nb", "32"}, "HPL", 1); }
 
+TEST(StoppedRank, IsNamedDuringDft) {
+  if (find_command("dft") == nullptr) GTEST_SKIP() << "built without DFT";
+  const test::ScratchFolder folder;
+  std::string frames;
+  for (int i = 0; i < 20000; ++i) frames += "3\n\nO 0 0 0\nH 0 0.76 0.59\nH 0 -0.76 0.59\n";
+  expect_stopped_rank_named({"dft", folder.write("water.xyz", frames), "-o", folder / "out.h5"}, "to evaluate", 1);
+}
+
 TEST(Signal, EndsASweepWithTheResultsSoFar) {
   const test::ScratchFolder folder;
   Words arguments = kEndlessSweep;

@@ -103,15 +103,17 @@ TEST(Program, FailsBelowTheLeastBandwidthAsked) {
 
 TEST(Program, RunLeavesOneResultForAllWorkloads) {
   const test::ScratchFolder folder;
-  const std::string config = folder.write(
-      "a.ini", "device = cpu\n[hpl]\nn = 300\n[nccl]\ncollective = alltoall\n[dft]\nlimit = 2\nbasis = sto-3g\n");
+  const bool has_dft = find_command("dft") != nullptr;
+  const std::string sections = std::string("device = cpu\n[hpl]\nn = 300\n[nccl]\ncollective = alltoall\n") +
+                               (has_dft ? "[dft]\nlimit = 2\n" : "");
+  const std::string config = folder.write("a.ini", sections);
   const auto outcome = run_assay({"run", "-o", folder / "out", "--config", config}, {.ranks = 2});
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
   const auto result = test::read_json(folder / "out/result.json");
   EXPECT_EQ(result["status"], "passed");
   EXPECT_EQ(result["hpl"].at(0)["n"], 300);
   EXPECT_EQ(result["nccl"].at(0)["collective"], "alltoall");
-  if (find_command("dft") != nullptr) {
+  if (has_dft) {
     EXPECT_EQ(result["dft"]["converged"], 2);
   }
 }
