@@ -237,7 +237,7 @@ void Control::Thread::spread_stop() {
   constexpr double kGraceSeconds = 0.1;
   bool stoppable = false;
   change([&](const Settings& settings) { stoppable = settings.stoppable; });
-  if (is_root() && !stoppable && now_ - *stop_spread_at_ > kGraceSeconds)
+  if (is_root() && !stoppable && now_ - stop_spread_at_.value_or(now_) > kGraceSeconds)
     end_job({kExitInterrupted,
              signalled ? "stopped by a signal" : "stopped by a signal to another rank, or by the time limit"});
 }
@@ -310,9 +310,10 @@ void Control::Thread::watch() {
     roll_call_at_ = now_;
     mailbox_.send_to_others({.kind = Kind::kRollCall});
   } else if (now_ - *roll_call_at_ >= answer_seconds - pulse_seconds(timeout)) {
+    const double unanswered_seconds = now_ - *roll_call_at_ + 1e-9;
     std::vector<std::string> names(mailbox_.size());
     for (int rank = 0; rank < mailbox_.size(); ++rank) names[rank] = name_of(rank);
-    end_job({kExitRunError, explain_stall(pulses_now(), names, timeout, now_ - *roll_call_at_ + 1e-9)});
+    end_job({kExitRunError, explain_stall(pulses_now(), names, timeout, unanswered_seconds)});
   }
 }
 

@@ -71,7 +71,8 @@ std::string describe_others(const std::vector<Pulse>& pulses, const std::vector<
     if (!std::ranges::binary_search(culprits, rank)) groups[doing(pulses[rank])].push_back(rank);
   }
   std::vector<std::pair<std::string, std::vector<int>>> smallest_first(groups.begin(), groups.end());
-  std::ranges::stable_sort(smallest_first, {}, [](const auto& group) { return group.second.size(); });
+  std::ranges::sort(smallest_first, {},
+                    [](const auto& group) { return std::pair(group.second.size(), group.second[0]); });
   smallest_first.resize(std::min(smallest_first.size(), kMostLines));
   std::string text;
   for (const auto& [what, ranks] : smallest_first) {
