@@ -57,7 +57,8 @@ class Parser {
       }
     }
     close_block();
-    if (std::ranges::all_of(shells_, &std::vector<Shell>::empty)) fail(line_, "the file holds no shells");
+    if (std::ranges::all_of(shells_, &std::vector<Shell>::empty))
+      throw InputError(fmt::format("{}: the file holds no shells", name_));
     for (auto& shells : shells_) std::ranges::stable_sort(shells, {}, &Shell::l);
     return std::move(shells_);
   }
@@ -73,7 +74,10 @@ class Parser {
     const std::string keyword = lower_case(words[0]);
     if (keyword == "end") return;
     if (keyword == "ecp") fail(line_, "core potentials are not supported");
-    if (keyword == "basis") return;
+    if (keyword == "basis") {
+      open_set(words.size() > 1 && words[1].starts_with('"') ? words[1] : "\"ao");
+      return;
+    }
     const auto z = atomic_number(words[0]);
     letters_ = words.size() == 2 ? lower_case(words[1]) : "";
     if (letters_ == "l") letters_ = "sp";
@@ -85,6 +89,12 @@ class Parser {
     block_line_ = line_;
     fingerprint_.add_integer(z_);
     fingerprint_.add_text(letters_);
+  }
+
+  /// An NWChem input may also hold a "cd basis", whose shells must not join those of the "ao basis".
+  void open_set(std::string_view first_word_of_name) {
+    if (!set_.empty() && set_ != first_word_of_name) fail(line_, "a second basis set begins; give each its own file");
+    set_ = first_word_of_name;
   }
 
   void add_row(std::span<const std::string_view> words) {
@@ -127,6 +137,7 @@ class Parser {
   std::string_view name_;
   std::vector<std::vector<Shell>> shells_;
   Fingerprint fingerprint_;
+  std::string set_;
   int line_ = 0;
 
   // The open block; none while z_ is 0.

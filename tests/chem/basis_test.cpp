@@ -101,7 +101,8 @@ TEST(Basis, ABrokenFileIsRefusedWithItsLine) {
            {"H S\nH P\n1 1\n", "f, line 1: the shell has no primitives"},
            {"H 0\nS 3 1.00\n", "f, line 1: expected an element and a shell type"},
            {"H S\n1 1\nEND\nECP\n", "f, line 4: core potentials"},
-           {"# nothing\n", "f, line 1: the file holds no shells"}}) {
+           {"BASIS\nH S\n1 1\nEND\nBASIS \"cd basis\"\n", "f, line 5: a second basis set"},
+           {"# nothing\n", "f: the file holds no shells"}}) {
     const std::string error = error_of([&content = text] { BasisSet::parse(content, "f"); });
     EXPECT_TRUE(error.starts_with(expected)) << error;
   }
