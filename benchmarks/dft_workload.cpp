@@ -1,5 +1,5 @@
 // The cost of everything round the DFT engine: reading a set, dealing it out, journalling, and writing the result file.
-// Usage: [mpirun -np RANKS] bench_dft_workload FOLDER MOLECULES [ATOMS]
+// Usage: [mpirun -np RANKS] bench_dft_workload [MOLECULES [ATOMS]]. Files go to the current folder, and are removed.
 #include <fmt/core.h>
 #include <sys/resource.h>
 
@@ -47,13 +47,12 @@ double peak_megabytes() {
   return static_cast<double>(usage.ru_maxrss) * 1024e-6;
 }
 
-void measure(const std::filesystem::path& folder, std::int64_t molecules, int atoms) {
-  cluster::World world;
-  const std::filesystem::path input = folder / "bench_input.h5";
+void measure(cluster::World& world, std::int64_t molecules, int atoms) {
+  const std::filesystem::path input = "bench_input.h5";
   world.on_root([&] { write_chains(input, molecules, atoms); });
   dft::WorkloadOptions options;
   options.store.inputs = {input};
-  options.store.output = folder / "bench_output.h5";
+  options.store.output = "bench_output.h5";
   options.store.overwrite = true;
   const dft::WorkloadResult result =
       dft::Workload(world, options).run([] { return std::make_unique<InstantEvaluator>(); });
@@ -73,9 +72,8 @@ void measure(const std::filesystem::path& folder, std::int64_t molecules, int at
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() < 2) {
-    fmt::print(stderr, "usage: bench_dft_workload FOLDER MOLECULES [ATOMS]\n");
-    return 2;
-  }
-  assay::measure(arguments[0], std::stoll(arguments[1]), arguments.size() > 2 ? std::stoi(arguments[2]) : 21);
+  constexpr int kAspirinAtoms = 21;
+  assay::cluster::World world;
+  assay::measure(world, arguments.empty() ? 100'000 : std::stoll(arguments[0]),
+                 arguments.size() > 1 ? std::stoi(arguments[1]) : kAspirinAtoms);
 }

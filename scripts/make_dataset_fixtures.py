@@ -72,7 +72,8 @@ def write_published() -> None:
     write_hdf5("ani1x.h5", under("H3O1", {"atomic_numbers": NUMBERS, "coordinates": ANGSTROM} | labels))
     ani2x = {"species": [NUMBERS, NUMBERS], "coordinates": ANGSTROM, "energies": HARTREE}
     write_hdf5("ani2x.h5", under("004", ani2x | {"forces": HARTREE_PER_BOHR / BOHR}))
-    qm7x, qhflow = {}, {}
+    qm7x: dict[str, Any] = {}
+    qhflow: dict[str, Any] = {}
     for i in (1, 0):
         labels = {"ePBE0+MBD": HARTREE[i : i + 1] * EV, "totFOR": HARTREE_PER_BOHR[i] * EV / BOHR}
         qm7x |= under(f"1/Geom-m1-i1-c{i}", {"atNUM": NUMBERS, "atXYZ": ANGSTROM[i]} | labels)

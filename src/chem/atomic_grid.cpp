@@ -67,8 +67,9 @@ void add_orbit(Vector3 point, double weight, std::vector<GridPoint>& rule) {
     for (int axis = 0; axis < 3; ++axis) {
       if (point[axis] == 0) continue;
       for (std::size_t i = first, end = rule.size(); i < end; ++i) {
-        rule.push_back(GridPoint(rule[i]));
-        rule.back().offset_bohr[axis] *= -1;
+        GridPoint image = rule[i];
+        image.offset_bohr[axis] *= -1;
+        rule.push_back(image);
       }
     }
   }

@@ -59,7 +59,6 @@ class Parser {
     close_block();
     if (std::ranges::all_of(shells_, &std::vector<Shell>::empty))
       throw InputError(fmt::format("{}: the file holds no shells", name_));
-    for (auto& shells : shells_) std::ranges::stable_sort(shells, {}, &Shell::l);
     return std::move(shells_);
   }
 
@@ -119,9 +118,9 @@ class Parser {
   void close_block() {
     if (z_ == 0) return;
     if (rows_.empty()) fail(block_line_, "the shell has no primitives");
-    std::ranges::stable_sort(rows_, std::greater{}, [](const Row& row) { return row[0]; });
+    std::ranges::sort(rows_, std::greater{});
     for (std::size_t column = 1; column < rows_[0].size(); ++column) {
-      Shell& shell = shells_[z_].emplace_back();
+      Shell shell;
       shell.l = static_cast<int>(kShellLetters.find(letters_[std::min(column, letters_.size()) - 1]));
       for (const Row& row : rows_) {
         if (row[column] == 0) continue;
@@ -129,6 +128,7 @@ class Parser {
         shell.coefficients.push_back(row[column]);
       }
       if (!normalise(shell)) fail(block_line_, fmt::format("contraction {} of the shell cannot be normalised", column));
+      shells_[z_].insert(std::ranges::upper_bound(shells_[z_], shell.l, {}, &Shell::l), shell);
     }
     rows_.clear();
     z_ = 0;

@@ -32,10 +32,7 @@ void InputOptions::declare(Options& options) {
 
 dataset::ReadOptions InputOptions::reading_in(Context& context) const {
   dataset::ReadOptions options = reading;
-  options.warn = [&console = context.console, &result = context.result](const std::string& warning) {
-    console.warn(warning);
-    result.add_warning(warning);
-  };
+  options.warn = [context](const std::string& warning) { context.warn(warning); };
   return options;
 }
 

@@ -48,7 +48,8 @@ class Decoder {
   T get() {
     T field{};
     if constexpr (std::is_trivially_copyable_v<T>) {
-      std::memcpy(&field, take(sizeof(T)).data(), sizeof(T));
+      const std::string_view bytes = take(sizeof(T));
+      std::memcpy(&field, bytes.data(), bytes.size());
     } else {
       const std::string_view items = take(std::size_t{get<std::uint32_t>()} * sizeof(field[0]));
       field.resize(items.size() / sizeof(field[0]));

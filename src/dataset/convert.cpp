@@ -54,7 +54,7 @@ bool order_shards(std::vector<Source>& sources, const Warn& warn) {
         fmt::format("{} is a shard, and other inputs are not of its run; merge each run's shards first", shard->file));
   }
   const auto number = [](const Source& source) { return source.shard().number; };
-  std::ranges::stable_sort(sources, {}, number);
+  std::ranges::sort(sources, {}, number);
   if (const auto twice = std::ranges::adjacent_find(sources, {}, number); twice != sources.end()) {
     throw InputError(
         fmt::format("{} and {} are both shard {}/{}", twice[0].file, twice[1].file, number(*twice), shards));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 #include <type_traits>
 
 #include "kernels/api/error.hpp"
@@ -25,7 +26,7 @@ Handle type_of() {
 
 /// Values as the library takes them: text by pointer, numbers as they lie.
 template <class T>
-const std::vector<T>& in_memory(const std::vector<T>& values) {
+std::span<const T> in_memory(const std::vector<T>& values) {
   return values;
 }
 

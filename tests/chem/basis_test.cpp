@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "chem/atomic_guess.hpp"
-#include "kernels/api/error.hpp"
+#include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 
 namespace assay::chem {
@@ -31,15 +31,6 @@ std::string letters_of(const std::vector<Shell>& shells) {
   std::string letters;
   for (const Shell& shell : shells) letters += std::string_view("spdfghi")[shell.l];
   return letters;
-}
-
-std::string error_of(const std::function<void()>& action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "no error";
 }
 
 TEST(Basis, BuiltInSetsCoverHydrogenToKryptonWithUnitNorms) {
@@ -68,7 +59,7 @@ TEST(Basis, NamesMayBeSpeltFreely) {
 }
 
 TEST(Basis, AnUnknownNameGetsTheNearestAsAHint) {
-  EXPECT_NE(error_of([] { BasisSet::load("def2-tvzp"); }).find("did you mean def2-tzvp?"), std::string::npos);
+  EXPECT_NE(test::refusal([] { BasisSet::load("def2-tvzp"); }).find("did you mean def2-tzvp?"), std::string::npos);
 }
 
 TEST(Basis, AFileHasItsGeneralContractionsAndSpShellsSplit) {
@@ -103,7 +94,7 @@ TEST(Basis, ABrokenFileIsRefusedWithItsLine) {
            {"H S\n1 1\nEND\nECP\n", "f, line 4: core potentials"},
            {"BASIS\nH S\n1 1\nEND\nBASIS \"cd basis\"\n", "f, line 5: a second basis set"},
            {"# nothing\n", "f: the file holds no shells"}}) {
-    const std::string error = error_of([&content = text] { BasisSet::parse(content, "f"); });
+    const std::string error = test::refusal([&content = text] { BasisSet::parse(content, "f"); });
     EXPECT_TRUE(error.starts_with(expected)) << error;
   }
 }

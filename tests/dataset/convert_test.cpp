@@ -134,15 +134,15 @@ TEST_F(Convert, CsvKeepsNamesAsText) {
   for (const auto& [name, cell] : cells) text += "3\n" + name + "\nN 0 0 0\nC 0 0 1.2\nH 0 0 2.3\n";
   run({folder.write("names.xyz", text)}, "out.csv");
   const std::string csv = test::read_file(folder / "out.csv");
-  for (const auto& [name, cell] : cells) EXPECT_TRUE(contains(csv, "," + cell + ",CHN,3,0,1,"));
+  for (const auto& [name, cell] : cells) EXPECT_TRUE(mentions(csv, "," + cell + ",CHN,3,0,1,"));
 }
 
 TEST_F(Convert, CsvShowsFailuresWithoutNumbers) {
   launch(store_options(input, folder / "out.h5"), 10, 0);
   run({folder / "out.h5"}, "out.csv");
   const std::string csv = test::read_file(folder / "out.csv");
-  EXPECT_TRUE(contains(csv, "\r\n0,\"h0\",H2,2,0,1,1,\"gave up\",,,,,,,,,7,10,,"));
-  EXPECT_TRUE(contains(csv, ",-0.5,0.25,1,2,3,"));
+  EXPECT_TRUE(mentions(csv, "\r\n0,\"h0\",H2,2,0,1,1,\"gave up\",,,,,,,,,7,10,,"));
+  EXPECT_TRUE(mentions(csv, ",-0.5,0.25,1,2,3,"));
 }
 
 TEST_F(Convert, ShardsMergeInInputOrderIntoTheWholeRun) {
@@ -166,7 +166,7 @@ TEST_F(Convert, ShardsMayBeEmpty) {
 
 TEST_F(Convert, MissingShardsAreNamedAndWrongOnesRefused) {
   run({shard(1, 3), shard(3, 3)}, "some.h5");
-  EXPECT_TRUE(contains(warnings, "the first one missing is 2/3"));
+  EXPECT_TRUE(mentions(warnings, "the first one missing is 2/3"));
   EXPECT_TRUE(refuses([&] { run({shard(1, 3), shard(1, 3)}, "twice.h5"); }, "both shard 1/3"));
   EXPECT_TRUE(refuses([&] { run({shard(1, 3), shard(2, 2)}, "mixed.h5"); }, "not of its run"));
 }

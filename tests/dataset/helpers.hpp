@@ -10,9 +10,12 @@
 #include "dataset/input.hpp"
 #include "dataset/store.hpp"
 #include "kernels/api/error.hpp"
+#include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 
 namespace assay::dataset {
+
+using test::mentions;
 
 struct Read {
   std::vector<Entry> entries;
@@ -35,16 +38,12 @@ inline Read read_results(const std::string& path) {
 
 inline std::string fixture(const std::string& name) { return test::source_path("tests/dataset/fixtures/" + name); }
 
-inline testing::AssertionResult contains(const std::string& text, const std::string& part) {
-  return testing::AssertionResult(text.find(part) != std::string::npos) << "'" << part << "' in '" << text << "'";
-}
-
 template <class Error = InputError>
 testing::AssertionResult refuses(const std::function<void()>& action, const std::string& cause) {
   try {
     action();
   } catch (const Error& error) {
-    return contains(error.what(), cause);
+    return mentions(error.what(), cause);
   }
   return testing::AssertionFailure() << "no error; expected '" << cause << "'";
 }

@@ -1,4 +1,4 @@
-// The fixtures come from scripts/make_dataset_fixtures.py.
+// The made-up fixtures come from scripts/make_dataset_fixtures.py.
 #include "dataset/published_reader.hpp"
 #include "tests/dataset/helpers.hpp"
 
@@ -74,6 +74,26 @@ TEST(Layouts, AnArrayBeyondTheLimitIsRefusedUnread) {
   const std::string huge = "(2000000000, 4, 3), }";
   npz.replace(npz.find("(2, 4, 3)"), huge.size(), huge);
   EXPECT_TRUE(refuses([&] { read_all({folder.write("huge", npz)}); }, "array coords: unpacks to more than the limit"));
+}
+
+// result_v1.h5 was written by release 0.1.0 and is never made again: every later release must open it.
+TEST(Layouts, AVersion1ResultFileOpens) {
+  const std::vector<Entry> entries = read_results(fixture("result_v1.h5")).entries;
+  ASSERT_EQ(entries.size(), 3);
+  const chem::MoleculeResult fused = entries[0].result.value_or(chem::MoleculeResult());
+  EXPECT_EQ(fused.status, chem::Status::kInvalid);
+  EXPECT_TRUE(mentions(fused.message, "on top of each other"));
+
+  const Entry& entry = entries[2];
+  const chem::MoleculeResult result = entry.result.value_or(chem::MoleculeResult());
+  EXPECT_EQ(entry.name, "lithium hydride");
+  EXPECT_EQ(entry.source, "builtin:samples:5");
+  EXPECT_EQ(entry.positions_angstrom.at(1)[0], 1.6);
+  EXPECT_TRUE(mentions(entry.extra, "PySCF"));
+  EXPECT_EQ(result.nao, 14);
+  EXPECT_LT(result.homo, result.lumo);
+  EXPECT_NEAR(result.energy, entry.reference_energy, 1e-7);
+  EXPECT_NEAR(result.forces.at(1)[0], entry.reference_forces.at(1)[0], 1e-5);
 }
 
 }  // namespace

@@ -143,7 +143,7 @@ TEST_F(StoreTest, DamageInsideAJournalCostsOnlyTheRecordItHits) {
   std::string warnings;
   options.reading.warn = [&](const std::string& warning) { warnings += warning; };
   EXPECT_EQ(launch(options), 2);
-  EXPECT_TRUE(contains(warnings, "torn or damaged"));
+  EXPECT_TRUE(mentions(warnings, "torn or damaged"));
   EXPECT_TRUE(holds_all_results(options.output, 10));
 }
 

@@ -81,7 +81,7 @@ TEST(Xyz, Qm9IsReadWithOrWithoutItsTrailer) {
   ASSERT_EQ(read.entries.size(), 3);
   EXPECT_EQ(read.entries[0].name, "gdb_7");
   EXPECT_EQ(read.entries[0].reference_energy, -1.25);
-  EXPECT_TRUE(contains(read.entries[0].extra, "Cv=15 smiles=\"[H][H]\""));
+  EXPECT_TRUE(mentions(read.entries[0].extra, "Cv=15 smiles=\"[H][H]\""));
   EXPECT_TRUE(read.entries[1].source.ends_with("in.xyz:8"));
 }
 
@@ -96,7 +96,7 @@ TEST(Xyz, OptionsFillInOnlyWhatTheFileLeavesOpen) {
   EXPECT_EQ(std::pair(read.entries[0].charge, read.entries[0].multiplicity), std::pair(1, 2));
   EXPECT_EQ(std::pair(read.entries[1].charge, read.entries[1].multiplicity), std::pair(0, 1));
   EXPECT_EQ(read.entries[0].positions_angstrom[1][2], 1.275 / 2);
-  EXPECT_TRUE(contains(read_text(with_comment("charge=0"), options).warnings, "--charge is not used"));
+  EXPECT_TRUE(mentions(read_text(with_comment("charge=0"), options).warnings, "--charge is not used"));
 }
 
 TEST(Xyz, DoubtfulFilesGetAWarning) {
@@ -104,7 +104,7 @@ TEST(Xyz, DoubtfulFilesGetAWarning) {
                                            {"2\n\nCl 0 0 0\nH 0 0 0.1275\n", "--units nm"},
                                            {with_comment("Lattice=\"4 0 0 0 4 0 0 0 4\""), "periodic cell"},
                                            {with_comment("-1 2"), "may give a charge"}}) {
-    EXPECT_TRUE(contains(read_text(text).warnings, warning));
+    EXPECT_TRUE(mentions(read_text(text).warnings, warning));
   }
   EXPECT_EQ(read_text(with_comment("Lattice=\"999 0 0 0 999 0 0 0 999\" pbc=\"T T T\"")).warnings, "");
   EXPECT_EQ(read_text(with_comment("Lattice=\"4 0 0 0 4 0 0 0 4\" pbc=\"F F F\"")).warnings, "");
@@ -142,7 +142,7 @@ TEST(Input, AFolderIsReadInNameOrderAndByContent) {
   const Read read = read_all({folder.path()});
   ASSERT_EQ(read.entries.size(), 3);
   EXPECT_EQ(read.entries[0].name + read.entries[1].name + read.entries[2].name, "a.txtb.xyzc");
-  EXPECT_TRUE(contains(read.warnings, "README"));
+  EXPECT_TRUE(mentions(read.warnings, "README"));
   std::ignore = folder.write("d.xyz", "Notes\n");
   EXPECT_TRUE(refuses([&] { read_all({folder.path()}); }, "d.xyz, line 1"));
   EXPECT_TRUE(refuses([&] { read_all({folder / "absent"}); }, "absent: No such file"));
