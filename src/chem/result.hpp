@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "chem/matrices.hpp"
 #include "chem/molecule.hpp"
 
 namespace assay::chem {
@@ -13,19 +14,32 @@ namespace assay::chem {
 /// The values are stored in result files.
 enum class Status : std::uint8_t { kConverged = 0, kNotConverged = 1, kInvalid = 2, kFailed = 3, kPending = 4 };
 
+/// Ways to converge an SCF, from the weakest. The values are stored in result files.
+enum class ScfMethod : std::uint8_t { kDiis = 0, kLevelShift = 1, kDirectMinimisation = 2 };
+
 struct MoleculeResult {
   static constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
   Status status = Status::kPending;
   std::string message;  ///< Why, unless converged.
   double energy = kUnknown;
+  double dispersion_energy = kUnknown;  ///< The part of `energy` from D3 or D4; 0 without.
   double homo = kUnknown;
   double lumo = kUnknown;
   Vector3 dipole = {kUnknown, kUnknown, kUnknown};
+  double spin_squared = kUnknown;  ///< <S^2>; 0 when restricted.
   double gradient_norm = kUnknown;
   int cycles = 0;
   int nao = 0;
-  std::vector<Vector3> forces;  ///< Empty unless converged and asked for.
+  int spin_channels = 1;                    ///< 2 when unrestricted.
+  ScfMethod scf_method = ScfMethod::kDiis;  ///< The strongest that was needed.
+  std::vector<Vector3> forces;              ///< Empty unless converged and asked for.
+  std::vector<double> mulliken_charges;     ///< Empty unless converged.
+
+  /// Empty unless converged and asked for. Row-major in PySCF's order of basis functions, orbitals in columns. An
+  /// orbital dropped for linear dependence is a column of zeros with a NaN energy. With two spin channels, what
+  /// depends on spin holds alpha, then beta; with one, the density is that of both spins together.
+  PerMatrix<std::vector<double>> matrices;
 };
 
 }  // namespace assay::chem

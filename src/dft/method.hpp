@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "chem/matrices.hpp"
+
 namespace assay::dft {
 
 struct Method {
@@ -15,6 +17,8 @@ struct Method {
   double conv_tol = 1e-9;
   int max_cycles = 50;
   bool forces = true;
+  bool unrestricted = false;  ///< Singlets too, from a guess of broken symmetry. Open shells always are.
+  chem::MatrixSet save;
 };
 
 /// The method with canonical names and its defaults filled in. Throws InputError for one that cannot be run.
