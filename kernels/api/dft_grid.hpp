@@ -33,14 +33,15 @@ struct alignas(4) ChunkShell {
 };
 
 struct alignas(16) Chunk {
-  int shell_count;  ///< 0 in the chunks after a block's last.
+  int chunk_count;  ///< Of the block, in its first chunk.
+  int shell_count;
   int function_count;
   std::array<ChunkShell, kChunkFunctions> shells;
   std::array<std::uint16_t, kChunkFunctions> functions;  ///< Padded with zeros.
 };
 
-/// Enough for any block, with an empty one at the end.
-constexpr int chunks_per_block(int functions) { return functions / (kChunkFunctions - 2 * kMaxOrbitalL) + 2; }
+/// Enough for any block.
+constexpr int chunks_per_block(int functions) { return functions / (kChunkFunctions - 2 * kMaxOrbitalL) + 1; }
 
 /// Entry (A, B) of Becke's partition. The diagonal is {0, -1}, which makes its cell function 1.
 struct alignas(16) CellBoundary {

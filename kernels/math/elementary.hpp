@@ -58,18 +58,21 @@ ASSAY_INLINE double inverse_sqrt(double x) {
 #endif
 }
 
-/// exp(-exponent * r2) to 2e-14, for products from 0 to 1e9: 2^n times a Chebyshev fit of 2^f on [-1/2, 1/2].
+/// A Chebyshev fit of 2^f on [-1/2, 1/2], by ascending power.
+ASSAY_CONSTANT double kPowerOfTwoFit[] = {1.0000000000000135,    0.6931471805599462,     0.2402265069564034,
+                                          0.05550410866465167,   0.009618129193934313,   0.0013333558200794592,
+                                          0.0001540343375125101, 1.5252672924850737e-05, 1.325964524488711e-06,
+                                          1.0205905413765595e-07};
+
+/// exp(-exponent * r2) to 2e-14, for products from 0 to 1e9, as 2^n 2^f.
 ASSAY_INLINE double gaussian(double exponent, double r2) {
   const double power = exponent * (-std::numbers::log2e * r2);
   const double rounded = power + kIntegerRounder;
   const double f = power - (rounded - kIntegerRounder);
   const double f2 = f * f;
-  const double even = 1.0000000000000135 +
-                      f2 * (0.2402265069564034 +
-                            f2 * (0.009618129193934313 + f2 * (0.0001540343375125101 + f2 * 1.325964524488711e-06)));
-  const double odd = 0.6931471805599462 +
-                     f2 * (0.05550410866465167 +
-                           f2 * (0.0013333558200794592 + f2 * (1.5252672924850737e-05 + f2 * 1.0205905413765595e-07)));
+  const double* c = kPowerOfTwoFit;
+  const double even = c[0] + f2 * (c[2] + f2 * (c[4] + f2 * (c[6] + f2 * c[8])));
+  const double odd = c[1] + f2 * (c[3] + f2 * (c[5] + f2 * (c[7] + f2 * c[9])));
   const double mantissa = even + f * odd;
   const int n = low_word(rounded) < -500 ? -500 : low_word(rounded);
 #ifdef __CUDA_ARCH__

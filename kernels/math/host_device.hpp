@@ -9,10 +9,13 @@
 #define ASSAY_INLINE inline __attribute__((always_inline))
 #endif
 
+// ASSAY_CONSTANT keeps a table where an instruction can read it; a literal double would cost two moves at each use.
 #ifdef __CUDA_ARCH__
+#define ASSAY_CONSTANT static __constant__
 #define ASSAY_UNROLL _Pragma("unroll")
 #define ASSAY_NO_UNROLL _Pragma("unroll 1")
 #else
+#define ASSAY_CONSTANT static constexpr
 #define ASSAY_UNROLL
 #define ASSAY_NO_UNROLL
 #endif

@@ -138,6 +138,7 @@ ASSAY_INLINE void pack_chunks(const GridSetup& task, int block) {
   }
   chunk->shell_count = shells;
   chunk->function_count = functions;
+  grid.chunks_of(block)->chunk_count = shells == 0 ? 0 : static_cast<int>(chunk - grid.chunks_of(block)) + 1;
 }
 
 }  // namespace assay::kernels::dft

@@ -37,6 +37,9 @@ std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& 
   return converted;
 }
 
+/// Screening tightens with the tolerance, but does not loosen with it.
+double accuracy(const Method& method) { return std::min(method.conv_tol, Method().conv_tol); }
+
 int function_count(const std::vector<chem::Shell>& shells) {
   int count = 0;
   for (const chem::Shell& shell : shells) count += 2 * shell.l + 1;
@@ -88,8 +91,9 @@ Catalogue::Catalogue(device::Device& device, kernels::Stream& stream, const Meth
       basis_(chem::BasisSet::load(method_.basis)),
       aux_basis_(chem::BasisSet::load(method_.aux_basis)) {}
 
-double Catalogue::grid_threshold(Level level) const {
-  return level == Level::kFull ? std::min(method_.conv_tol, 1e-9) * TUNE("GF", 0.1) : TUNE("GC", 1e-5);
+// What the grid leaves out adds up over the atoms; this keeps its sum under 1e-8 hartree at any size.
+double Catalogue::grid_threshold(Level level, int atoms) const {
+  return level == Level::kFull ? accuracy(method_) / (10.0 * atoms) : TUNE("GC", 1e-5);
 }
 
 std::optional<std::string> Catalogue::why_unsupported(int z) const {
@@ -149,7 +153,7 @@ const Element& Catalogue::element(int z) {
 const PairTable& Catalogue::pairs(int z_a, int z_b, bool same_atom) {
   const std::array key = {z_a, z_b, same_atom ? 1 : 0};
   if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
-  const ByLevel<double> thresholds = {TUNE("PC", 1e-4), std::min(method_.conv_tol, 1e-9) * TUNE("PF", 0.01)};
+  const ByLevel<double> thresholds = {TUNE("PC", 1e-7), accuracy(method_) * 1e-4};
   const std::vector<ElementShell>& first = element(z_a).shells;
   const std::vector<ElementShell>& second = element(z_b).shells;
   PairTable table;

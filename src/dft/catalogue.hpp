@@ -72,7 +72,7 @@ class Catalogue {
   /// False where the method's own grid is too small for a coarser one to pay.
   [[nodiscard]] bool has_coarse_level() const { return method_.grid_level > 0; }
 
-  [[nodiscard]] double grid_threshold(Level level) const;
+  [[nodiscard]] double grid_threshold(Level level, int atoms) const;
 
   /// Why this method cannot evaluate the molecule, if that is so. Nothing else here may be asked about such a one.
   [[nodiscard]] std::optional<std::string> why_unsupported(const chem::Molecule& molecule) const;

@@ -27,6 +27,12 @@ Appetite appetite_of(const device::Device& device) {
   return {4, std::int64_t{32} << 20};
 }
 
+/// The CUDA context and the stacks of the deepest kernels count against the limit, as far as it allows.
+std::int64_t room_for_slots(const device::Device& device, std::int64_t memory_bytes) {
+  constexpr std::int64_t kRuntimeBytes = std::int64_t{5} << 28;
+  return memory_bytes - (device.backend() == device::Backend::kCuda ? std::min(kRuntimeBytes, memory_bytes / 2) : 0);
+}
+
 double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
 
 }  // namespace
@@ -37,7 +43,7 @@ class Engine::Pool {
       : appetite_(appetite_of(device)),
         queue_(device),
         catalogue_(device, queue_.stream(), method),
-        arena_(device, memory_bytes),
+        arena_(device, room_for_slots(device, memory_bytes)),
         slots_(appetite_.slots),
         device_scalars_(device, appetite_.slots),
         scalars_(appetite_.slots) {}
@@ -57,6 +63,7 @@ class Engine::Pool {
 
   void submit(Job job) { waiting_.push_back(std::move(job)); }
   [[nodiscard]] bool idle() const { return resident_ == 0 && waiting_.empty(); }
+  [[nodiscard]] const BuildCounts& builds() const { return builds_; }
   [[nodiscard]] const DeviceQueue& queue() const { return queue_; }
 
   /// The coming molecules are taken to be as large as the recent ones; before any is known, a few are asked for.
@@ -76,11 +83,20 @@ class Engine::Pool {
     return found;
   }
 
+  /// One step admits a part of the pool at most: planning then hides under the device's work, and the molecules do
+  /// not all reach the same stage together.
+  [[nodiscard]] bool has_room(int resident_before, std::int64_t bytes_before) const {
+    const int parts = TUNE("PARTS", 8);
+    return resident_ < std::min(appetite_.slots, resident_before + std::max(appetite_.slots / parts, 4)) &&
+           arena_.taken_bytes() < std::min(appetite_.bytes, bytes_before + appetite_.bytes / parts);
+  }
+
   /// In order of arrival: a molecule that must wait for memory holds back the later ones, so that it gets it.
   void admit() {
     queue_.enter(Stage::kAdmission);
-    for (; !waiting_.empty() && resident_ < appetite_.slots && arena_.taken_bytes() < appetite_.bytes;
-         waiting_.pop_front()) {
+    const int resident_before = resident_;
+    const std::int64_t bytes_before = arena_.taken_bytes();
+    for (; !waiting_.empty() && has_room(resident_before, bytes_before); waiting_.pop_front()) {
       const Job& job = waiting_.front();
       if (const auto why = catalogue_.why_unsupported(job.molecule)) {
         finished_.push_back({job.index, failure(chem::Status::kInvalid, *why)});
@@ -120,7 +136,7 @@ class Engine::Pool {
   [[nodiscard]] std::string why_no_room(std::int64_t bytes) const {
     const std::string need = fmt::format("out of memory: the molecule needs {:.3g} GiB", gibibytes(bytes));
     if (bytes <= arena_.limit_bytes()) return need + ", which the device refused";
-    return need + fmt::format(", and {:.3g} GiB are allowed (see --memory)", gibibytes(arena_.limit_bytes()));
+    return need + fmt::format(", and {:.3g} GiB are left for it (see --memory)", gibibytes(arena_.limit_bytes()));
   }
 
   void read_scalars() {
@@ -141,6 +157,7 @@ class Engine::Pool {
       return failure(chem::Status::kInvalid, fmt::format("the basis has {} independent orbitals for {} electron pairs",
                                                          slot.system.rank, slot.system.channel.occupied));
     }
+    ++(slot.scf.schedule.next_level() == Level::kFull ? builds_.full : builds_.coarse);
     slot.scf.advance(scalars.scf);
     if (slot.scf.schedule.next() == Action::kGiveUp) return not_converged(slot.scf);
     if (slot.scf.schedule.next() == Action::kFinish) {
@@ -175,6 +192,7 @@ class Engine::Pool {
   device::Buffer<SlotScalars> device_scalars_;
   std::vector<SlotScalars> scalars_;
   std::vector<Finished> finished_;
+  BuildCounts builds_;
   int resident_ = 0;
   double usual_bytes_ = 0;
 };
@@ -187,6 +205,7 @@ Engine::~Engine() = default;
 int Engine::wanted() const { return pool_->wanted(); }
 void Engine::submit(Job job) { pool_->submit(std::move(job)); }
 std::vector<Finished> Engine::step() { return pool_->step(); }
+BuildCounts Engine::builds() const { return pool_->builds(); }
 bool Engine::idle() const { return pool_->idle(); }
 std::vector<std::pair<std::string, double>> Engine::stage_seconds() const { return pool_->queue().stage_seconds(); }
 

@@ -28,6 +28,11 @@ struct Finished {
   chem::MoleculeResult result;
 };
 
+struct BuildCounts {
+  std::int64_t coarse = 0;
+  std::int64_t full = 0;
+};
+
 class Engine {
  public:
   /// `memory_bytes` caps what the engine takes from the device.
@@ -47,6 +52,9 @@ class Engine {
 
   /// True when nothing is queued or resident.
   [[nodiscard]] bool idle() const;
+
+  /// The Fock matrices built so far.
+  [[nodiscard]] BuildCounts builds() const;
 
   /// Device seconds by stage so far.
   [[nodiscard]] std::vector<std::pair<std::string, double>> stage_seconds() const;

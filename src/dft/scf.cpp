@@ -17,10 +17,6 @@ using States = std::span<Scf* const>;
 
 bool is_cycle(Action action) { return action == Action::kCoarseCycle || action == Action::kFullCycle; }
 
-Level level_of(const Schedule& schedule) {
-  return schedule.next() == Action::kFullCycle || !schedule.uses_coarse_level() ? Level::kFull : Level::kCoarse;
-}
-
 /// The first densities overshoot, so the second cycle still leans on the Fock matrix of the free atoms.
 std::array<Term, Combination::kMaxTerms> extrapolated_fock(const Scf& scf) {
   if (scf.history.empty()) return {Term{scf.guess_fock.data, 1}};
@@ -194,7 +190,8 @@ void run_scf_step(DeviceQueue& queue, States states) {
   std::copy_if(states.begin(), states.end(), std::back_inserter(moving),
                [](const Scf* scf) { return is_cycle(scf->schedule.next()); });
   move_to_next_density(queue, moving);
-  build_fock(queue, tasks_of(states, [](const Scf& scf) { return FockRequest{scf.system, level_of(scf.schedule)}; }));
+  build_fock(queue,
+             tasks_of(states, [](const Scf& scf) { return FockRequest{scf.system, scf.schedule.next_level()}; }));
   queue.enter(Stage::kScfAlgebra);
   transform(queue, tasks_of(states, [](const Scf& scf) {
               const System& system = *scf.system;

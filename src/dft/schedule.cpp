@@ -21,7 +21,7 @@ Schedule::Schedule(const Method& method, bool has_coarse_level)
       max_cycles_(method.max_cycles),
       two_levels_(has_coarse_level),
       last_full_gradient_(std::numeric_limits<double>::infinity()),
-      coarse_goal_(std::max(TUNE("G1", 1e-3), gradient_tolerance_)) {}
+      coarse_goal_(std::max(TUNE("G1", 2e-2), gradient_tolerance_)) {}
 
 Action Schedule::cycle() const {
   return two_levels_ && cycles_ + 1 < max_cycles_ ? Action::kCoarseCycle : Action::kFullCycle;

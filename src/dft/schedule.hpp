@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "dft/method.hpp"
+#include "kernels/api/dft_integrals.hpp"
 
 namespace assay::dft {
 
@@ -25,7 +26,9 @@ class Schedule {
   Schedule(const Method& method, bool has_coarse_level);
 
   [[nodiscard]] Action next() const { return next_; }
-  [[nodiscard]] bool uses_coarse_level() const { return two_levels_; }
+  [[nodiscard]] kernels::dft::Level next_level() const {
+    return two_levels_ && next_ != Action::kFullCycle ? kernels::dft::Level::kCoarse : kernels::dft::Level::kFull;
+  }
   [[nodiscard]] int cycles() const { return cycles_; }
 
   /// Takes the outcome of next(). `energy_change` is read after a full cycle only.

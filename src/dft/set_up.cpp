@@ -92,7 +92,7 @@ void set_up(DeviceQueue& queue, const Catalogue& catalogue, Systems systems) {
   queue.enter(Stage::kGridSetup);
   for (const Level level : kLevels) {
     queue.grid().set_up(tasks_of(systems, [&](const System& system) {
-      return GridSetup{system.grids[level], catalogue.grid_threshold(level), system.channel.fields,
+      return GridSetup{system.grids[level], catalogue.grid_threshold(level, system.atom_count), system.channel.fields,
                        system.kept_primitives[level]};
     }));
   }

@@ -19,7 +19,8 @@ using Table = std::vector<double>;
 class BlockOrbitals {
  public:
   BlockOrbitals(const Grid& grid, std::int64_t index) : grid_(grid), block_(grid.blocks[index]) {
-    for (const Chunk* chunk = grid.chunks_of(static_cast<int>(index)); chunk->shell_count > 0; ++chunk) {
+    const Chunk* first = grid.chunks_of(static_cast<int>(index));
+    for (const Chunk* chunk = first; chunk < first + first->chunk_count; ++chunk) {
       shells_.insert(shells_.end(), chunk->shells.begin(), chunk->shells.begin() + chunk->shell_count);
       functions_.insert(functions_.end(), chunk->functions.begin(), chunk->functions.begin() + chunk->function_count);
     }

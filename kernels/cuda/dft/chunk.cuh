@@ -56,10 +56,20 @@ struct StagedChunk {
   }
 };
 
-__device__ __forceinline__ int count_chunks(const Chunk* chunks) {
-  int count = 0;
-  while (chunks[count].shell_count > 0) ++count;
-  return count;
+/// Few thread blocks share a multiprocessor, so nothing hides their first loads. Each therefore asks the cache for the
+/// chunks and the fields of a block that will start a little later.
+__device__ __forceinline__ void prefetch_later_block(const Grid& grid, int block, const Field* fields) {
+  constexpr int kBlocksAhead = 160;
+  constexpr unsigned kLine = 128;
+  const int later = block + kBlocksAhead;
+  if (later >= grid.block_count) return;
+  const auto prefetch = [](const void* first, std::size_t bytes) {
+    if (threadIdx.x * kLine < bytes)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(first) + threadIdx.x * kLine));
+  };
+  prefetch(grid.chunks_of(later), sizeof(Chunk) + kLine);
+  prefetch(grid.blocks + later, 1);
+  if (fields != nullptr) prefetch(fields + std::int64_t{later} * kBlockPoints, kBlockPoints * sizeof(Field));
 }
 
 __device__ __forceinline__ Field read_field(const Field* field) {

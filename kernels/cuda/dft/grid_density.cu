@@ -17,7 +17,8 @@ __global__ void __launch_bounds__(kThreads, 2) density_kernel(const GridPass* __
   auto& storage = dynamic_shared<DensityStorage>();
   const GridBlock block = task.grid.blocks[index];
   const Chunk* chunks = task.grid.chunks_of(index);
-  const int chunk_count = count_chunks(chunks);
+  const int chunk_count = chunks->chunk_count;
+  prefetch_later_block(task.grid, index, nullptr);
   const int group = warp_index() / 2;
   const auto column = static_cast<int>(threadIdx.x % DensityProduct::kColumns);
   const int point = static_cast<int>(blockIdx.x % kHalves) * DensityProduct::kColumns + column;
@@ -58,7 +59,8 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
   auto& storage = dynamic_shared<DensityStorage>();
   const GridBlock block = pass.grid.blocks[index];
   const Chunk* chunks = pass.grid.chunks_of(index);
-  const int chunk_count = count_chunks(chunks);
+  const int chunk_count = chunks->chunk_count;
+  prefetch_later_block(pass.grid, index, pass.fields);
   const int warp = warp_index();
 
   __shared__ double sums[kChunkFunctions][3];  // By shell; each belongs to one lane.

@@ -7,7 +7,7 @@ namespace {
 constexpr int kWarps = 16;
 constexpr int kThreads = kWarps * kWarp;
 
-/// kPoints points at a time: 64 where a thread block may have 160 KB of shared memory, and otherwise 32.
+/// kPoints points at a time: 64 where a thread block may have 170 KB of shared memory, and otherwise 32.
 template <int kPoints>
 struct PotentialStorage {
   static constexpr int kStride = kPoints + 8;  ///< Two rows of a fragment then lie in different banks.
@@ -16,6 +16,19 @@ struct PotentialStorage {
   double weighted[kChunkFunctions][kStride];
   StagedChunk rows;
   StagedChunk columns;
+  double offsets[3][kBlockPoints];
+  double fields[4][kBlockPoints];
+
+  /// By 128 consecutive threads, numbered by `point`; a barrier must follow.
+  __device__ __forceinline__ void load_point(const GridBlock& block, const Field* block_fields, int point) {
+    const Field field = read_field(block_fields + point);
+    const Point offset = point_offset(block, point);
+    fields[3][point] = field.scalar / 2;  // half + half^T has it twice
+    for (int axis = 0; axis < 3; ++axis) {
+      offsets[axis][point] = offset[axis];
+      fields[axis][point] = field.vector[axis];
+    }
+  }
 };
 
 /// A warp's part of a 128 x 128 product: every fourth fragment both ways, so that short chunks still load all warps.
@@ -86,13 +99,14 @@ class ChunkProduct {
 };
 
 template <int kPoints>
-__device__ __forceinline__ void fill_tables(PotentialStorage<kPoints>& storage, bool diagonal, const Point& offset,
-                                            Field field) {
+__device__ __forceinline__ void fill_tables(PotentialStorage<kPoints>& storage, bool diagonal, int point) {
   constexpr int kStride = PotentialStorage<kPoints>::kStride;
   constexpr int kGroups = kThreads / kPoints;
   const int group = warp_index() / (kPoints / kWarp);
   const auto column = static_cast<int>(threadIdx.x % kPoints);
-  field.scalar *= 0.5;  // half + half^T has it twice
+  const Point offset = {storage.offsets[0][point], storage.offsets[1][point], storage.offsets[2][point]};
+  const Field field = {storage.fields[3][point],
+                       {storage.fields[0][point], storage.fields[1][point], storage.fields[2][point]}};
   if (!diagonal) {
     storage.rows.for_each_shell(kGroups - 1 - group, kGroups, offset,
                                 [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
@@ -115,9 +129,11 @@ __global__ void __launch_bounds__(kThreads, 1) potential_kernel(const GridPass* 
   auto& storage = dynamic_shared<PotentialStorage<kPoints>>();
   const GridBlock block = task.grid.blocks[index];
   const Chunk* chunks = task.grid.chunks_of(index);
-  const int chunk_count = count_chunks(chunks);
+  const int chunk_count = chunks->chunk_count;
+  prefetch_later_block(task.grid, index, task.fields);
   const Field* fields = task.fields + std::int64_t{index} * kBlockPoints;
   const auto thread = static_cast<int>(threadIdx.x);
+  if (thread >= kThreads - kBlockPoints) storage.load_point(block, fields, thread % kBlockPoints);
 
   for (int pair = 0; pair < chunk_count * chunk_count; ++pair) {
     const int row_chunk = pair / chunk_count;
@@ -132,10 +148,8 @@ __global__ void __launch_bounds__(kThreads, 1) potential_kernel(const GridPass* 
     ChunkProduct product(storage.rows.function_count, storage.columns.function_count);
 #pragma unroll 1
     for (int point = thread % kPoints; point < kBlockPoints; point += kPoints) {
-      const Point offset = point_offset(block, point);
-      const Field field = read_field(fields + point);
       if (point >= kPoints) __syncthreads();
-      fill_tables(storage, row_chunk == column_chunk, offset, field);
+      fill_tables(storage, row_chunk == column_chunk, point);
       __syncthreads();
       product.add(storage);
     }
