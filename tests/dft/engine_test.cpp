@@ -1,0 +1,159 @@
+#include "dft/kohn_sham.hpp"
+#include "kernels/api/error.hpp"
+#include "tests/dft/fixtures.hpp"
+#include "tests/support/expect.hpp"
+
+namespace assay::dft {
+namespace {
+
+using chem::Status;
+using namespace test;
+
+TEST(Engine, ReproducesPyscf) { expect_pyscf_results(cpu()); }
+
+TEST(Engine, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(cpu()); }
+
+TEST(Engine, GivesTheSameBitsAloneAndInABatch) {
+  expect_batch_to_change_no_bit(cpu(), water(), {hydrogen(), water_cluster(1), hydrogen()});
+}
+
+TEST(Engine, ForcesWithGridResponseAreTheSlopeOfTheEnergy) {
+  constexpr double kStep = 5e-4;
+  const std::vector<chem::Vector3> direction = {{0.3, -0.2, 0.5}, {-0.4, 0.1, 0.2}, {0.2, 0.5, -0.3}};
+  std::vector<chem::Molecule> molecules(3, water());
+  for (std::size_t n = 0; n < 9; ++n) {
+    molecules[1].positions_bohr[n / 3][n % 3] += kStep * direction[n / 3][n % 3];
+    molecules[2].positions_bohr[n / 3][n % 3] -= kStep * direction[n / 3][n % 3];
+  }
+  Method method = on_grid(0);  // So coarse that the response is large.
+  method.grid_response = true;
+  method.conv_tol = 1e-12;
+  const auto results = evaluate(cpu(), method, molecules);
+  double slope = 0;
+  chem::Vector3 net = {};
+  for (std::size_t n = 0; n < 9; ++n) {
+    slope -= results[0].forces.at(n / 3)[n % 3] * direction[n / 3][n % 3];
+    net[n % 3] += results[0].forces.at(n / 3)[n % 3];
+  }
+  EXPECT_NEAR(slope, (results[1].energy - results[2].energy) / (2 * kStep), 2e-7);
+  EXPECT_LT(largest_difference(flat({net}), {0, 0, 0}), 1e-8);
+}
+
+TEST(Engine, ABadMoleculeFailsAloneWithItsReason) {
+  chem::Molecule triplet = water();
+  triplet.multiplicity = 3;
+  const chem::Molecule iodide = {{53}, {{0, 0, 0}}, -1};
+  const chem::Molecule crowded = {{1}, {{0, 0, 0}}, -11};
+  const chem::Molecule collapsed = {{1, 1}, {{0, 0, 0}, {0, 0, 0}}};
+  const auto results =
+      evaluate(cpu(), on_grid(0), {triplet, iodide, hydrogen(), crowded, collapsed, water_cluster(334)});
+  EXPECT_EQ(results[2].status, Status::kConverged);
+  for (const int n : {0, 1, 3, 4, 5}) {
+    EXPECT_EQ(results[n].status, Status::kInvalid) << n;
+    EXPECT_TRUE(std::isnan(results[n].energy));
+  }
+  EXPECT_TRUE(mentions(results[0].message, "closed shells"));
+  EXPECT_TRUE(mentions(results[1].message, "does not cover I"));
+  EXPECT_TRUE(mentions(results[3].message, "12 electrons"));
+  EXPECT_TRUE(mentions(results[5].message, "limit of 1000"));
+}
+
+TEST(Engine, ReportsNoEnergyWithoutConvergence) {
+  Method method = on_grid(1);
+  method.max_cycles = 3;
+  const chem::MoleculeResult result = evaluate(cpu(), method, {water()}).front();
+  EXPECT_EQ(result.status, Status::kNotConverged);
+  EXPECT_EQ(result.cycles, 3);
+  EXPECT_TRUE(std::isnan(result.energy) && result.forces.empty());
+}
+
+TEST(Engine, MoleculesTakeTurnsInLittleMemoryAndOneTooLargeFailsAlone) {
+  const auto results =
+      evaluate(cpu(), on_grid(0), {hydrogen(), hydrogen(), water_cluster(8), hydrogen(), hydrogen()}, 1 << 20);
+  EXPECT_EQ(results[2].status, Status::kFailed);
+  EXPECT_TRUE(mentions(results[2].message, "GiB"));
+  for (const int n : {0, 1, 3, 4}) EXPECT_EQ(results[n].status, Status::kConverged) << n;
+}
+
+TEST(Engine, PicksOrbitalsWhereTheSpectrumHasNoGap) {
+  Method method = on_grid(0);
+  method.basis = "sto-3g";
+  method.max_cycles = 2;
+  const chem::MoleculeResult carbon = evaluate(cpu(), method, {{{6}, {{0, 0, 0}}}}).front();
+  EXPECT_TRUE(carbon.status == Status::kConverged || carbon.status == Status::kNotConverged) << carbon.message;
+  EXPECT_EQ(carbon.cycles, 2);
+}
+
+TEST(Engine, LeavesOutForcesOnRequest) {
+  Method method = on_grid(0);
+  method.forces = false;
+  const chem::MoleculeResult result = evaluate(cpu(), method, {hydrogen()}).front();
+  EXPECT_TRUE(result.forces.empty());
+  EXPECT_EQ(result.energy, evaluate(cpu(), on_grid(0), {hydrogen()}).front().energy);
+}
+
+TEST(Method, GetsCanonicalNamesOrIsRefused) {
+  Method method;
+  method.xc = "PBE, PBE";
+  method.basis = "Def2SVP";
+  method = resolve(method);
+  EXPECT_EQ(method.xc + " " + method.basis + " " + method.aux_basis, "pbe def2-svp def2-universal-jkfit");
+  EXPECT_TRUE(mentions(refusal([] { resolve(on_grid(10)); }), "--grid-level"));
+  method.conv_tol = 0;
+  EXPECT_TRUE(mentions(refusal([&] { resolve(method); }), "--conv-tol"));
+  method.xc = "pbf";
+  EXPECT_TRUE(mentions(refusal([&] { resolve(method); }), "pbf"));
+}
+
+class WaterMatrices : public testing::Test {
+ protected:
+  [[nodiscard]] std::vector<double> pyscf(const char* name) const {
+    const std::vector<double> lower = reference.at("matrices").at(name);
+    std::vector<double> padded(system.half_fock.elements());
+    const Matrix matrix = {padded.data(), system.functions};
+    for (int row = 0, n = 0; row < matrix.size; ++row) {
+      for (int column = 0; column <= row; ++column) matrix(row, column) = matrix(column, row) = lower.at(n++);
+    }
+    return padded;
+  }
+
+  std::vector<double> symmetrised(const Matrix& half) {
+    using kernels::dft::Term;
+    const kernels::dft::Combination sum = {.out = system.scratch[3],
+                                           .terms = {Term{half.data, 1}, Term{half.data, 1, true}}};
+    prepared.queue.matrices().combine(std::array{sum});
+    return prepared.read(sum.out);
+  }
+
+  const nlohmann::json& reference = reference_cases().at(1);
+  Standalone prepared{cpu(), method_of(reference), {molecule_of(reference)}};
+  System& system = *prepared.systems.front();
+};
+
+TEST_F(WaterMatrices, OneElectronIntegralsEqualPyscfs) {
+  EXPECT_LT(largest_difference(symmetrised(system.scratch[0]), pyscf("overlap")), 1e-11);
+  EXPECT_LT(largest_difference(prepared.read(system.core), pyscf("core")), 1e-10);
+}
+
+TEST_F(WaterMatrices, CoulombAndFockMatricesAtAGivenDensityEqualPyscfs) {
+  prepared.write(system.channel.density, pyscf("density"));
+  build_fock(prepared.queue, std::array{FockRequest{&system, Level::kFull}});
+  EXPECT_LT(largest_difference(prepared.read(system.channel.fock), pyscf("fock")), 1e-8);
+  EXPECT_NEAR(system.scalars->electronic_energy() + nuclear_repulsion(molecule_of(reference)).energy,
+              reference.at("energy").get<double>(), 1e-9);
+
+  kernels::dft::Coulomb coulomb = system.coulomb(Level::kFull);
+  coulomb.half_fock = system.scratch[2];
+  prepared.queue.integrals().project(std::array{coulomb});
+  prepared.queue.integrals().add_coulomb(std::array{coulomb});
+  EXPECT_LT(largest_difference(symmetrised(coulomb.half_fock), pyscf("coulomb")), 1e-8);
+}
+
+TEST_F(WaterMatrices, TheGuessHoldsTheAtomsElectrons) {
+  const std::vector<double> overlap = pyscf("overlap");
+  const std::vector<double> density = prepared.read(system.channel.density);
+  EXPECT_NEAR(std::inner_product(overlap.begin(), overlap.end(), density.begin(), 0.0), 10, 1e-9);
+}
+
+}  // namespace
+}  // namespace assay::dft

@@ -1,0 +1,148 @@
+// Molecules and reference cases for the DFT tests of both backends.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <deque>
+#include <nlohmann/json.hpp>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "dft/engine.hpp"
+#include "dft/standalone.hpp"
+#include "tests/support/support.hpp"
+
+namespace assay::test {
+
+inline constexpr std::int64_t kAmpleMemory = std::int64_t{4} << 30;
+
+inline chem::Molecule water() { return {{8, 1, 1}, {{0.06, -0.04, 0.23}, {1.44, 0.21, -0.89}, {-1.38, -0.15, -0.96}}}; }
+inline chem::Molecule hydrogen() { return {{1, 1}, {{0, 0, 0}, {0.6, 0.8, 1.0}}}; }
+
+/// Waters on a small cubic lattice, each a little different.
+inline chem::Molecule water_cluster(int count) {
+  std::mt19937 random(count);
+  std::uniform_real_distribution<double> shake(-0.1, 0.1);
+  chem::Molecule cluster;
+  for (int n = 0; n < count; ++n) {
+    const chem::Molecule one = water();
+    const int layer = n / 4;
+    cluster.numbers.insert(cluster.numbers.end(), one.numbers.begin(), one.numbers.end());
+    for (const chem::Vector3& r : one.positions_bohr) {
+      cluster.positions_bohr.push_back({r[0] + 6.0 * (n & 1) + shake(random), r[1] + 2.5 * (n & 2) + shake(random),
+                                        r[2] + 5.0 * layer + shake(random)});
+    }
+  }
+  return cluster;
+}
+
+inline dft::Method on_grid(int level) {
+  dft::Method method;
+  method.grid_level = level;
+  return method;
+}
+
+/// The results in the order of the molecules.
+inline std::vector<chem::MoleculeResult> evaluate(device::Device& device, const dft::Method& method,
+                                                  const std::vector<chem::Molecule>& molecules,
+                                                  std::int64_t memory_bytes = kAmpleMemory) {
+  dft::Engine engine(device, method, memory_bytes);
+  for (std::size_t n = 0; n < molecules.size(); ++n) engine.submit({static_cast<std::int64_t>(n), molecules[n]});
+  std::vector<chem::MoleculeResult> results(molecules.size());
+  while (!engine.idle()) {
+    for (dft::Finished& finished : engine.step()) results.at(finished.index) = std::move(finished.result);
+  }
+  return results;
+}
+
+/// NaN if either holds one.
+inline double largest_difference(const std::vector<double>& a, const std::vector<double>& b) {
+  EXPECT_EQ(a.size(), b.size());
+  double largest = 0;
+  for (std::size_t n = 0; n < std::min(a.size(), b.size()) && !std::isnan(largest); ++n) {
+    if (!(std::fabs(a[n] - b[n]) <= largest)) largest = std::fabs(a[n] - b[n]);
+  }
+  return largest;
+}
+
+inline std::vector<double> flat(const std::vector<chem::Vector3>& vectors) {
+  std::vector<double> values;
+  for (const chem::Vector3& vector : vectors) values.insert(values.end(), vector.begin(), vector.end());
+  return values;
+}
+
+inline const nlohmann::json& reference_cases() {
+  static const nlohmann::json cases = read_json(source_path("tests/dft/data/references.json")).at("cases");
+  return cases;
+}
+
+inline chem::Molecule molecule_of(const nlohmann::json& reference) {
+  return {reference.at("numbers"), reference.at("positions_bohr"), reference.at("charge")};
+}
+
+inline dft::Method method_of(const nlohmann::json& reference) {
+  const std::string basis = reference.at("basis");
+  dft::Method method = on_grid(reference.at("grid_level"));
+  method.basis = basis.ends_with(".nw") ? source_path("tests/dft/data/" + basis).string() : basis;
+  method.aux_basis = reference.at("aux_basis");
+  method.grid_prune = reference.at("grid_prune");
+  method.grid_response = reference.at("grid_response");
+  method.conv_tol = 1e-11;
+  return method;
+}
+
+inline void expect_pyscf_results(device::Device& device) {
+  for (const nlohmann::json& reference : reference_cases()) {
+    SCOPED_TRACE(reference.at("name").get<std::string>());
+    const chem::MoleculeResult result = evaluate(device, method_of(reference), {molecule_of(reference)}).front();
+    EXPECT_EQ(result.status, chem::Status::kConverged) << result.message;
+    EXPECT_EQ(result.nao, reference.at("nao").get<int>());
+    EXPECT_NEAR(result.energy, reference.at("energy").get<double>(), 1e-8);
+    EXPECT_LT(result.gradient_norm, std::sqrt(1e-11));
+    EXPECT_LT(largest_difference(flat(result.forces), flat(reference.at("forces"))), 1e-6);
+    EXPECT_LT(largest_difference(flat({result.dipole}), reference.at("dipole")), 2e-5);
+    std::vector<double> frontier = {result.homo};
+    if (!std::isnan(result.lumo)) frontier.push_back(result.lumo);
+    EXPECT_LT(largest_difference(frontier, reference.at("frontier")), 5e-6);
+  }
+}
+
+/// An auxiliary set for hydrogen; with `doubled`, each function stands twice, and the metric is singular.
+inline std::string small_aux_basis(bool doubled) {
+  const std::string shells = "H S\n 4.0 1.0\nH S\n 1.0 1.0\nH S\n 0.3 1.0\nH P\n 1.0 1.0\nH D\n 1.0 1.0\n";
+  return "BASIS \"aux\" SPHERICAL\n" + shells + (doubled ? shells : "") + "END\n";
+}
+
+inline void expect_singular_metric_to_fit_alike(device::Device& device) {
+  const ScratchFolder folder;
+  const auto fitted_in = [&](bool doubled) {
+    dft::Method method = on_grid(0);
+    method.aux_basis = folder.write(doubled ? "doubled.nw" : "plain.nw", small_aux_basis(doubled));
+    return evaluate(device, method, {hydrogen()}).front();
+  };
+  const chem::MoleculeResult plain = fitted_in(false);
+  const chem::MoleculeResult doubled = fitted_in(true);
+  EXPECT_NEAR(doubled.energy, plain.energy, 1e-9);
+  EXPECT_LT(largest_difference(flat(doubled.forces), flat(plain.forces)), 1e-7);
+}
+
+inline void expect_batch_to_change_no_bit(device::Device& device, const chem::Molecule& molecule,
+                                          std::vector<chem::Molecule> others) {
+  const chem::MoleculeResult alone = evaluate(device, on_grid(1), {molecule}).front();
+  others.push_back(molecule);
+  const chem::MoleculeResult among = evaluate(device, on_grid(1), others).back();
+  ASSERT_EQ(alone.status, chem::Status::kConverged);
+  EXPECT_EQ(among.energy, alone.energy);
+  EXPECT_EQ(among.forces, alone.forces);
+}
+
+inline std::vector<double> fetch(kernels::Stream& stream, const double* values, std::int64_t count) {
+  std::vector<double> host(count);
+  stream.copy(host.data(), values, count * static_cast<std::int64_t>(sizeof(double)));
+  stream.synchronize();
+  return host;
+}
+
+}  // namespace assay::test

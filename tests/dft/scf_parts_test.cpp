@@ -1,0 +1,97 @@
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "dft/arena.hpp"
+#include "dft/diis.hpp"
+#include "dft/grid_blocks.hpp"
+#include "dft/schedule.hpp"
+#include "tests/support/support.hpp"
+
+namespace assay::dft {
+namespace {
+
+std::vector<double> weights_for(const std::vector<std::vector<double>>& errors) {
+  std::vector<std::vector<double>> overlaps;
+  for (const auto& a : errors) {
+    overlaps.emplace_back();
+    for (const auto& b : errors) overlaps.back().push_back(std::inner_product(a.begin(), a.end(), b.begin(), 0.0));
+  }
+  return diis_weights(overlaps);
+}
+
+TEST(Diis, CancelsErrorsThatSurroundZero) {
+  const std::vector<double> weights = weights_for({{1, 0}, {0, 2}, {-2, -2}});
+  EXPECT_NEAR(weights[0], 0.5, 1e-14);
+  EXPECT_NEAR(weights[1], 0.25, 1e-14);
+  EXPECT_NEAR(weights[2], 0.25, 1e-14);
+}
+
+TEST(Diis, PassesOverDependentAndVanishingErrors) {
+  EXPECT_EQ(weights_for({{1}, {3}, {7}}), (std::vector<double>{1.5, -0.5, 0}));
+  EXPECT_EQ(weights_for({{0}, {0}}), (std::vector<double>{1, 0}));
+}
+
+Schedule schedule_before_a_full_cycle() {
+  Schedule schedule({}, true);
+  schedule.advance(0, 0);
+  EXPECT_EQ(schedule.next(), Action::kCoarseCycle);
+  schedule.advance(1e-12, 0);
+  EXPECT_EQ(schedule.next(), Action::kFullCycle) << "a coarse cycle must never end the SCF";
+  return schedule;
+}
+
+TEST(Schedule, EndsOnlyWhenAFullCyclePassesBothTests) {
+  const auto after = [](double gradient, double change) {
+    Schedule schedule = schedule_before_a_full_cycle();
+    schedule.advance(gradient, change);
+    return schedule.next();
+  };
+  EXPECT_EQ(after(3e-5, -9e-10), Action::kFinish);
+  EXPECT_EQ(after(3e-5, -2e-9), Action::kFullCycle);
+  EXPECT_EQ(after(1e-3, 0), Action::kCalibrate);
+  EXPECT_EQ(after(std::numeric_limits<double>::quiet_NaN(), 0), Action::kGiveUp);
+}
+
+TEST(Schedule, DropsACoarseLevelThatDoesNotHelp) {
+  Schedule schedule = schedule_before_a_full_cycle();
+  for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) schedule.advance(gradient, 1);
+  EXPECT_EQ(schedule.next(), Action::kFullCycle);
+}
+
+TEST(Arena, KeepsToItsLimitAndJoinsFreedRanges) {
+  Arena arena(test::cpu(), 4096);
+  std::array<std::byte*, 4> ranges{};
+  for (std::byte*& range : ranges) range = arena.take(1024);
+  EXPECT_EQ(arena.take(256), nullptr);
+  arena.give_back(ranges[0], 1024);
+  arena.give_back(ranges[2], 1024);
+  EXPECT_EQ(arena.take(2048), nullptr);
+  arena.give_back(ranges[1], 1024);
+  EXPECT_EQ(arena.take(3072), ranges[0]);
+  EXPECT_EQ(arena.reserved_bytes(), 4096);
+}
+
+TEST(Arena, TradesEmptySlabsForALargerOne) {
+  Arena arena(test::cpu(), 4096);
+  arena.give_back(arena.take(256), 256);
+  EXPECT_NE(arena.take(4096), nullptr);
+}
+
+TEST(GridBlocks, KeepEveryPointOnce) {
+  const std::vector<chem::GridPoint> points = chem::atomic_grid(8, chem::grid_size(8, 2), true);
+  double expected = 0;
+  for (const chem::GridPoint& point : points)
+    expected += point.weight * std::cos(point.offset_bohr[0] + 2 * point.offset_bohr[2]);
+  double sum = 0;
+  for (const auto& block : cut_into_blocks(points)) {
+    for (int n = 0; n < kernels::dft::kBlockPoints; ++n)
+      sum += block.weights[n] * std::cos(block.offsets[0][n] + 2 * block.offsets[2][n]);
+  }
+  EXPECT_NEAR(sum, expected, 1e-9);
+}
+
+}  // namespace
+}  // namespace assay::dft

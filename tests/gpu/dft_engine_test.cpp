@@ -1,0 +1,97 @@
+// The integral and grid operations on the GPU against their CPU twins, and the whole engine against PySCF.
+#include "dft/kohn_sham.hpp"
+#include "tests/dft/fixtures.hpp"
+
+namespace assay::dft {
+namespace {
+
+using namespace test;
+using kernels::dft::Field;
+
+/// A mixed batch on both backends. The cluster's blocks span several chunks, and copper brings i functions.
+class DftTwins : public testing::Test {
+ protected:
+  static Method method() {
+    Method method = on_grid(1);
+    method.basis = "def2-tzvp";
+    method.grid_response = true;
+    return method;
+  }
+
+  template <typename Read>
+  void expect_same(const char* what, double tolerance, const Read& read) {
+    for (std::size_t n = 0; n < molecules.size(); ++n) {
+      const std::vector<double> expected = read(host, *host.systems[n]);
+      EXPECT_LT(largest_difference(read(card, *card.systems[n]), expected), tolerance) << what << " of molecule " << n;
+      EXPECT_NE(expected, std::vector<double>(expected.size())) << what;
+    }
+  }
+
+  void build(Level level) {
+    for (Standalone* side : {&host, &card}) {
+      build_fock(side->queue, tasks_of(side->systems, [&](System& system) { return FockRequest{&system, level}; }));
+    }
+  }
+
+  std::vector<chem::Molecule> molecules = {hydrogen(), water_cluster(7), {{29, 1}, {{0, 0, 0}, {1.1, 1.5, 2.1}}}};
+  Standalone host{cpu(), method(), molecules};
+  Standalone card{gpu(), method(), molecules};
+};
+
+TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
+  expect_same("guess", 1e-15, [](Standalone& p, System& s) { return p.read(s.channel.density); });
+  expect_same("overlap", 1e-11, [](Standalone& p, System& s) { return p.read(s.scratch[0]); });
+  expect_same("core", 1e-9, [](Standalone& p, System& s) { return p.read(s.core); });
+  expect_same("weights", 1e-10, [](Standalone& p, System& s) {
+    return fetch(p.queue.stream(), s.grids.full.weights, s.grids.full.point_count());
+  });
+
+  // The coarse level screens so loosely that a primitive on the threshold shows.
+  build(Level::kCoarse);
+  expect_same("coarse Fock", 1e-4, [](Standalone& p, System& s) { return p.read(s.channel.fock); });
+
+  build(Level::kFull);
+  expect_same("projection", 1e-9,
+              [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.projection, s.metric_factor.size); });
+  expect_same("potential", 1e-9, [](Standalone& p, System& s) {
+    return fetch(p.queue.stream(), &s.channel.fields->scalar,
+                 s.grids.full.point_count() * static_cast<int>(sizeof(Field) / sizeof(double)));
+  });
+  expect_same("Fock", 1e-7, [](Standalone& p, System& s) { return p.read(s.channel.fock); });
+  expect_same("energies", 1e-8,
+              [](Standalone& p, System& s) { return fetch(p.queue.stream(), &s.scalars->core_energy, 3); });
+
+  for (Standalone* side : {&host, &card}) {
+    side->queue.integrals().add_first_moment(tasks_of(side->systems, [](System& s) {
+      return kernels::dft::FirstMoment{s.pairs.clouds, s.gradient + 3 * s.atom_count};
+    }));
+    add_gradient(side->queue, tasks_of(side->systems, [](System& s) { return GradientRequest{&s, s.channel.fock}; }));
+  }
+  expect_same("gradient and moment", 1e-6,
+              [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.gradient, 3 * (s.atom_count + 1)); });
+
+  for (Standalone* side : {&host, &card}) {
+    side->queue.integrals().metric(
+        tasks_of(side->systems, [](System& s) { return kernels::dft::Metric{s.fit, s.metric_factor}; }));
+  }
+  expect_same("metric", 1e-10, [](Standalone& p, System& s) {
+    std::vector<double> values = p.read(s.metric_factor);
+    const Matrix matrix = {values.data(), s.metric_factor.size};
+    for (int row = 0; row < matrix.size; ++row) std::fill(&matrix(row, row) + 1, &matrix(row, 0) + matrix.size, 0);
+    return values;
+  });
+}
+
+TEST(DftOnGpu, ReproducesPyscf) { expect_pyscf_results(gpu()); }
+
+TEST(DftOnGpu, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(gpu()); }
+
+TEST(DftOnGpu, GivesTheSameBitsAloneAndInABatch) {
+  std::vector<chem::Molecule> others;
+  others.reserve(60);
+  for (int n = 0; n < 60; ++n) others.push_back(n % 3 == 0 ? hydrogen() : water_cluster(1 + n % 9));
+  expect_batch_to_change_no_bit(gpu(), water_cluster(8), others);
+}
+
+}  // namespace
+}  // namespace assay::dft
