@@ -6,6 +6,7 @@
 #include <span>
 
 #include "kernels/api/dft_grid.hpp"
+#include "kernels/api/dft_integrals.hpp"
 
 namespace assay::kernels::dft {
 
@@ -22,15 +23,12 @@ struct FunctionalPass {
 
 /// The same for the non-local correlation of a total density.
 struct Vv10Pass {
-  /// The precision of each pair's term on a GPU. Sums over many pairs, and all work on the CPU, are in double.
-  enum class Level : std::uint8_t { kSingle, kDouble };
-
   Grid grid;
   Field* fields;
   double* energy_density;  ///< Its weighted sum is the energy. With `gradient`, the energy's derivative by each weight.
   double* scratch;         ///< scratch_size() values.
   double* gradient;        ///< Unless null, receives the term from the points' motion with their atoms.
-  Level level = Level::kSingle;
+  Level level;             ///< A coarse pass leaves out more of the points that hold next to no charge.
 
   static constexpr std::int64_t scratch_size(std::int64_t points) { return 14 * (points + 512); }
 };
