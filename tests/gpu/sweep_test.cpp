@@ -1,4 +1,5 @@
 #include "device/sweep_factory.hpp"
+#include "sweep/pairs.hpp"
 #include "tests/support/sweep_cases.hpp"
 
 namespace assay::sweep {
@@ -63,6 +64,20 @@ TEST(NcclSweep, RunsAggregatedInAGraphOnRegisteredBuffersInGroups) {
   options.registered = true;
   options.colors = {0, 1, 0};
   EXPECT_EQ(test::expect_verified(world().collectives(), options, {Collective::kAllReduce, Collective::kAllToAll}), 2);
+}
+
+TEST(NcclPairs, MeasureAndVerifyEveryPairWhileTheThirdRankRests) {
+  if (test::ran_on_ranks({.ranks = 3})) return;
+  PairOptions options;
+  options.bytes = 1 << 20;
+  options.loop.iterations = 2;
+  options.blame.tolerance = 0.99;  // Ranks that share a card have no meaningful speed.
+  const PairResult result = run_pairs(world(), world().collectives(), options);
+  ASSERT_EQ(result.links.size(), 3U);
+  for (const Link& link : result.links) {
+    EXPECT_GT(link.bandwidth, 0);
+    EXPECT_EQ(link.wrong, 0);
+  }
 }
 
 }  // namespace
