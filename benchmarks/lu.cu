@@ -65,10 +65,11 @@ double cusolver_seconds(device::Device& device, hpl::Lane& lane, std::int64_t n)
 
 double sustained_dgemm_flops(device::Device& device, hpl::Lane& lane, std::int64_t n, std::int64_t depth) {
   constexpr double kHoldSeconds = 4;
-  device::Buffer<double> memory(device, n * (n + depth));
-  const MatrixView<double> all = fill_randomly(lane, memory.data(), n + depth, n);
-  const MatrixView<double> a{all.data, n, depth, depth};
-  const auto update = [&] { lane.algebra().gemm(-1.0, a, all.row_range(0, depth), 1.0, all.rows_from(depth)); };
+  device::Buffer<double> memory(device, n * (n + (2 * depth)));
+  const MatrixView<double> all = fill_randomly(lane, memory.data(), n + (2 * depth), n);
+  const MatrixView<double> factor = all.row_range(0, depth);
+  const MatrixView<double> other = all.row_range(depth, 2 * depth);
+  const auto update = [&] { lane.algebra().update(factor, other, all.rows_from(2 * depth)); };
   update();
   double seconds = 0;
   double flops = 0;
@@ -81,13 +82,13 @@ double sustained_dgemm_flops(device::Device& device, hpl::Lane& lane, std::int64
 
 int compare(std::int64_t n) {
   if (const device::CudaSupport cuda = device::probe_cuda(); cuda.devices == 0) {
-    std::printf("LU benchmark skipped: %s\n", cuda.why_none.c_str());
+    std::printf("Skipped: %s\n", cuda.why_none.c_str());
     return 0;
   }
   cluster::World world;
   world.place({.kind = cluster::DeviceChoice::Kind::kCuda, .ordinals = {}});
   device::Device& device = world.device();
-  hpl::Problem problem{.n = n, .nb = hpl::default_block(device.backend(), hpl::Precision::kFp64)};
+  hpl::Problem problem{.n = n, .nb = hpl::default_block(device.backend(), hpl::Precision::kFp64, 1)};
   if (n == 0) problem.n = hpl::automatic_n(problem, hpl::usable_bytes(world) / 10 * 9);
 
   const hpl::Outcome ours = hpl::Solver(world).solve(problem);

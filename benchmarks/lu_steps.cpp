@@ -1,75 +1,100 @@
-// The parts of one FP64 step, each alone on the GPU: the inputs of scripts/hpl_scale_model.py. Usage: bench_lu_steps
-// [NB]
+// The parts of one FP64 step on one GPU: the inputs of scripts/hpl_scale_model.py.
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <cstdio>
 #include <exception>
-#include <limits>
-#include <string>
 
 #include "device/buffer.hpp"
 #include "hpl/method.hpp"
 #include "hpl/phase_clock.hpp"
 #include "hpl/sizing.hpp"
+#include "hpl/solver.hpp"
+#include "kernels/api/error.hpp"
 
 namespace assay::hpl {
 namespace {
 
-/// The first three phases, each the best of three runs.
-std::array<double, 3> step_milliseconds(const Site& site) {
+struct StepMilliseconds {
+  double panel = 0;
+  double setup = 0;
+  double rows_of_u = 0;
+  double panel_under_update = 0;
+};
+
+double milliseconds(const Site& site, const auto& work) {
+  PhaseClock clock(site.device);
+  clock.time(Phase::kPanel, site.urgent.stream(), work);
+  return 1e3 * clock.totals().front();
+}
+
+StepMilliseconds time_first_step(const Site& site) {
   const Variant variant = pivoted_variant();
   device::Buffer<std::byte> memory(site.device, variant.bytes(site.problem, site.shape));
   const std::unique_ptr<Method> method = variant.make(site, Arena(memory.data()));
-  kernels::Stream& stream = site.urgent.stream();
   const Step step = site.shape.step(0);
-  std::array<double, 3> best{};
-  best.fill(std::numeric_limits<double>::infinity());
-  for (int repeat = 0; repeat < 3; ++repeat) {
+  StepMilliseconds times;
+  for (int pass = 0; pass < 2; ++pass) {  // The first is a warm-up.
     method->generate();
-    PhaseClock clock(site.device);
-    clock.time(Phase::kPanel, stream, [&] { method->factor_panel(step); });
-    clock.time(Phase::kBroadcast, stream, [&] { method->broadcast_panel(step); });
-    clock.time(Phase::kRowExchange, stream, [&] {
+    times.panel = milliseconds(site, [&] { method->factor_panel(step); });
+    times.setup = milliseconds(site, [&] { method->broadcast_panel(step); });
+    times.rows_of_u = milliseconds(site, [&] {
       method->prepare_rows(step, Side::kLeft);
       method->prepare_rows(step, Side::kRight);
     });
-    const PhaseClock::Seconds seconds = clock.totals();
-    for (std::size_t i = 0; i < best.size(); ++i) best.at(i) = std::min(best.at(i), 1e3 * seconds.at(i));
   }
-  return best;
+  constexpr std::int64_t kFlopsToOutlastThePanel = 15'000'000'000'000;
+  const std::int64_t update_flops = 2 * step.below.size() * step.right.size() * step.width;
+  for (std::int64_t queued = 0; queued < kFlopsToOutlastThePanel; queued += update_flops) {
+    method->update(step, Side::kRight, step.right);
+  }
+  times.panel_under_update = milliseconds(site, [&] { method->factor_panel(step); });
+  site.bulk.stream().synchronize();
+  return times;
 }
 
-void measure(std::int64_t nb) {
+void measure() {
+  constexpr std::int64_t kBlock = 1024;
   cluster::World world;
   world.place({.kind = cluster::DeviceChoice::Kind::kCuda, .ordinals = {}});
-  Lane lane(world.device(), device::Priority::kHigh);
-  const std::unique_ptr<Grid> grid = Grid::join(world, {}, lane);
+  Lane urgent(world.device(), device::Priority::kHigh);
+  Lane bulk(world.device(), device::Priority::kNormal);
+  const std::unique_ptr<Grid> grid = Grid::join(world, {}, urgent);
   const auto time_step = [&](const Problem& problem) {
-    return step_milliseconds({problem, Shape(problem, 0, 0), world.device(), *grid, lane, lane});
+    return time_first_step({problem, Shape(problem, 0, 0), world.device(), *grid, urgent, bulk});
   };
-  fmt::print("One LU step on {}, NB = {}, in ms\n", world.device().name(), nb);
-  fmt::print("{:>8} {:>14} {:>16} {:>10} {:>10}\n", "rows", "panel, whole", "panel, by column", "inverses",
-             "rows of U");
+  fmt::print("One LU step on {}, NB = {}, in ms\n", world.device().name(), kBlock);
+  fmt::print("    rows  whole panel  under GEMM   by column  under GEMM      set-up   rows of U\n");
   for (const std::int64_t n : {8192, 16384, 32768, 65536, 90112}) {
-    Problem problem{.n = n, .nb = nb};
+    Problem problem{.n = n, .nb = kBlock};
     if (required_bytes(problem) > usable_bytes(world)) break;
-    const auto [whole, inverses, rows] = time_step(problem);
+    const StepMilliseconds whole = time_step(problem);
     problem.max_gathered_rows = 0;
-    fmt::print("{:8} {:14.2f} {:16.2f} {:10.2f} {:10.2f}\n", n, whole, time_step(problem).front(), inverses, rows);
+    const StepMilliseconds spread = time_step(problem);
+    fmt::print("{:8} {:12.2f}{:12.2f}{:12.2f}{:12.2f}{:12.2f}{:12.2f}\n", n, whole.panel, whole.panel_under_update,
+               spread.panel, spread.panel_under_update, whole.setup, whole.rows_of_u);
+  }
+  Problem problem{.n = 49152, .nb = kBlock};
+  if (required_bytes(problem) > usable_bytes(world)) return;
+  Solver solver(world);
+  for (const std::int64_t gathered : {problem.n, std::int64_t{0}}) {
+    problem.max_gathered_rows = gathered;
+    const Outcome outcome = solver.solve(problem);
+    if (!outcome.passed) throw RunError("the residual test failed");
+    fmt::print("N = {}, panels {}: {:.3f} s\n", problem.n, gathered > 0 ? "whole" : "by column", outcome.seconds);
   }
 }
 
 }  // namespace
 }  // namespace assay::hpl
 
-int main(int argc, char** argv) {
+int main() {
   using namespace assay;
   try {
     if (const device::CudaSupport cuda = device::probe_cuda(); cuda.devices == 0) {
-      fmt::print("LU step benchmark skipped: {}\n", cuda.why_none);
+      fmt::print("Skipped: {}\n", cuda.why_none);
       return 0;
     }
-    hpl::measure(argc > 1 ? std::stoll(argv[1]) : hpl::default_block(device::Backend::kCuda, hpl::Precision::kFp64));
+    hpl::measure();
     return 0;
   } catch (const std::exception& error) {
     std::fputs(error.what(), stderr);

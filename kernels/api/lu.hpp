@@ -41,9 +41,17 @@ class LuAlgebra {
   virtual void copy(MatrixView<float> from, MatrixView<float> to) = 0;
   virtual void copy(MatrixView<float> from, MatrixView<Half> to) = 0;
 
+  virtual void transpose(MatrixView<double> from, MatrixView<double> to) = 0;
+
   /// c = alpha a b + beta c
   virtual void gemm(double alpha, MatrixView<double> a, MatrixView<double> b, double beta, MatrixView<double> c) = 0;
   virtual void gemm(float alpha, MatrixView<Half> a, MatrixView<Half> b, float beta, MatrixView<float> c) = 0;
+
+  /// c -= a b, given the transpose of a. On Hopper that is the fastest layout, by 5%.
+  virtual void update(MatrixView<double> a_transposed, MatrixView<double> b, MatrixView<double> c) = 0;
+
+  /// c -= a b, leaving some of the device to the other streams for as long as it runs.
+  virtual void update(MatrixView<Half> a, MatrixView<Half> b, MatrixView<float> c) = 0;
 
   /// y -= a x
   virtual void subtract_product(MatrixView<double> a, std::span<const double> x, std::span<double> y) = 0;

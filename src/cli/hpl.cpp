@@ -62,21 +62,21 @@ class HplCommand final : public Command {
   void declare(Options& options) override {
     constexpr int kMaxSide = 1 << 20;
     options.add({"n", "N|auto",
-                 "Order of the matrix; auto fills the memory (default: auto with a GPU for each rank, else 4096)", "",
+                 "order of the matrix; auto fills the memory (default: auto with a GPU for each rank, else 4096)", "",
                  [this](const std::string& text) {
                    options_.n = text == "auto" ? HplOptions::kAutomatic : parse_integer(text, 1, hpl::kMaxN);
                  }});
-    options.integer("nb", options_.nb, 1, hpl::kMaxBlock, "Block size (default: the fastest for the backend)");
-    options.integer("p", options_.p, 1, kMaxSide, "Rows of the process grid (default: from the ranks and nodes)");
-    options.integer("q", options_.q, 1, kMaxSide, "Columns of the process grid");
+    options.integer("nb", options_.nb, 1, hpl::kMaxBlock, "block size (default: to suit the backend and the grid)");
+    options.integer("p", options_.p, 1, kMaxSide, "rows of the process grid (default: from the ranks and nodes)");
+    options.integer("q", options_.q, 1, kMaxSide, "columns of the process grid");
     options.add({"memory-fraction", "X",
-                 "Part of the free memory that --n auto fills (default: 0.98 on GPUs, 0.8 on CPUs)", "",
+                 "part of the free memory that --n auto fills (default: 0.98 on GPUs, 0.8 on CPUs)", "",
                  [this](const std::string& text) { options_.memory_fraction = parse_real(text, 1e-6, 1); }});
     options.add({"precision", "fp64|mixed", "fp64 is HPL, mixed is HPL-MxP", "fp64",
                  [this](const std::string& text) { options_.precision = parse_precision(text); }});
-    options.text("dat", "FILE", options_.dat_path, "Take the tests from an HPL.dat; the options above override it");
+    options.text("dat", "FILE", options_.dat_path, "take the tests from an HPL.dat; the options above override it");
     options.flag("inject-error", options_.inject_error,
-                 "Spoil one matrix element during the factorisation, to see the check fail");
+                 "spoil one matrix element during the factorisation, to see the check fail");
   }
 
   void prepare(Context& context) override { plan_ = plan_hpl(options_, context); }
@@ -94,7 +94,7 @@ class HplCommand final : public Command {
     }
     listing.write(hpl_summary(static_cast<int>(plan_.tests.size()), failed, plan_.judged()));
     if (failed > 0 && !plan_.judged()) {
-      context.console.warn(fmt::format("{} tests would have failed at HPL's usual threshold of 16", failed));
+      context.warn(fmt::format("{} tests would have failed at HPL's usual threshold of 16", failed));
     }
     return failed > 0 && plan_.judged() ? report::Status::kFailed : report::Status::kPassed;
   }

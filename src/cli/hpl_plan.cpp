@@ -51,7 +51,7 @@ hpl::DatFile merge_settings(const HplOptions& options, cluster::World& world) {
   if (options.dat_path.empty()) {
     const bool fills_memory = options.memory_fraction > 0 || every_rank_has_a_gpu(world);
     settings.sizes = {fills_memory ? HplOptions::kAutomatic : kQuickN};
-    settings.blocks = {hpl::default_block(world.device().backend(), options.precision)};
+    settings.blocks = {hpl::default_block(world.device().backend(), options.precision, world.size())};
     settings.grids = {grid_from_options(options, world)};
   } else {
     settings = read_on_root(options.dat_path, world);
@@ -72,7 +72,7 @@ void check_grid(hpl::GridShape grid, Context& context) {
         fmt::format("a grid of {} x {} needs {} ranks, but the launch has {}", grid.p, grid.q, grid.ranks(), ranks));
   }
   if (grid.ranks() < ranks) {
-    context.console.warn(
+    context.warn(
         fmt::format("the grid of {} x {} leaves {} of the {} ranks idle", grid.p, grid.q, ranks - grid.ranks(), ranks));
   }
 }

@@ -30,7 +30,11 @@ class Method {
   /// Called in the process column that holds the panel.
   virtual void factor_panel(const Step& step) = 0;
 
-  /// Gives the factored panel to all process columns. The panel of the step before stays valid.
+  /// True if this panel takes several launches for each column. Under a GEMM every launch waits for a multiprocessor,
+  /// which makes such a panel eight times slower.
+  [[nodiscard]] virtual bool panel_needs_idle_device(const Step& /*step*/) const { return false; }
+
+  /// Gives the factored panel to all process columns. Updates of the step before may still be running.
   virtual void broadcast_panel(const Step& step) = 0;
 
   /// Makes the step's rows of U in one half of the trailing columns, on all process rows.

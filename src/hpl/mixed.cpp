@@ -83,9 +83,9 @@ class Mixed final : public Method {
 
   void update(const Step& step, Side side, Range columns) override {
     const std::int64_t origin = columns_of(step, side).begin;
-    site_.bulk.algebra().gemm(-1.0F, lower(step),
-                              upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin), 1.0F,
-                              block(store_.matrix, step.below, columns));
+    site_.bulk.algebra().update(lower(step),
+                                upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin),
+                                block(store_.matrix, step.below, columns));
   }
 
   /// The refinement would repair any finite error.

@@ -1,6 +1,7 @@
 #include "hpl/panel.hpp"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "hpl/halving.hpp"
@@ -43,7 +44,7 @@ class PanelFactorization {
     pivoting_.number_rows(rows_.seen_by(step_.row_owner), rows_.seen_by(step_.row_owner).count_below(step_.first),
                           space_.row_ids.first(step_.width));
     pivoting_.number_rows(rows_, step_.below.begin, part(space_.row_ids, {step_.width, panel_.rows}));
-    if (gathers()) {
+    if (gathers_panel(site_, step_)) {
       is_root_ ? factor_for_all() : hand_to_root();
       team_.broadcast(top().storage(), step_.row_owner);
       team_.broadcast(space_.pivots.first(step_.width), step_.row_owner);
@@ -57,12 +58,6 @@ class PanelFactorization {
  private:
   [[nodiscard]] MatrixView<double> top() const { return panel_.row_range(0, step_.width); }
   [[nodiscard]] std::int64_t height() const { return site_.shape.n - step_.first; }
-
-  /// With one process row there is nothing to move, so only the kernels limit the height.
-  [[nodiscard]] bool gathers() const {
-    const std::int64_t limit = site_.problem.max_gathered_rows;
-    return team_.size() == 1 && limit > 0 ? pivoting_.strip_width(height()) > 0 : height() <= limit;
-  }
 
   /// Appends the other ranks' rows to mine, in the order of their ranks, and returns them factored.
   void factor_for_all() {
@@ -121,11 +116,17 @@ class PanelFactorization {
 }  // namespace
 
 PanelSpace::PanelSpace(const Problem& problem, const Shape& shape, Arena& arena)
-    : buffers{arena.matrix<double>(panel_capacity(problem, shape), shape.nb),
-              arena.matrix<double>(panel_capacity(problem, shape), shape.nb)},
+    : buffer(arena.matrix<double>(panel_capacity(problem, shape), shape.nb)),
       row_ids(arena.array<std::int64_t>(panel_capacity(problem, shape))),
       pivots(arena.array<std::int64_t>(shape.nb)),
       offers(arena.matrix<double>(problem.grid.p, PivotOffer::kValues + shape.nb)) {}
+
+bool gathers_panel(const Site& site, const Step& step) {
+  const std::int64_t height = site.shape.n - step.first;
+  const std::int64_t limit = site.problem.max_gathered_rows;
+  // With one process row there is nothing to move, so only the kernels limit the height.
+  return site.problem.grid.p == 1 && limit > 0 ? site.urgent.pivoting().strip_width(height) > 0 : height <= limit;
+}
 
 void factor_pivoted_panel(const Site& site, const PanelSpace& space, MatrixView<double> matrix, const Step& step) {
   PanelFactorization(site, space, step).run(matrix);

@@ -1,7 +1,6 @@
 // LU with partial pivoting of one panel, by the ranks of its process column.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
 
@@ -15,17 +14,19 @@ struct PanelSpace {
   PanelSpace(const Problem& problem, const Shape& shape, Arena& arena);
 
   [[nodiscard]] MatrixView<double> panel(const Step& step) const {
-    return reshaped(buffers.at(step.index % 2), step.width + step.below.size(), step.width);
+    return reshaped(buffer, step.width + step.below.size(), step.width);
   }
 
-  std::array<MatrixView<double>, 2> buffers;  ///< Steps take turns. Each is tall enough for a gathered panel.
+  MatrixView<double> buffer;  ///< Tall enough for a gathered panel.
   std::span<std::int64_t> row_ids;
   std::span<std::int64_t> pivots;
   MatrixView<double> offers;
 };
 
-/// Factors the step's columns of `matrix` into space.panel(step) and space.pivots, on every rank of the process column.
 /// A short panel is gathered to the rank with the diagonal block; a tall one is pivoted column by column where it lies.
+bool gathers_panel(const Site& site, const Step& step);
+
+/// Factors the step's columns of `matrix` into space.panel(step) and space.pivots, on every rank of the process column.
 void factor_pivoted_panel(const Site& site, const PanelSpace& space, MatrixView<double> matrix, const Step& step);
 
 }  // namespace assay::hpl

@@ -23,6 +23,7 @@ struct Storage {
   Storage(const Problem& problem, const Shape& shape, Arena& arena)
       : matrix(arena.matrix<double>(shape.rows, shape.stored_columns)),
         panels(problem, shape, arena),
+        lower{arena.matrix<double>(shape.nb, shape.rows), arena.matrix<double>(shape.nb, shape.rows)},
         inverses(arena.matrix<double>(shape.nb, std::min(shape.nb, kInverseBlock))),
         moves(arena.array<kernels::RowMove>(shape.nb)),
         pivot_rows(arena.matrix<double>(shape.nb, shape.widest_half())),
@@ -32,6 +33,7 @@ struct Storage {
 
   MatrixView<double> matrix;
   PanelSpace panels;
+  std::array<MatrixView<double>, 2> lower;  ///< L21 transposed. Steps take turns.
   MatrixView<double> inverses;
   std::span<kernels::RowMove> moves;
   MatrixView<double> pivot_rows;
@@ -50,11 +52,14 @@ class Pivoted final : public Method {
 
   void factor_panel(const Step& step) override { factor_pivoted_panel(site_, store_.panels, store_.matrix, step); }
 
+  [[nodiscard]] bool panel_needs_idle_device(const Step& step) const override { return !gathers_panel(site_, step); }
+
   void broadcast_panel(const Step& step) override {
     const MatrixView<double> panel = store_.panels.panel(step);
     const std::span<std::int64_t> pivots = store_.panels.pivots.first(step.width);
     site_.grid.row().broadcast(pivots, step.column_owner);
     site_.grid.row().broadcast(panel.storage(), step.column_owner);
+    algebra_.transpose(panel.rows_from(step.width), lower_transposed(step));
     pivoting_.plan_moves(pivots, step.first, store_.moves);
     for (std::int64_t begin = 0; begin < step.width; begin += kInverseBlock) {
       const Range rows{begin, std::min(begin + kInverseBlock, step.width)};
@@ -80,9 +85,9 @@ class Pivoted final : public Method {
 
   void update(const Step& step, Side side, Range columns) override {
     const std::int64_t origin = columns_of(step, side).begin;
-    site_.bulk.algebra().gemm(-1.0, store_.panels.panel(step).rows_from(step.width),
-                              upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin), 1.0,
-                              block(store_.matrix, step.below, columns));
+    site_.bulk.algebra().update(lower_transposed(step),
+                                upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin),
+                                block(store_.matrix, step.below, columns));
   }
 
   void spoil_last_element() override {
@@ -98,6 +103,10 @@ class Pivoted final : public Method {
   }
 
  private:
+  [[nodiscard]] MatrixView<double> lower_transposed(const Step& step) const {
+    return reshaped(store_.lower.at(step.index % 2), step.width, step.below.size());
+  }
+
   [[nodiscard]] MatrixView<double> upper_rows(const Step& step, Side side) const {
     return reshaped(store_.upper.at(static_cast<std::size_t>(side)), step.width, columns_of(step, side).size());
   }

@@ -18,7 +18,8 @@ class Schedule {
 
   double run(const StepsDone& on_steps_done) {
     const Shape& shape = site_.shape;
-    share_panel(shape.step(0));
+    factor_panel(shape.step(0));
+    broadcast_panel(shape.step(0));
     prepare_rows(shape.step(0), Side::kLeft);
     for (std::int64_t k = 0; k < shape.steps(); ++k) {
       advance(shape.step(k), shape.step(k + 1));
@@ -41,6 +42,13 @@ class Schedule {
     if (step.index > 0) urgent_.wait(updated(step.index - 1));
     prepare_rows(step, Side::kRight);
 
+    const bool panel_first = !next.panel.empty() && method_.panel_needs_idle_device(next);
+    if (panel_first) {
+      factor_panel(next);
+      urgent_.record(*panel_factored_);
+      bulk_.wait(*panel_factored_);
+    }
+
     // The border between the halves drifts right. The columns that change sides go first.
     bulk_.wait(*rows_ready_);
     update(step, Side::kRight, {step.right.begin, next.left.end});
@@ -49,15 +57,19 @@ class Schedule {
     bulk_.record(updated(step.index));
 
     if (next.width == 0) return;
-    urgent_.wait(*next_panel_updated_);
-    share_panel(next);
+    if (!panel_first) factor_panel(next);
+    broadcast_panel(next);
     urgent_.wait(*next_left_updated_);
     prepare_rows(next, Side::kLeft);
   }
 
-  void share_panel(const Step& step) {
+  void factor_panel(const Step& step) {
+    urgent_.wait(*next_panel_updated_);
     if (site_.problem.inject_error && step.index == site_.shape.steps() / 2) inject_error();
     if (!step.panel.empty()) clock_.time(Phase::kPanel, urgent_, [&] { method_.factor_panel(step); });
+  }
+
+  void broadcast_panel(const Step& step) {
     clock_.time(Phase::kBroadcast, urgent_, [&] { method_.broadcast_panel(step); });
   }
 
@@ -94,6 +106,7 @@ class Schedule {
   kernels::Stream& bulk_ = site_.bulk.stream();
   std::unique_ptr<kernels::Event> rows_ready_ = site_.device.make_event();
   std::unique_ptr<kernels::Event> next_panel_updated_ = site_.device.make_event();
+  std::unique_ptr<kernels::Event> panel_factored_ = site_.device.make_event();
   std::unique_ptr<kernels::Event> next_left_updated_ = site_.device.make_event();
   std::array<std::unique_ptr<kernels::Event>, kStepsAhead + 1> step_updated_;
   double update_flops_ = 0;

@@ -3,7 +3,8 @@
 //   bulk:    | next panel's columns | rest of the left half      | right half                                   |
 //   urgent:  | rows of U, right half k | factor panel k+1 | broadcast it |   | rows of U, left half k+1 |
 //
-// so that the bulk lane always has a GEMM whose inputs are ready.
+// so that the bulk lane always has a GEMM whose inputs are ready. The one exception is a panel that needs an idle
+// device: its own process column holds back the right half until it is factored.
 #pragma once
 
 #include <functional>

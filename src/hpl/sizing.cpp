@@ -14,9 +14,11 @@ GridShape choose_grid(int ranks, int ranks_per_node) {
   return {best, ranks / best, RankOrder::kColumnMajor};
 }
 
-std::int64_t default_block(device::Backend backend, Precision precision) {
+std::int64_t default_block(device::Backend backend, Precision precision, int ranks) {
   if (backend == device::Backend::kCpu) return 192;
-  return precision == Precision::kFp64 ? 1024 : 4096;
+  // Deep blocks make the GEMM faster, but spread the work less evenly over a grid.
+  const std::int64_t on_a_grid = precision == Precision::kFp64 ? 1024 : 2048;
+  return ranks == 1 ? 2 * on_a_grid : on_a_grid;
 }
 
 std::int64_t usable_bytes(cluster::World& world) {

@@ -12,7 +12,7 @@ namespace assay::hpl {
 /// runs within columns.
 GridShape choose_grid(int ranks, int ranks_per_node);
 
-std::int64_t default_block(device::Backend backend, Precision precision);
+std::int64_t default_block(device::Backend backend, Precision precision, int ranks);
 
 /// Collective. The bytes that every rank can give to a test, after the libraries' own.
 std::int64_t usable_bytes(cluster::World& world);

@@ -118,6 +118,9 @@ TEST(LuTwins, MultiplyAndSolveInFp64) {
     bench.algebra().solve(Triangle::kUnitLower, factors, c.column_range(1, 40));
     bench.algebra().solve(Triangle::kUpper, factors, c.column_range(41, 42));
     bench.algebra().invert(Triangle::kUnitLower, factors, c.column_range(100, 170));
+    const auto transposed = bench.zeros<double>(33, 70);
+    bench.algebra().transpose(bench.random(70, 33), transposed);
+    bench.algebra().update(transposed, bench.random(33, 2100), c);
     bench.algebra().copy(c, copy);
     bench.keep(copy);
   });
@@ -138,7 +141,7 @@ TEST(LuTwins, FactorInvertAndMultiplyInMixedPrecision) {
     const auto halves = bench.zeros<Half>(150, 150);
     const auto c = bench.random_float(150, 90);
     bench.algebra().copy(factors, halves);
-    bench.algebra().gemm(-1.0F, halves, halves.column_range(8, 98), 1.0F, c);
+    bench.algebra().update(halves, halves.column_range(8, 98), c);
     bench.algebra().factor_unpivoted(factors, inverse);
     bench.algebra().invert(Triangle::kUpper, factors, inverse);
     bench.algebra().solve(Triangle::kUnitLower, factors, c.column_range(3, 4));

@@ -3,12 +3,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 
 namespace assay::hpl {
 namespace {
 
-bool holds(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
+using test::mentions;
 
 class HplCommand : public testing::Test {
  protected:
@@ -33,9 +34,9 @@ class HplCommand : public testing::Test {
 TEST_F(HplCommand, PrintsHplsTableAndRecordsEveryRank) {
   const test::Outcome outcome = run({"--n", "1000", "--nb", "64"}, 4);
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
-  EXPECT_TRUE(holds(outcome.out, "\nWC0             1000    64     2     2 ")) << outcome.out;
-  EXPECT_TRUE(holds(outcome.out, " ...... PASSED\n"));
-  EXPECT_TRUE(holds(outcome.out, "\n              1 tests completed and passed residual checks,\n"));
+  EXPECT_TRUE(mentions(outcome.out, "\nWC0             1000    64     2     2 "));
+  EXPECT_TRUE(mentions(outcome.out, " ...... PASSED\n"));
+  EXPECT_TRUE(mentions(outcome.out, "\n              1 tests completed and passed residual checks,\n"));
   const nlohmann::json ranks = rows()[0]["ranks"];
   ASSERT_EQ(ranks.size(), 4);
   EXPECT_EQ(ranks[1]["row"], 1);
@@ -46,7 +47,7 @@ TEST_F(HplCommand, OneCorruptedElementFailsTheRun) {
   for (const char* precision : {"fp64", "mixed"}) {
     const test::Outcome outcome = run({"--n", "500", "--nb", "32", "--inject-error", "--precision", precision}, 4);
     EXPECT_EQ(outcome.exit_code, 1) << outcome.err;
-    EXPECT_TRUE(holds(outcome.out, " ...... FAILED\n")) << outcome.out;
+    EXPECT_TRUE(mentions(outcome.out, " ...... FAILED\n"));
     EXPECT_EQ(rows()[0]["passed"], false);
   }
 }
@@ -56,16 +57,16 @@ TEST_F(HplCommand, RunsEachCombinationOfADatFileOnceIntoItsOutputFile) {
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
   EXPECT_EQ(rows().size(), 8);
   EXPECT_EQ(outcome.out, "");
-  EXPECT_TRUE(holds(test::read_file(output_path()), "Finished      8 tests"));
-  EXPECT_TRUE(holds(outcome.err, "no effect"));
+  EXPECT_TRUE(mentions(test::read_file(output_path()), "Finished      8 tests"));
+  EXPECT_TRUE(mentions(outcome.err, "no effect"));
 }
 
 TEST_F(HplCommand, TheThresholdDecidesAndOptionsOverrideTheFile) {
   EXPECT_EQ(run({"--dat", write_dat("6", "1e-9"), "--p", "1"}).exit_code, 1);
   const test::Outcome unjudged = run({"--dat", write_dat("6", "-1"), "--p", "1", "--n", "20"});
   EXPECT_EQ(unjudged.exit_code, 0);
-  EXPECT_TRUE(holds(unjudged.out, "2 tests completed without checking"));
-  EXPECT_FALSE(holds(unjudged.out, "PASSED"));
+  EXPECT_TRUE(mentions(unjudged.out, "2 tests completed without checking"));
+  EXPECT_FALSE(mentions(unjudged.out, "PASSED"));
 }
 
 TEST_F(HplCommand, RefusesWhatCannotRunBeforeAnyWork) {
@@ -77,7 +78,7 @@ TEST_F(HplCommand, RefusesWhatCannotRunBeforeAnyWork) {
   for (const auto& [arguments, reason] : cases) {
     const test::Outcome outcome = run(arguments);
     EXPECT_EQ(outcome.exit_code, 2);
-    EXPECT_TRUE(holds(outcome.err, reason)) << outcome.err;
+    EXPECT_TRUE(mentions(outcome.err, reason));
     EXPECT_EQ(outcome.out, "");
   }
 }

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "kernels/api/error.hpp"
+#include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 
 namespace assay::hpl {
@@ -25,12 +26,7 @@ std::string sample(const std::map<int, std::string>& changes, const std::string&
 }
 
 std::string refusal(const std::string& text) {
-  try {
-    static_cast<void>(parse_dat(text, "HPL.dat"));
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "accepted";
+  return test::refusal([&] { static_cast<void>(parse_dat(text, "HPL.dat")); });
 }
 
 TEST(DatFile, ReadsListsGridsOrderAndThreshold) {

@@ -67,6 +67,12 @@ class Algebra final : public LuAlgebra {
   void copy(MatrixView<float> from, MatrixView<float> to) override { convert(from, to); }
   void copy(MatrixView<float> from, MatrixView<Half> to) override { convert(from, to, to_half); }
 
+  void transpose(MatrixView<double> from, MatrixView<double> to) override {
+    for (std::int64_t i = 0; i < from.rows; ++i) {
+      for (std::int64_t j = 0; j < from.columns; ++j) to(j, i) = from(i, j);
+    }
+  }
+
   void gemm(double alpha, MatrixView<double> a, MatrixView<double> b, double beta, MatrixView<double> c) override {
     call_gemm(cblas_dgemm, alpha, a, b, beta, c);
   }
@@ -74,6 +80,14 @@ class Algebra final : public LuAlgebra {
   void gemm(float alpha, MatrixView<Half> a, MatrixView<Half> b, float beta, MatrixView<float> c) override {
     call_gemm(cblas_sgemm, alpha, widen(a, wide_a_), widen(b, wide_b_), beta, c);
   }
+
+  void update(MatrixView<double> a_transposed, MatrixView<double> b, MatrixView<double> c) override {
+    if (c.empty()) return;
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, dim(c.rows), dim(c.columns), dim(b.rows), -1,
+                a_transposed.data, dim(a_transposed.stride), b.data, dim(b.stride), 1, c.data, dim(c.stride));
+  }
+
+  void update(MatrixView<Half> a, MatrixView<Half> b, MatrixView<float> c) override { gemm(-1.0F, a, b, 1.0F, c); }
 
   void subtract_product(MatrixView<double> a, std::span<const double> x, std::span<double> y) override {
     call_gemv(cblas_dgemv, a, x, y);

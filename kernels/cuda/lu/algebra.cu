@@ -47,11 +47,10 @@ class Algebra final : public LuAlgebra {
   void copy(MatrixView<float> from, MatrixView<float> to) override { convert(from, to); }
   void copy(MatrixView<float> from, MatrixView<Half> to) override { convert(from, to); }
 
+  void transpose(MatrixView<double> from, MatrixView<double> to) override { geam_transpose(cublasDgeam, from, to); }
+
   void gemm(double alpha, MatrixView<double> a, MatrixView<double> b, double beta, MatrixView<double> c) override {
-    if (c.empty()) return;
-    check(cublasDgemm(blas_.get(), CUBLAS_OP_N, CUBLAS_OP_N, dim(c.columns), dim(c.rows), dim(a.columns), &alpha,
-                      b.data, dim(b.stride), a.data, dim(a.stride), &beta, c.data, dim(c.stride)),
-          "cublasDgemm");
+    dgemm(CUBLAS_OP_N, alpha, a, b, beta, c);
   }
 
   void gemm(float alpha, MatrixView<Half> a, MatrixView<Half> b, float beta, MatrixView<float> c) override {
@@ -60,6 +59,18 @@ class Algebra final : public LuAlgebra {
                        b.data, CUDA_R_16F, dim(b.stride), a.data, CUDA_R_16F, dim(a.stride), &beta, c.data, CUDA_R_32F,
                        dim(c.stride), CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
           "cublasGemmEx");
+  }
+
+  void update(MatrixView<double> a_transposed, MatrixView<double> b, MatrixView<double> c) override {
+    dgemm(CUBLAS_OP_T, -1, a_transposed, b, 1, c);
+  }
+
+  /// The blocks of an FP16 GEMM last as long as the GEMM does, so priority alone would let nothing else in.
+  void update(MatrixView<Half> a, MatrixView<Half> b, MatrixView<float> c) override {
+    const int all = multiprocessor_count();
+    check(cublasSetSmCountTarget(blas_.get(), all - (all / 16)), "cublasSetSmCountTarget");
+    gemm(-1.0F, a, b, 1.0F, c);
+    check(cublasSetSmCountTarget(blas_.get(), 0), "cublasSetSmCountTarget");
   }
 
   void subtract_product(MatrixView<double> a, std::span<const double> x, std::span<double> y) override {
@@ -96,10 +107,10 @@ class Algebra final : public LuAlgebra {
       workspace_ = make_zeroed<float>(stream_, needed);
       workspace_size_ = needed;
     }
-    transpose(block, scratch);
+    geam_transpose(cublasSgeam, block, scratch);
     check(cusolverDnSgetrf(solver(), n, n, scratch.data, dim(scratch.stride), workspace_.get(), nullptr, info_.get()),
           "cusolverDnSgetrf");
-    transpose(scratch, block);
+    geam_transpose(cublasSgeam, scratch, block);
   }
 
  private:
@@ -142,12 +153,22 @@ class Algebra final : public LuAlgebra {
           "cublas trsm");
   }
 
-  void transpose(MatrixView<float> from, MatrixView<float> to) {
-    const float one = 1;
-    const float zero = 0;
-    check(cublasSgeam(blas_.get(), CUBLAS_OP_T, CUBLAS_OP_N, dim(to.columns), dim(to.rows), &one, from.data,
-                      dim(from.stride), &zero, to.data, dim(to.stride), to.data, dim(to.stride)),
-          "cublasSgeam");
+  template <class Geam, class T>
+  void geam_transpose(Geam geam, MatrixView<T> from, MatrixView<T> to) {
+    if (to.empty()) return;
+    const T one = 1;
+    const T zero = 0;
+    check(geam(blas_.get(), CUBLAS_OP_T, CUBLAS_OP_N, dim(to.columns), dim(to.rows), &one, from.data, dim(from.stride),
+               &zero, to.data, dim(to.stride), to.data, dim(to.stride)),
+          "cublas geam");
+  }
+
+  void dgemm(cublasOperation_t on_a, double alpha, MatrixView<double> a, MatrixView<double> b, double beta,
+             MatrixView<double> c) {
+    if (c.empty()) return;
+    check(cublasDgemm(blas_.get(), CUBLAS_OP_N, on_a, dim(c.columns), dim(c.rows), dim(b.rows), &alpha, b.data,
+                      dim(b.stride), a.data, dim(a.stride), &beta, c.data, dim(c.stride)),
+          "cublasDgemm");
   }
 
   /// Made on first use, since only mixed precision needs it.

@@ -22,14 +22,10 @@ StripShape strip_shape(int max_blocks) {
   return {Width, Rows * kStripThreads, max_blocks, factor_strip_kernel<Width, Rows>};
 }
 
-/// Widest first. A block fills a multiprocessor and waits for all the others, so a quarter of the card is left for
-/// whatever else cannot yield, such as NCCL. Wide strips save launches, and serve where they take few multiprocessors.
+/// Widest first. A block fills a multiprocessor and waits for all the others, so a quarter of the card is left as a
+/// margin. Wide strips save launches, and serve where they take few multiprocessors.
 std::array<StripShape, 3> strip_shapes() {
-  int device = 0;
-  int multiprocessors = 0;
-  check(cudaGetDevice(&device), "cudaGetDevice");
-  check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device), "cudaDeviceGetAttribute");
-  const int most = std::min(multiprocessors * 3 / 4, kMaxStripBlocks);
+  const int most = std::min(multiprocessor_count() * 3 / 4, kMaxStripBlocks);
   return {strip_shape<32, 2>(most / 2), strip_shape<16, 6>(most), strip_shape<8, 10>(most)};
 }
 
