@@ -56,6 +56,8 @@ Json result_json(const dft::WorkloadResult& result) {
                                         {"compute", result.compute_seconds},
                                         {"write", result.write_seconds}});
   json["status_counts"] = summary.counts.by_status;
+  json["scf_method_counts"] = summary.converged_by;
+  if (!summary.parts_folder.empty()) json["matrix_folder"] = summary.parts_folder;
   if (summary.energy.count() > 0) json["energy_error_hartree"] = differences_json(summary.energy);
   if (summary.forces.count() > 0) json["force_error_hartree_per_bohr"] = differences_json(summary.forces);
   json["first_failures"] = Json::array();
@@ -78,8 +80,16 @@ Json result_json(const dft::WorkloadResult& result) {
 
 std::string method_text(const dataset::Settings& method) {
   const auto text = [&](const char* name) { return dataset::setting_text(method, name); };
-  return fmt::format("{}/{}, fitted in {}, grid level {}", text("xc"), text("basis"), text("aux_basis"),
-                     text("grid_level"));
+  const bool unrestricted = dataset::integer_setting(method, "unrestricted", 0) != 0;
+  return fmt::format("{}{}/{}, fitted in {}, grid level {}", unrestricted ? "unrestricted " : "", text("xc"),
+                     text("basis"), text("aux_basis"), text("grid_level"));
+}
+
+std::string stalls_text(const dataset::Summary& summary) {
+  const auto [plain, shifted, minimised] = summary.converged_by;
+  if (shifted + minimised == 0) return "";
+  return fmt::format("SCF:        {} by DIIS, {} with a level shift, {} by direct minimisation\n", plain, shifted,
+                     minimised);
 }
 
 std::string failures_text(const dataset::Summary& summary) {
@@ -149,7 +159,10 @@ void DftReport::show_result(const dft::WorkloadResult& result, std::optional<boo
     console_->print(text + "Stopped with all finished work saved; the same command continues.\n");
     return;
   }
-  text += fmt::format("Results:    {}\n", output_) + errors_text(summary) + failures_text(summary);
+  text += stalls_text(summary) + fmt::format("Results:    {}\n", output_);
+  if (!summary.parts_folder.empty())
+    text += fmt::format("Matrices:   in {}, which must stay beside the results\n", summary.parts_folder);
+  text += errors_text(summary) + failures_text(summary);
   if (verified)
     text += fmt::format("Agreement with PySCF's values for the samples: {}\n", *verified ? "PASSED" : "FAILED");
   console_->print(text);

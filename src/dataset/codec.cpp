@@ -75,7 +75,16 @@ void entry_fields(auto& code, auto& e) {
 }
 
 void result_fields(auto& code, auto& r) {
-  code(r.status, r.message, r.energy, r.homo, r.lumo, r.dipole, r.gradient_norm, r.cycles, r.nao, r.forces);
+  code(r.status, r.message, r.energy, r.homo, r.lumo, r.dipole, r.gradient_norm, r.cycles, r.nao, r.forces,
+       r.dispersion_energy, r.spin_squared, r.spin_channels, r.scf_method, r.mulliken_charges);
+}
+
+StoredBlock decode_block(Decoder& decoder) {
+  StoredBlock block;
+  decoder(block.array.matrix);
+  block.array.beta = decoder.get<std::uint8_t>() != 0;
+  decoder(block.file, block.start);
+  return block;
 }
 
 }  // namespace
@@ -96,10 +105,12 @@ std::string encode(const Entry& entry) {
   return std::move(encoder).bytes();
 }
 
-std::string encode(std::int64_t index, const chem::MoleculeResult& result) {
+std::string encode(std::int64_t index, const chem::MoleculeResult& result, const std::vector<StoredBlock>& blocks) {
   Encoder encoder;
   encoder(index);
   result_fields(encoder, result);
+  encoder(static_cast<std::uint32_t>(blocks.size()));
+  for (const StoredBlock& block : blocks) encoder(block.array.matrix, block.array.beta, block.file, block.start);
   return std::move(encoder).bytes();
 }
 
@@ -128,6 +139,7 @@ IndexedResult decode_result(std::string_view payload) {
   IndexedResult decoded;
   decoder(decoded.index);
   result_fields(decoder, decoded.result);
+  for (auto left = decoder.get<std::uint32_t>(); left > 0; --left) decoded.blocks.push_back(decode_block(decoder));
   if (decoded.result.status > chem::Status::kPending) throw RunError("a record of the saved run has an unknown status");
   return decoded;
 }

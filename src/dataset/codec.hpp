@@ -12,11 +12,12 @@ namespace assay::dataset {
 struct IndexedResult {
   std::int64_t index = 0;  ///< Among the molecules of the run.
   chem::MoleculeResult result;
+  std::vector<StoredBlock> blocks;  ///< Each names its part without the folder.
 };
 
 std::string encode(const Settings& settings);
 std::string encode(const Entry& entry);  ///< Without its result.
-std::string encode(std::int64_t index, const chem::MoleculeResult& result);
+std::string encode(std::int64_t index, const chem::MoleculeResult& result, const std::vector<StoredBlock>& blocks);
 
 // Each throws RunError for a payload that is too short.
 Settings decode_settings(std::string_view payload);

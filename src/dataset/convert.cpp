@@ -7,6 +7,7 @@
 
 #include "chem/text.hpp"
 #include "dataset/input.hpp"
+#include "dataset/parts.hpp"
 #include "dataset/settings.hpp"
 #include "dataset/work_folder.hpp"
 #include "dataset/writer.hpp"
@@ -86,6 +87,7 @@ std::optional<Settings> common_method(const std::vector<Source>& sources) {
 std::optional<Settings> merged_settings(std::vector<Source>& sources, const ReadOptions& reading) {
   std::optional<Settings> settings = common_method(sources);
   if (!settings) return settings;
+  settings->erase(kMatrixFolder);  // The output holds its matrices itself, so that its inputs may be deleted.
   if (reading.angstrom_per_unit) throw InputError("--units does not apply to results, whose unit is known");
   const bool all_shards = order_shards(sources, reading.warn);
   if (all_shards) (*settings)[kShard] = (*settings)[kShards] = std::int64_t{1};
@@ -114,6 +116,7 @@ Converted convert(ConvertOptions options) {
   Converted converted;
   StatusCounts counts;
   options.reading.keep_results = true;
+  options.reading.keep_matrices = make_writer == &make_hdf5_writer;
   read_inputs(files, options.reading, [&](const Entry& entry) {
     const chem::Status status = entry.result ? entry.result->status : chem::Status::kPending;
     options.on_molecule();
@@ -121,7 +124,9 @@ Converted convert(ConvertOptions options) {
     ++(writer->write(entry) ? converted.written : converted.left_out[settings ? status : chem::Status::kInvalid]);
   });
   writer->close();
+  const std::vector<Path> replaced_parts = parts_owned_by(options.output);
   draft.commit();
+  for (const Path& folder : replaced_parts) remove_parts(folder);
   if (settings) converted.results = counts;
   return converted;
 }

@@ -65,13 +65,16 @@ std::string result_cells(const chem::MoleculeResult& result) {
                              result.dipole[2], max_force, result.gradient_norm}) {
     cells += number_cell(value) + ',';
   }
-  return cells + fmt::format("{},{},", result.cycles, result.nao);
+  return cells + fmt::format("{},{},{},{},{},{},", result.cycles, result.nao, number_cell(result.dispersion_energy),
+                             number_cell(result.spin_squared), result.spin_channels,
+                             static_cast<int>(result.scf_method));
 }
 
 std::string header(bool with_results) {
   constexpr std::string_view kResults =
       "status,message,energy_hartree,homo_hartree,lumo_hartree,dipole_x_au,dipole_y_au,dipole_z_au,"
-      "max_force_hartree_per_bohr,gradient_norm,cycles,nao,";
+      "max_force_hartree_per_bohr,gradient_norm,cycles,nao,dispersion_energy_hartree,spin_squared,spin_channels,"
+      "scf_method,";
   return fmt::format("index,name,formula,natoms,charge,multiplicity,{}reference_energy_hartree,source,extra\r\n",
                      with_results ? kResults : "");
 }

@@ -12,6 +12,7 @@
 
 #include "chem/molecule.hpp"
 #include "chem/result.hpp"
+#include "dataset/matrix_array.hpp"
 
 namespace assay::dataset {
 
@@ -27,7 +28,8 @@ struct Entry {
   int multiplicity = 1;
   double reference_energy = kMissing;           ///< The input's label, in hartree.
   std::vector<chem::Vector3> reference_forces;  ///< In hartree/bohr; empty if the input has none.
-  std::optional<chem::MoleculeResult> result;
+  std::optional<chem::MoleculeResult> result;   ///< Without its matrices.
+  std::vector<StoredBlock> blocks;              ///< Where those are.
 
   [[nodiscard]] chem::Molecule molecule() const;
 };
@@ -40,6 +42,8 @@ using Warn = std::function<void(const std::string&)>;
 /// The root attributes of a result file.
 using Setting = std::variant<std::int64_t, double, std::string>;
 using Settings = std::map<std::string, Setting>;
+
+inline MatrixShape shape_of(const chem::MoleculeResult& result) { return {result.nao, result.spin_channels}; }
 
 std::string_view status_name(chem::Status status);
 

@@ -64,6 +64,14 @@ void File::append(std::string_view bytes) const {
   }
 }
 
+void File::write_at(std::uint64_t offset, std::string_view bytes) const {
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t count = ::pwrite(descriptor_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    if (count < 0 && errno != EINTR) fail("write");
+    if (count > 0) done += static_cast<std::size_t>(count);
+  }
+}
+
 void File::sync() const {
   if (::fdatasync(descriptor_) != 0 && errno != EINVAL) fail("write");
 }
@@ -93,6 +101,12 @@ void Draft::publish() const {
   std::error_code error;
   std::filesystem::rename(draft_, destination_, error);
   if (error) throw RunError(fmt::format("cannot write {}: {}", destination_.string(), error.message()));
+}
+
+void make_folder(const Path& folder) {
+  std::error_code error;
+  std::filesystem::create_directory(folder, error);
+  if (error) throw RunError(fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
 }
 
 void sync_folder_of(const Path& file) {

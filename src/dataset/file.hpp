@@ -27,6 +27,7 @@ class File {
 
   /// Once this returns, the bytes outlive the process; after sync(), the machine too.
   void append(std::string_view bytes) const;
+  void write_at(std::uint64_t offset, std::string_view bytes) const;
   void sync() const;
 
   /// Network file systems may report a failed write only here.
@@ -64,6 +65,9 @@ class Draft {
   Path draft_;
   Path destination_;
 };
+
+/// Unless it is there.
+void make_folder(const Path& folder);
 
 /// Makes the names in the folder that holds `file` outlive the machine, where the file system can.
 void sync_folder_of(const Path& file);

@@ -28,6 +28,13 @@ Handle text_type() {
   return type;
 }
 
+Handle flat_space(hsize_t size) { return Handle(H5Screate_simple(1, &size, nullptr)); }
+
+void select_stretch(const Handle& flat_space, hsize_t start, hsize_t size) {
+  const hsize_t blocks = 1;
+  H5Sselect_hyperslab(flat_space.id(), H5S_SELECT_SET, &start, nullptr, &blocks, &size);
+}
+
 std::string last_error() {
   std::string cause = "HDF5 gives no reason";
   const auto keep_innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {

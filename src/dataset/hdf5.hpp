@@ -3,6 +3,7 @@
 
 #include <hdf5.h>
 
+#include <cstdint>
 #include <string>
 #include <utility>
 
@@ -38,6 +39,18 @@ Handle file_access();
 
 /// UTF-8 text of variable length.
 Handle text_type();
+
+/// A dataspace of one axis.
+Handle flat_space(hsize_t size);
+void select_stretch(const Handle& flat_space, hsize_t start, hsize_t size);
+
+/// Consecutive values of a flat virtual dataset that are consecutive in a source too.
+struct Stretch {
+  std::int64_t start = 0;
+  std::int64_t size = 0;
+  std::string file;  ///< From the folder of the file that holds the virtual dataset.
+  std::int64_t source_start = 0;
+};
 
 /// The root cause of the last failed call.
 std::string last_error();

@@ -138,6 +138,24 @@ herr_t collect_name(hid_t /*owner*/, const char* name, const Info* /*info*/, voi
   return 0;
 }
 
+/// The start and size of a selection, if it is one stretch of a flat array.
+std::optional<std::pair<std::int64_t, std::int64_t>> selected_stretch(const Handle& space) {
+  Dimensions first = {};
+  Dimensions last = {};
+  if (H5Sget_simple_extent_ndims(space.id()) != 1 || H5Sget_select_bounds(space.id(), first.data(), last.data()) < 0)
+    return std::nullopt;
+  const std::int64_t size = H5Sget_select_npoints(space.id());
+  if (size < 0 || static_cast<hsize_t>(size) != last[0] - first[0] + 1) return std::nullopt;
+  return std::pair(static_cast<std::int64_t>(first[0]), size);
+}
+
+std::string source_file(const Handle& creation, std::size_t mapping) {
+  std::string name(std::max<ssize_t>(H5Pget_virtual_filename(creation.id(), mapping, nullptr, 0), 0), '\0');
+  H5Pget_virtual_filename(creation.id(), mapping, name.data(), name.size() + 1);
+  for (std::size_t at = name.find("%%"); at != std::string::npos; at = name.find("%%", at + 1)) name.erase(at, 1);
+  return name;
+}
+
 }  // namespace
 
 bool is_hdf5(const std::string& path) {
@@ -185,6 +203,20 @@ std::unique_ptr<Array> Node::array(const std::string& name) const {
   Node node = child(name);
   if (H5Iget_type(node.handle_.id()) != H5I_DATASET) node.fail("is not a dataset");
   return std::make_unique<DatasetArray>(std::move(node.handle_), node.place());
+}
+
+std::vector<Stretch> Node::stretches() const {
+  const Handle creation(H5Dget_create_plist(handle_.id()));
+  std::size_t count = 0;
+  if (H5Pget_layout(creation.id()) == H5D_VIRTUAL) H5Pget_virtual_count(creation.id(), &count);
+  std::vector<Stretch> stretches;
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto shown = selected_stretch(Handle(H5Pget_virtual_vspace(creation.id(), i)));
+    const auto source = selected_stretch(Handle(H5Pget_virtual_srcspace(creation.id(), i)));
+    if (!shown || !source) fail("is a virtual dataset of a kind that we do not write");
+    stretches.push_back({shown->first, shown->second, source_file(creation, i), source->first});
+  }
+  return stretches;
 }
 
 Settings Node::attributes() const {

@@ -11,7 +11,7 @@
 #include "chem/embedded.hpp"
 #include "chem/text.hpp"
 #include "dataset/hdf5_input.hpp"
-#include "dataset/settings.hpp"
+#include "dataset/parts.hpp"
 #include "dataset/work_folder.hpp"
 #include "kernels/api/error.hpp"
 
@@ -73,7 +73,7 @@ std::vector<std::string> list_folder(const Path& folder, const Path& output, con
   std::error_code error;
   for (const auto& item : fs::directory_iterator(folder, error)) {
     const Path path = as_result_file(item.path());
-    if (path.filename().string().starts_with('.') || same_file(path, output)) continue;
+    if (path.filename().string().starts_with('.') || is_parts_folder(path) || same_file(path, output)) continue;
     std::error_code ignored;
     const bool is_file = item.is_regular_file(ignored) || !item.exists(ignored);  // A broken link must not pass unseen.
     (path != item.path() || (is_file && may_hold_molecules(path)) ? files : others).push_back(path);
@@ -90,7 +90,7 @@ std::vector<std::string> list_folder(const Path& folder, const Path& output, con
 }
 
 void read_unfinished_run(const WorkFolder& folder, Reading& reading) {
-  SavedResults results(folder, molecules_of_shard(folder.read_settings()).count(), reading.options().warn);
+  SavedResults results(folder, folder.read_settings(), reading.options().warn);
   results.replay([&](Entry& entry) {
     reading.emit(entry, {.charge = entry.charge, .multiplicity = entry.multiplicity});
     return !reading.full();
@@ -160,6 +160,19 @@ void read_inputs(const std::vector<std::string>& files, const ReadOptions& optio
 std::optional<Settings> settings_of(const std::string& file) {
   const WorkFolder folder(file);
   return folder.holds_run() ? folder.read_settings() : read_result_settings(file);
+}
+
+std::vector<Path> parts_owned_by(const Path& output) {
+  std::vector<Path> folders;
+  for (const auto read : {settings_of, read_result_settings}) {
+    try {
+      const Path folder = parts_folder(output, read(output).value_or(Settings()));
+      if (owns_parts(output, folder)) folders.push_back(folder);
+    } catch (const InputError&) {
+      continue;  // What cannot be read names no folder.
+    }
+  }
+  return folders;
 }
 
 }  // namespace assay::dataset

@@ -17,7 +17,8 @@ struct ReadOptions {
   std::optional<int> charge;                ///< For molecules whose file gives none.
   std::optional<int> multiplicity;          ///< Likewise.
   std::optional<std::int64_t> limit;
-  bool keep_results = false;  ///< Otherwise the energies and forces of a result file become reference labels.
+  bool keep_results = false;   ///< Otherwise the energies and forces of a result file become reference labels.
+  bool keep_matrices = false;  ///< Then a result file must have its parts.
   Warn warn = [](const std::string&) {};
 };
 

@@ -2,12 +2,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 
 #include "chem/text.hpp"
 #include "dataset/frames.hpp"
 #include "dataset/limits.hpp"
+#include "dataset/matrix_input.hpp"
 #include "dataset/published_reader.hpp"
 #include "dataset/settings.hpp"
 
@@ -15,6 +17,7 @@ namespace assay::dataset {
 namespace {
 
 using hdf5::Node;
+using Result = chem::MoleculeResult;
 
 constexpr std::int64_t kMoleculesPerBlock = 4096;
 constexpr std::int64_t kAtomsPerBlock = 1 << 18;
@@ -114,6 +117,7 @@ class SetReader {
         molecules_(root.child("molecules"), std::ssize(counts_)),
         atoms_(root.child("atoms"), total_atoms(root.child("atoms"))) {
     open_columns();
+    if (reading.options().keep_matrices && molecules_.has("status")) matrices_.emplace(root, reading.path());
     if (counts_.empty() && !molecules_.has("status")) root.fail("holds no molecules");
   }
 
@@ -143,7 +147,9 @@ class SetReader {
     atoms_.open({"positions", "reference_forces", "forces"}, 3);
     atoms_.require({"positions"});
     if (molecules_.has("status")) {
-      molecules_.open({"message", "homo", "lumo", "cycles", "gradient_norm", "nao"});
+      molecules_.open({"message", "homo", "lumo", "cycles", "gradient_norm", "nao", "dispersion_energy", "spin_squared",
+                       "spin_channels", "scf_method"});
+      atoms_.open({"mulliken_charges"});
       molecules_.open({"dipole"}, 3);
     }
     for (const std::string& name : molecules_.group().child_names()) {
@@ -180,6 +186,7 @@ class SetReader {
     for (std::int64_t i = 0; i < count && !reading_->full(); ++i) {
       if (entries[i].source.empty())
         entries[i].source = fmt::format("{}[{}]", reading_->path(), reading_->count_in_file());
+      if (matrices_) matrices_->locate(entries[i]);
       reading_->emit(entries[i], stated[i]);
     }
   }
@@ -213,23 +220,54 @@ class SetReader {
     }
   }
 
-  void read_results(std::int64_t atoms, std::vector<Entry>& entries) {
-    using Result = chem::MoleculeResult;
-    const std::int64_t count = std::ssize(entries);
+  std::vector<int> integers_between(const std::string& name, std::int64_t count, int least, int most) {
+    std::vector<int> values = molecules_.integers(name, count);
+    for (const int value : values) {
+      if (value < least || value > most)
+        molecules_.group().child(name).fail(fmt::format("{} is not from {} to {}", value, least, most));
+    }
+    return values;
+  }
+
+  std::vector<Result> read_scalar_results(std::int64_t count) {
+    constexpr int kMostFunctions = 10'000'000;
     std::vector<Result> results(count);
-    spread(molecules_.integers("status", count), results, [this](Result& r, int status) {
-      if (status < 0 || status > static_cast<int>(chem::Status::kPending))
-        molecules_.group().child("status").fail(fmt::format("{} is no status", status));
-      r.status = static_cast<chem::Status>(status);
-    });
+    const auto number = [&](const char* name, double Result::* field) {
+      spread(molecules_.numbers(name, count), results, [&](Result& r, double value) { r.*field = value; });
+    };
+    const auto whole = [&]<class T>(const char* name, T Result::* field, T least, T most) {
+      spread(integers_between(name, count, static_cast<int>(least), static_cast<int>(most)), results,
+             [&](Result& r, int value) { r.*field = static_cast<T>(value); });
+    };
+    number("homo", &Result::homo);
+    number("lumo", &Result::lumo);
+    number("gradient_norm", &Result::gradient_norm);
+    number("dispersion_energy", &Result::dispersion_energy);
+    number("spin_squared", &Result::spin_squared);
+    whole("status", &Result::status, chem::Status::kConverged, chem::Status::kPending);
+    whole("scf_method", &Result::scf_method, chem::ScfMethod::kDiis, chem::ScfMethod::kDirectMinimisation);
+    whole("spin_channels", &Result::spin_channels, 1, 2);
+    whole("cycles", &Result::cycles, 0, std::numeric_limits<int>::max());
+    whole("nao", &Result::nao, 0, kMostFunctions);
+    return results;
+  }
+
+  void read_charges(std::int64_t atoms, const std::vector<Entry>& entries, std::vector<Result>& results) {
+    const std::vector<double> charges = atoms_.numbers("mulliken_charges", atoms);
+    std::span<const double> left = charges;
+    for (std::size_t i = 0; i < entries.size() && !left.empty(); ++i) {
+      const std::span<const double> own = left.first(entries[i].numbers.size());
+      if (!own.empty() && !std::isnan(own[0])) results[i].mulliken_charges.assign(own.begin(), own.end());
+      left = left.subspan(own.size());
+    }
+  }
+
+  void read_results(std::int64_t atoms, std::vector<Entry>& entries) {
+    const std::int64_t count = std::ssize(entries);
+    std::vector<Result> results = read_scalar_results(count);
     spread(molecules_.texts("message", count), results,
            [](Result& r, std::string text) { r.message = std::move(text); });
-    spread(molecules_.numbers("homo", count), results, [](Result& r, double value) { r.homo = value; });
-    spread(molecules_.numbers("lumo", count), results, [](Result& r, double value) { r.lumo = value; });
-    spread(molecules_.numbers("gradient_norm", count), results,
-           [](Result& r, double value) { r.gradient_norm = value; });
-    spread(molecules_.integers("cycles", count), results, [](Result& r, int value) { r.cycles = value; });
-    spread(molecules_.integers("nao", count), results, [](Result& r, int value) { r.nao = value; });
+    read_charges(atoms, entries, results);
     const std::vector<double> dipoles = molecules_.numbers("dipole", count);
     std::span<const double> left = dipoles;
     spread(take_vectors(left, dipoles.size() / 3, 1), results,
@@ -246,6 +284,7 @@ class SetReader {
   Table molecules_;
   Table atoms_;
   ExtraColumns extra_;
+  std::optional<MatrixLocator> matrices_;
   double angstrom_per_unit_ = 1;
 };
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "dataset/hdf5_output.hpp"
+#include "dataset/matrix_output.hpp"
 #include "dataset/settings.hpp"
 #include "dataset/writer.hpp"
 
@@ -33,11 +34,20 @@ class ResultColumns {
     cycles_.push(result.cycles);
     gradient_norm_.push(result.gradient_norm);
     nao_.push(result.nao);
-    for (std::size_t atom = 0; atom < atoms; ++atom)
+    dispersion_energy_.push(result.dispersion_energy);
+    spin_squared_.push(result.spin_squared);
+    spin_channels_.push(result.spin_channels);
+    scf_method_.push(static_cast<int>(result.scf_method));
+    for (std::size_t atom = 0; atom < atoms; ++atom) {
       forces_.push(atom < result.forces.size() ? result.forces[atom] : kMissingVector);
+      mulliken_charges_.push(atom < result.mulliken_charges.size() ? result.mulliken_charges[atom] : kMissing);
+    }
   }
 
-  void close() { close_all(status_, message_, energy_, homo_, lumo_, dipole_, cycles_, gradient_norm_, nao_, forces_); }
+  void close() {
+    close_all(status_, message_, energy_, homo_, lumo_, dipole_, cycles_, gradient_norm_, nao_, dispersion_energy_,
+              spin_squared_, spin_channels_, scf_method_, forces_, mulliken_charges_);
+  }
 
  private:
   const OutputFile* file_;
@@ -50,7 +60,12 @@ class ResultColumns {
   Column<int> cycles_{*file_, "molecules/cycles"};
   Column<double> gradient_norm_{*file_, "molecules/gradient_norm", "hartree"};
   Column<int> nao_{*file_, "molecules/nao"};
+  Column<double> dispersion_energy_{*file_, "molecules/dispersion_energy", "hartree"};
+  Column<double> spin_squared_{*file_, "molecules/spin_squared", "hbar^2"};
+  Column<int> spin_channels_{*file_, "molecules/spin_channels"};
+  Column<int> scf_method_{*file_, "molecules/scf_method"};
   Column<Vector3> forces_{*file_, "atoms/forces", "hartree/bohr"};
+  Column<double> mulliken_charges_{*file_, "atoms/mulliken_charges", "e"};
 };
 
 /// A column that is in the file only if some molecule has a value for it.
@@ -77,7 +92,8 @@ class SparseColumn {
 
 class SetWriter final : public Writer {
  public:
-  SetWriter(const Path& path, const std::optional<Settings>& settings) : file_(path) {
+  SetWriter(const Path& path, const std::optional<Settings>& settings)
+      : file_(path), matrices_(file_, settings.value_or(Settings())) {
     Settings attributes = settings.value_or(Settings());
     attributes["format"] = kSetFormat;
     attributes["format_version"] = kSetFormatVersion;
@@ -100,6 +116,7 @@ class SetWriter final : public Writer {
     charge_.push(entry.charge);
     multiplicity_.push(entry.multiplicity);
     if (results_) results_->push(published_result(entry), entry.numbers.size());
+    matrices_.push(entry);
     return true;
   }
 
@@ -108,11 +125,12 @@ class SetWriter final : public Writer {
     reference_energy_.close(natoms_.rows());
     reference_forces_.close(numbers_.rows());
     if (results_) results_->close();
-    close_all(natoms_, name_, source_, charge_, multiplicity_, numbers_, positions_, file_);
+    close_all(natoms_, name_, source_, charge_, multiplicity_, numbers_, positions_, matrices_, file_);
   }
 
  private:
   OutputFile file_;
+  MatrixColumns matrices_;
   Column<int> natoms_{file_, "molecules/natoms"};
   Column<std::string> name_{file_, "molecules/name"};
   Column<std::string> source_{file_, "molecules/source"};
@@ -136,6 +154,8 @@ chem::MoleculeResult published_result(const Entry& entry) {
   shown.message = entry.result->message;
   shown.cycles = entry.result->cycles;
   shown.nao = entry.result->nao;
+  shown.spin_channels = entry.result->spin_channels;
+  shown.scf_method = entry.result->scf_method;
   if (shown.status == chem::Status::kPending) shown.message = "not evaluated yet";
   return shown;
 }

@@ -28,6 +28,8 @@ Shard shard_of(const Settings& settings) {
   return {integer_setting(settings, kShard, 1), integer_setting(settings, kShards, 1)};
 }
 
+chem::MatrixSet saved_matrices(const Settings& settings) { return parse_matrices(setting_text(settings, kSave)); }
+
 std::optional<std::string> method_difference(const Settings& has, const Settings& wanted) {
   const auto differs = [&](const std::string& name) { return setting_text(has, name) != setting_text(wanted, name); };
   const auto described = [&](const std::string& name) {
@@ -38,9 +40,11 @@ std::optional<std::string> method_difference(const Settings& has, const Settings
     if (differs(basis + "_fingerprint"))
       return differs(basis) ? described(basis) : "another version of " + setting_text(has, basis);
   }
-  for (const std::string name : {"xc", "grid_level", "grid_prune", "grid_response", "conv_tol", "forces"}) {
+  for (const std::string name : {"xc", "grid_level", "grid_prune", "grid_response", "conv_tol", "forces", kSave}) {
     if (differs(name)) return described(name);
   }
+  if (integer_setting(has, "unrestricted", 0) != integer_setting(wanted, "unrestricted", 0))
+    return described("unrestricted");
   return std::nullopt;
 }
 

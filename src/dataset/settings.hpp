@@ -18,6 +18,10 @@ inline constexpr const char* kInputMolecules = "input_molecules";
 inline constexpr const char* kShard = "shard";
 inline constexpr const char* kShards = "shards";
 
+/// The matrices that are saved, and the folder of parts beside the file, where they are in one.
+inline constexpr const char* kSave = "save";
+inline constexpr const char* kMatrixFolder = "matrix_folder";
+
 /// Only in the settings of an unfinished run.
 inline constexpr const char* kBegunWithOverwrite = "begun_with_overwrite";
 
@@ -38,6 +42,8 @@ IndexRange molecules_of_shard(const Shard& shard, std::int64_t input_molecules);
 IndexRange molecules_of_shard(const Settings& settings);
 
 Shard shard_of(const Settings& settings);
+
+chem::MatrixSet saved_matrices(const Settings& settings);
 
 /// "none" for a setting that is absent.
 std::string setting_text(const Settings& settings, const std::string& name);

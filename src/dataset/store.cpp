@@ -8,6 +8,8 @@
 #include "chem/fingerprint.hpp"
 #include "dataset/codec.hpp"
 #include "dataset/input.hpp"
+#include "dataset/journal.hpp"
+#include "dataset/matrix_input.hpp"
 #include "dataset/writer.hpp"
 #include "kernels/api/error.hpp"
 
@@ -63,9 +65,7 @@ std::int64_t count_molecules(const std::vector<std::string>& files, ReadOptions 
 }  // namespace
 
 Store::Lock::Lock(WorkFolder folder, const Path& output, const Warn& warn) : folder_(std::move(folder)) {
-  std::error_code error;
-  fs::create_directory(folder_.path(), error);
-  if (error) throw RunError(fmt::format("cannot make the folder {}: {}", folder_.path().string(), error.message()));
+  make_folder(folder_.path());
   const File::Lock state = file_.emplace(folder_.lock(), File::Mode::kKeepOrCreate).try_lock();
   if (state == File::Lock::kBusy) throw InputError(fmt::format("{} is in use by another job", output.string()));
   if (state == File::Lock::kUnsupported) {
@@ -97,6 +97,14 @@ Store::Store(StoreOptions options)
   }
   if (options_.overwrite || (earlier && earlier->contains(kBegunWithOverwrite)))
     settings_[kBegunWithOverwrite] = std::int64_t{1};
+  if (!saved_matrices(settings_).empty()) choose_parts_folder(earlier.value_or(Settings()));
+}
+
+void Store::choose_parts_folder(const Settings& earlier) {
+  const Path used = parts_folder(options_.output, earlier);
+  const bool continued = (start_ == Start::kFromJournals && !used.empty()) ||
+                         (start_ == Start::kFromResultFile && owns_parts(options_.output, used));
+  settings_[kMatrixFolder] = continued ? used.filename().string() : new_parts_name(options_.output);
 }
 
 /// The settings of work that this launch must continue or leave alone.
@@ -151,21 +159,30 @@ bool Store::is_task(Status status) const {
   return status == Status::kPending || (options_.retry_failed && status != Status::kConverged);
 }
 
-void Store::read_output(const EntrySink& sink) const {
+void Store::read_output(bool with_matrices, const EntrySink& sink) const {
   ReadOptions options;
   options.keep_results = true;
+  options.keep_matrices = with_matrices;
   read_inputs({options_.output}, options, sink);
 }
 
+void Store::discard_output() const {
+  const std::vector<Path> parts = parts_owned_by(options_.output);
+  folder_.clear();
+  fs::remove(options_.output);  // Or it could be taken for this run's.
+  for (const Path& folder : parts) remove_parts(folder);
+}
+
 void Store::import_output() const {
-  Journal journal(folder_, 0, 0);
+  Journal journal(folder_, settings_, 0, 0);
+  BlockReader reader;
   std::int64_t index = 0;
-  read_output([&](const Entry& entry) { journal.add(index++, published_result(entry)); });
+  read_output(true, [&](const Entry& entry) { journal.adopt(index++, entry, reader); });
   journal.close();
 }
 
 Agenda Store::list_tasks() const {
-  const SavedResults saved(folder_, std::ssize(offsets_), options_.reading.warn);
+  const SavedResults saved(folder_, settings_, options_.reading.warn);
   Agenda agenda{.launch = folder_.next_launch(), .counts = {}};
   std::vector<TaskPlace> tasks;
   for (std::int64_t index = 0; index < std::ssize(offsets_); ++index) {
@@ -182,10 +199,11 @@ Agenda Store::list_tasks() const {
 }
 
 Agenda Store::begin() {
-  if (start_ != Start::kFromJournals) folder_.clear();
+  if (start_ == Start::kAfresh) discard_output();
   if (start_ == Start::kFromResultFile) {
+    folder_.clear();
     Summary summary;
-    read_output([&](const Entry& entry) { summary.add(entry); });
+    read_output(false, [&](const Entry& entry) { summary.add(entry); });
     if (summary.counts.total() != std::ssize(offsets_)) require_same("another number of molecules");
     if (summary.counts[Status::kPending] == 0 && (!options_.retry_failed || summary.counts.failed() == 0)) {
       complete_ = summary;
@@ -193,7 +211,6 @@ Agenda Store::begin() {
     }
     import_output();
   }
-  if (start_ == Start::kAfresh) fs::remove(options_.output);  // Or it could be taken for this run's.
   staged_.publish();
   folder_.write_settings(settings_);
   const Agenda agenda = list_tasks();
@@ -201,26 +218,36 @@ Agenda Store::begin() {
   return agenda;
 }
 
+Summary Store::write_result(SavedResults& saved) const {
+  Summary summary;
+  const Draft draft(folder_.result(), options_.output);
+  const auto writer = make_hdf5_writer(draft.path(), settings_);
+  saved.replay([&](const Entry& entry) {
+    summary.add(entry);
+    return writer->write(entry);
+  });
+  if (const std::int64_t missing = summary.counts[Status::kPending]; missing > 0) {
+    throw RunError(fmt::format("the journals in {} lack {} results: is the folder shared by all ranks?",
+                               folder_.path().string(), missing));
+  }
+  writer->close();
+  draft.commit();
+  return summary;
+}
+
 Summary Store::finish() {
   if (complete_) return *complete_;
-  Summary summary;
-  {
-    const Draft draft(folder_.result(), options_.output);
-    const auto writer = make_hdf5_writer(draft.path(), settings_);
-    // Damage was reported by begin(); any since then leaves molecules pending, which is caught below.
-    SavedResults(folder_, molecules_of_shard(settings_).count(), [](const std::string&) {
-    }).replay([&](const Entry& entry) {
-      summary.add(entry);
-      return writer->write(entry);
-    });
-    if (const std::int64_t missing = summary.counts[Status::kPending]; missing > 0) {
-      throw RunError(fmt::format("the journals in {} lack {} results: is the folder shared by all ranks?",
-                                 folder_.path().string(), missing));
-    }
-    writer->close();
-    draft.commit();
-  }
+  // Damage was reported by begin(); any since then leaves molecules pending, which write_result() refuses.
+  SavedResults saved(folder_, settings_, [](const std::string&) {});
+  const Path parts = parts_folder(options_.output, settings_);
+  const bool embedded = saved.matrix_bytes() <= options_.most_embedded_bytes;
+  if (embedded) settings_.erase(kMatrixFolder);
+  const std::set<std::string> kept_parts = embedded ? std::set<std::string>() : saved.parts();
+  for (const std::string& part : kept_parts) seal_part(parts / part);
+  Summary summary = write_result(saved);
+  if (!embedded) summary.parts_folder = parts;
   folder_.clear();
+  if (!parts.empty()) remove_parts(parts, kept_parts);
   return summary;
 }
 
@@ -237,30 +264,6 @@ std::vector<Task> TaskList::read(std::int64_t begin, std::int64_t end) {
   for (const auto& [index, offset] : places)
     tasks.push_back({index, decode_entry(molecules_.at(offset).payload).molecule()});
   return tasks;
-}
-
-Journal::Journal(const WorkFolder& folder, std::int64_t launch, int rank)
-    : path_(folder.journal(launch, rank)), writer_(path_) {}
-
-void Journal::add(std::int64_t index, const chem::MoleculeResult& result) {
-  writer_.add(RecordKind::kResult, encode(index, result));
-}
-
-void Journal::flush() {
-  writer_.flush();
-  unsynced_ = true;
-}
-
-void Journal::sync() {
-  if (!unsynced_.exchange(false)) return;
-  writer_.sync();
-  if (!std::exchange(name_synced_, true)) sync_folder_of(path_);
-}
-
-void Journal::close() {
-  flush();
-  sync();
-  writer_.close();
 }
 
 }  // namespace assay::dataset

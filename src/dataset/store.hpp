@@ -1,7 +1,6 @@
 // The output of a run, which survives a kill at any moment. One rank owns the Store; every rank has a Journal.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -23,6 +22,7 @@ struct StoreOptions {
   Settings method;
   bool overwrite = false;  ///< Discards what is there, unless it is the unfinished work of this same command.
   bool retry_failed = false;
+  std::int64_t most_embedded_bytes = std::int64_t{64} << 20;  ///< More matrices than this stay in their parts.
 };
 
 /// What a launch has before it.
@@ -65,9 +65,12 @@ class Store {
   void stage_input();
   void require_same(const std::optional<std::string>& difference) const;
   [[nodiscard]] bool is_task(chem::Status status) const;
-  void read_output(const EntrySink& sink) const;
+  void choose_parts_folder(const Settings& earlier);
+  void read_output(bool with_matrices, const EntrySink& sink) const;
+  void discard_output() const;
   void import_output() const;
   [[nodiscard]] Agenda list_tasks() const;
+  Summary write_result(SavedResults& saved) const;
 
   StoreOptions options_;
   std::vector<std::string> files_;
@@ -95,27 +98,6 @@ class TaskList {
  private:
   File tasks_;
   RecordReader molecules_;
-};
-
-class Journal {
- public:
-  Journal(const WorkFolder& folder, std::int64_t launch, int rank);
-
-  void add(std::int64_t index, const chem::MoleculeResult& result);
-
-  /// From here on, what was added outlives the process. One system call.
-  void flush();
-
-  /// What was flushed then outlives the machine. Slow, so it may be called from one other thread.
-  void sync();
-
-  void close();
-
- private:
-  Path path_;
-  RecordWriter writer_;
-  std::atomic<bool> unsynced_ = false;
-  bool name_synced_ = false;
 };
 
 }  // namespace assay::dataset

@@ -49,6 +49,7 @@ void Summary::add(const Entry& entry) {
       first_failures.push_back({index, entry.name, entry.source, result.status, result.message});
     return;
   }
+  ++converged_by.at(static_cast<std::size_t>(result.scf_method));
   energy.add(result.energy - entry.reference_energy);
   for (std::size_t atom = 0; atom < std::min(result.forces.size(), entry.reference_forces.size()); ++atom) {
     for (std::size_t axis = 0; axis < 3; ++axis)

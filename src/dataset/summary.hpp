@@ -56,12 +56,15 @@ struct FailedMolecule {
 };
 
 struct Summary {
+  static constexpr std::size_t kScfMethods = static_cast<std::size_t>(chem::ScfMethod::kDirectMinimisation) + 1;
   static constexpr std::size_t kFailuresKept = 5;
 
   StatusCounts counts;
   std::vector<FailedMolecule> first_failures;
-  Differences energy;  ///< Hartree.
-  Differences forces;  ///< Hartree/bohr, by component.
+  Differences energy;                                       ///< Hartree.
+  Differences forces;                                       ///< Hartree/bohr, by component.
+  std::array<std::int64_t, kScfMethods> converged_by = {};  ///< By chem::ScfMethod.
+  std::string parts_folder;                                 ///< Set if the matrices were left in one.
 
   void add(const Entry& entry);
 };

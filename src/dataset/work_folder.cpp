@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "chem/text.hpp"
-#include "dataset/codec.hpp"
+#include "dataset/parts.hpp"
+#include "dataset/settings.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dataset {
@@ -66,31 +67,59 @@ void WorkFolder::clear() const {
   for (const Path& file : journals()) fs::remove(file);
 }
 
-SavedResults::SavedResults(const WorkFolder& folder, std::int64_t molecules, const Warn& warn)
-    : molecules_(folder.molecules()), journals_(folder.journals()), places_(molecules) {
+SavedResults::SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn)
+    : molecules_(folder.molecules()),
+      journals_(folder.journals()),
+      places_(molecules_of_shard(settings).count()),
+      parts_folder_(parts_folder(folder.path(), settings)) {
+  std::vector<std::int64_t> without_matrices;
   for (std::uint32_t journal = 0; journal < journals_.size(); ++journal) {
     const std::uint64_t lost = RecordReader(journals_[journal], kSequentialBytes).scan([&](const Record& record) {
       if (record.kind != RecordKind::kResult) return;
-      const auto [index, result] = decode_result(record.payload);
-      if (index < 0 || index >= molecules)
+      const IndexedResult saved = decode_result(record.payload);
+      if (saved.index < 0 || saved.index >= std::ssize(places_))
         throw RunError(fmt::format("{} belongs to another run", journals_[journal].string()));
-      if (status(index) != chem::Status::kConverged) places_[index] = {record.offset, journal, result.status};
+      if (!has_matrices(saved)) {
+        without_matrices.push_back(saved.index);
+      } else if (status(saved.index) != chem::Status::kConverged) {
+        keep(saved, {record.offset, journal, saved.result.status});
+      }
     });
     if (lost > 0) {
       warn(fmt::format("the journal {} is torn or damaged ({} bytes); every whole result in it is kept",
                        journals_[journal].string(), lost));
     }
   }
+  std::erase_if(without_matrices, [this](std::int64_t index) { return status(index) != chem::Status::kPending; });
+  if (without_matrices.empty()) return;
+  warn(fmt::format("parts in {} are missing or cut short, so {} results count as pending again", parts_folder_.string(),
+                   without_matrices.size()));
 }
 
-chem::MoleculeResult SavedResults::read(const Place& place) {
+bool SavedResults::has_matrices(const IndexedResult& saved) {
+  return std::ranges::all_of(saved.blocks, [&](const StoredBlock& block) {
+    const auto [part, is_new] = values_in_parts_.try_emplace(block.file);
+    if (is_new) part->second = values_in_part(parts_folder_ / block.file);
+    return block.start + block.array.block_size(shape_of(saved.result)) <= part->second;
+  });
+}
+
+void SavedResults::keep(const IndexedResult& saved, const Place& place) {
+  places_[saved.index] = place;
+  for (const StoredBlock& block : saved.blocks) {
+    parts_.insert(block.file);
+    matrix_bytes_ += block.array.block_size(shape_of(saved.result)) * std::int64_t{sizeof(double)};
+  }
+}
+
+IndexedResult SavedResults::read(const Place& place) {
   constexpr std::size_t kMostOpenJournals = 256;
   constexpr std::size_t kReadAheadBytes = 2048;  // Molecules finish out of order, so more would seldom be used.
   if (place.status == chem::Status::kPending) return {};
   if (open_journals_.size() > kMostOpenJournals) open_journals_.clear();
   RecordReader& journal =
       open_journals_.try_emplace(place.journal, journals_[place.journal], kReadAheadBytes).first->second;
-  return decode_result(journal.at(place.offset).payload).result;
+  return decode_result(journal.at(place.offset).payload);
 }
 
 void SavedResults::replay(const std::function<bool(Entry&)>& sink) {
@@ -100,7 +129,10 @@ void SavedResults::replay(const std::function<bool(Entry&)>& sink) {
     const Record record = molecules.at(offset);
     offset = record.end;
     Entry entry = decode_entry(record.payload);
-    entry.result = read(place);
+    IndexedResult saved = read(place);
+    entry.result = std::move(saved.result);
+    entry.blocks = std::move(saved.blocks);
+    for (StoredBlock& block : entry.blocks) block.file = parts_folder_ / block.file;
     if (!sink(entry)) return;
   }
 }

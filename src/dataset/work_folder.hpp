@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
+#include "dataset/codec.hpp"
 #include "dataset/entry.hpp"
 #include "dataset/file.hpp"
 #include "dataset/records.hpp"
@@ -46,10 +48,15 @@ class WorkFolder {
 /// Where the journals hold each molecule's result. Takes 16 bytes a molecule.
 class SavedResults {
  public:
-  /// A later result replaces an earlier one, unless that converged. Damage is reported and passed over.
-  SavedResults(const WorkFolder& folder, std::int64_t molecules, const Warn& warn);
+  /// A later result replaces an earlier one, unless that converged. Damage is reported and passed over,
+  /// as is a result whose matrices are gone.
+  SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn);
 
   [[nodiscard]] chem::Status status(std::int64_t index) const { return places_[index].status; }
+
+  /// The names of the parts that the results refer to, and the bytes of their matrices.
+  [[nodiscard]] const std::set<std::string>& parts() const { return parts_; }
+  [[nodiscard]] std::int64_t matrix_bytes() const { return matrix_bytes_; }
 
   /// Gives the folder's entries in order, each with its result or as pending, for as long as `sink` returns true.
   void replay(const std::function<bool(Entry&)>& sink);
@@ -61,11 +68,17 @@ class SavedResults {
     chem::Status status = chem::Status::kPending;
   };
 
-  chem::MoleculeResult read(const Place& place);
+  bool has_matrices(const IndexedResult& saved);
+  void keep(const IndexedResult& saved, const Place& place);
+  IndexedResult read(const Place& place);
 
   Path molecules_;
   std::vector<Path> journals_;
   std::vector<Place> places_;
+  Path parts_folder_;
+  std::map<std::string, std::int64_t> values_in_parts_;
+  std::set<std::string> parts_;
+  std::int64_t matrix_bytes_ = 0;
   std::map<std::uint32_t, RecordReader> open_journals_;
 };
 

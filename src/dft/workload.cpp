@@ -32,17 +32,12 @@ void saving(const std::function<void()>& write) {
   }
 }
 
-void record(const std::vector<Finished>& finished, dataset::Journal& journal, cluster::WorkQueue& queue,
-            StatusCounts& counts) {
+void record(std::vector<Finished> finished, Scribe& scribe, cluster::WorkQueue& queue, StatusCounts& counts) {
   const std::int64_t failed_before = counts.failed();
-  saving([&] {
-    for (const auto& [index, result] : finished) {
-      journal.add(index, result);
-      ++counts[result.status];
-    }
-    journal.flush();
-  });
-  queue.finish(std::ssize(finished), counts.failed() - failed_before);
+  for (const Finished& molecule : finished) ++counts[molecule.result.status];
+  const std::int64_t count = std::ssize(finished);
+  saving([&] { scribe.add(std::move(finished)); });
+  if (count > 0) queue.finish(count, counts.failed() - failed_before);
 }
 
 std::string to_text(const NamedSeconds& stages) {
@@ -108,7 +103,9 @@ dataset::Settings settings_of(const Method& method) {
           {"grid_response", flag(method.grid_response)},
           {"conv_tol", method.conv_tol},
           {"max_cycles", whole(method.max_cycles)},
-          {"forces", flag(method.forces)}};
+          {"forces", flag(method.forces)},
+          {"unrestricted", flag(method.unrestricted)},
+          {dataset::kSave, dataset::matrices_text(method.save)}};
 }
 
 Workload::Workload(cluster::World& world, WorkloadOptions options) : world_(&world), options_(std::move(options)) {
@@ -153,8 +150,9 @@ void Workload::evaluate(const dataset::Agenda& agenda, const MakeEvaluator& make
   }
   Stopwatch watch;
   cluster::WorkQueue queue(*world_, agenda.tasks(), progress_relay(options_, agenda.counts));
-  dataset::Journal journal(folder, agenda.launch, world_->rank());
+  dataset::Journal journal(folder, folder.read_settings(), agenda.launch, world_->rank());
   Caretaker caretaker(control, journal, options_);
+  Scribe scribe(journal);
   Feeder feeder(queue, folder, agenda.tasks(), world_->size());
   control.set_phase("dft: starting the engine");
   const std::unique_ptr<Evaluator> evaluator = make_evaluator();
@@ -162,18 +160,20 @@ void Workload::evaluate(const dataset::Agenda& agenda, const MakeEvaluator& make
   tally.startup_seconds = watch.lap();
 
   for (std::int64_t resident = 0; !control.stop_requested();) {
-    resident += feeder.feed(*evaluator, resident);
+    resident += feeder.feed(*evaluator, scribe, resident);
     tally.feed_seconds += watch.lap();
     if (evaluator->idle()) break;
     control.set_phase(fmt::format("dft: {} molecules done, {} in the pool", tally.counts.total(), resident));
-    const std::vector<Finished> finished = evaluator->step();
+    std::vector<Finished> finished = evaluator->step();
     tally.evaluate_seconds += watch.lap();
-    if (!finished.empty()) record(finished, journal, queue, tally.counts);
     resident -= std::ssize(finished);
+    record(std::move(finished), scribe, queue, tally.counts);
     saving([&] { caretaker.check(); });
     tally.journal_seconds += watch.lap();
   }
 
+  saving([&] { scribe.dismiss(); });
+  tally.journal_seconds += watch.lap();
   control.set_phase("dft: waiting for the other ranks");
   queue.close();
   tally.wait_seconds = watch.lap();

@@ -31,6 +31,9 @@ class Evaluator {
   virtual std::vector<Finished> step() = 0;
   [[nodiscard]] virtual bool idle() const = 0;
   [[nodiscard]] virtual NamedSeconds stage_seconds() const = 0;
+
+  /// What the molecule's matrices will be like. Only the speed of reading them depends on this being right.
+  [[nodiscard]] virtual dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const = 0;
 };
 
 using MakeEvaluator = std::function<std::unique_ptr<Evaluator>()>;

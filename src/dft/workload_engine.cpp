@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "chem/basis.hpp"
 #include "device/device.hpp"
 #include "dft/workload.hpp"
 
@@ -9,7 +10,9 @@ namespace {
 class EngineEvaluator final : public Evaluator {
  public:
   EngineEvaluator(device::Device& device, const Method& method, std::int64_t memory_bytes)
-      : engine_(device, method, memory_bytes) {}
+      : engine_(device, method, memory_bytes),
+        basis_(chem::BasisSet::load(method.basis)),
+        unrestricted_(method.unrestricted) {}
 
   [[nodiscard]] int wanted() const override { return engine_.wanted(); }
   void submit(Job job) override { engine_.submit(std::move(job)); }
@@ -17,8 +20,19 @@ class EngineEvaluator final : public Evaluator {
   [[nodiscard]] bool idle() const override { return engine_.idle(); }
   [[nodiscard]] NamedSeconds stage_seconds() const override { return engine_.stage_seconds(); }
 
+  [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const override {
+    dataset::MatrixShape shape{.spin_channels = unrestricted_ || molecule.multiplicity != 1 ? 2 : 1};
+    for (const int z : molecule.numbers) {
+      if (!basis_.covers(z)) return {};
+      for (const chem::Shell& shell : basis_.shells(z)) shape.nao += (2 * shell.l) + 1;
+    }
+    return shape;
+  }
+
  private:
   Engine engine_;
+  chem::BasisSet basis_;
+  bool unrestricted_;
 };
 
 }  // namespace

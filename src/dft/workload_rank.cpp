@@ -24,13 +24,14 @@ void Feeder::draw(std::int64_t needed) {
   if (!range.empty()) std::ranges::move(list_.read(range.begin, range.end), std::back_inserter(reserve_));
 }
 
-std::int64_t Feeder::feed(Evaluator& evaluator, std::int64_t resident) {
+std::int64_t Feeder::feed(Evaluator& evaluator, Scribe& scribe, std::int64_t resident) {
   // In a small set, the first rank to start could otherwise fill its pool with the work of all.
   const std::int64_t even_share = (tasks_ + ranks_ - 1) / ranks_;
   const std::int64_t room = std::clamp<std::int64_t>(evaluator.wanted(), resident == 0 ? 1 : 0, even_share - resident);
   if (std::ssize(reserve_) < room && undrawn_ > 0) draw(room - std::ssize(reserve_));
   const std::int64_t count = std::min<std::int64_t>(room, std::ssize(reserve_));
   for (std::int64_t i = 0; i < count; ++i) {
+    scribe.expect(reserve_.front().index, evaluator.matrix_shape(reserve_.front().molecule));
     evaluator.submit({reserve_.front().index, std::move(reserve_.front().molecule)});
     reserve_.pop_front();
   }

@@ -8,6 +8,7 @@
 
 #include "cluster/work_queue.hpp"
 #include "dft/workload.hpp"
+#include "dft/workload_scribe.hpp"
 
 namespace assay::dft {
 
@@ -29,7 +30,7 @@ class Feeder {
   Feeder(cluster::WorkQueue& queue, const dataset::WorkFolder& folder, std::int64_t tasks, int ranks);
 
   /// `resident` is the number of molecules that the evaluator holds. Returns how many it was given.
-  std::int64_t feed(Evaluator& evaluator, std::int64_t resident);
+  std::int64_t feed(Evaluator& evaluator, Scribe& scribe, std::int64_t resident);
 
  private:
   void draw(std::int64_t needed);
@@ -43,7 +44,7 @@ class Feeder {
 };
 
 /// A thread for what cannot wait for a step to end: taking the journal to the disk, the time limit, and ending the job
-/// when a step outlasts a request to stop. The journal has every finished molecule by then.
+/// when a step outlasts a request to stop. The scribe has had that time for the last finished molecules.
 class Caretaker {
  public:
   Caretaker(cluster::Control& control, dataset::Journal& journal, const WorkloadOptions& options);

@@ -115,7 +115,8 @@ TEST(Fuzz, Smiles) {
 TEST(Fuzz, RecordPayloads) {
   const Entry entry = read_all({fixture("own.h5")}).entries.at(0);
   fuzz<RunError>({encode(entry)}, [](const std::string& bytes) { decode_entry(bytes); });
-  fuzz<RunError>({encode(3, made_up_result(entry.molecule()))}, [](const std::string& bytes) { decode_result(bytes); });
+  fuzz<RunError>({encode(3, made_up_result(entry.molecule()), {{.array = {}, .file = "a.part"}})},
+                 [](const std::string& bytes) { decode_result(bytes); });
   fuzz<RunError>({encode(store_options("", "").method)}, [](const std::string& bytes) { decode_settings(bytes); });
 }
 

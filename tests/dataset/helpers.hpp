@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "dataset/input.hpp"
+#include "dataset/journal.hpp"
 #include "dataset/store.hpp"
 #include "kernels/api/error.hpp"
 #include "tests/support/expect.hpp"
@@ -56,8 +57,12 @@ inline std::string hydrogens(int count) {
   return text;
 }
 
+inline MatrixShape made_up_shape(const chem::Molecule& molecule) {
+  return {static_cast<int>(5 * molecule.numbers.size()), molecule.multiplicity == 1 ? 1 : 2};
+}
+
 /// A converged result that only this geometry gives.
-inline chem::MoleculeResult made_up_result(const chem::Molecule& molecule) {
+inline chem::MoleculeResult made_up_result(const chem::Molecule& molecule, const chem::MatrixSet& save = {}) {
   chem::MoleculeResult result;
   result.status = chem::Status::kConverged;
   result.energy = -molecule.positions_bohr.back()[2];
@@ -66,8 +71,18 @@ inline chem::MoleculeResult made_up_result(const chem::Molecule& molecule) {
   result.dipole = {1, 2, 3};
   result.gradient_norm = 1e-6;
   result.cycles = 7;
-  result.nao = 10;
+  result.nao = made_up_shape(molecule).nao;
+  result.spin_channels = made_up_shape(molecule).spin_channels;
+  result.spin_squared = (molecule.multiplicity * molecule.multiplicity - 1) / 4.0;
+  result.dispersion_energy = -0.125;
+  result.scf_method = chem::ScfMethod::kLevelShift;
   result.forces = molecule.positions_bohr;
+  for (const chem::Vector3& position : molecule.positions_bohr) result.mulliken_charges.push_back(position[2] / 8);
+  for (const MatrixArray array : arrays_of(save)) {
+    std::vector<double>& values = result.matrices[array.matrix];
+    for (std::int64_t i = 0; i < array.block_size(shape_of(result)); ++i)
+      values.push_back(result.energy + static_cast<double>(values.size()) + 1e4 * static_cast<int>(array.matrix));
+  }
   return result;
 }
 
@@ -86,9 +101,9 @@ inline std::int64_t launch(const StoreOptions& options, std::int64_t most = 1'00
   const Agenda agenda = store.begin();
   if (agenda.tasks() > 0) {
     const WorkFolder folder(options.output);
-    Journal journal(folder, agenda.launch, 0);
+    Journal journal(folder, folder.read_settings(), agenda.launch, 0);
     for (const auto& [index, molecule] : TaskList(folder).read(0, std::min(most, agenda.tasks()))) {
-      chem::MoleculeResult result = made_up_result(molecule);
+      chem::MoleculeResult result = made_up_result(molecule, saved_matrices(options.method));
       if (index == failing) result.status = chem::Status::kNotConverged;
       if (index == failing) result.message = "gave up";
       journal.add(index, result);
@@ -107,7 +122,8 @@ inline testing::AssertionResult holds_all_results(const std::string& path, int c
     const chem::MoleculeResult expected = made_up_result(entries[i].molecule());
     const chem::MoleculeResult found = entries[i].result.value_or(chem::MoleculeResult());
     if (entries[i].name != "h" + std::to_string(i) || found.energy != expected.energy ||
-        found.forces != expected.forces) {
+        found.forces != expected.forces || found.mulliken_charges != expected.mulliken_charges ||
+        found.dispersion_energy != expected.dispersion_energy || found.scf_method != expected.scf_method) {
       return testing::AssertionFailure() << "molecule " << i << " is " << entries[i].name << " with energy "
                                          << found.energy;
     }

@@ -127,7 +127,7 @@ TEST_F(StoreTest, AJournalCutAtAnyByteKeepsItsWholeRecords) {
   for (std::uintmax_t size = 2 * record_bytes; size-- > 0;) {
     fs::resize_file(journal, size);
     bool warned = false;
-    const SavedResults saved(work, 10, [&](const std::string&) { warned = true; });
+    const SavedResults saved(work, work.read_settings(), [&](const std::string&) { warned = true; });
     ASSERT_EQ(saved.status(0), size >= record_bytes ? Status::kConverged : Status::kPending);
     ASSERT_EQ(saved.status(1), Status::kPending);
     ASSERT_EQ(warned, size % record_bytes != 0);

@@ -37,7 +37,7 @@ class DftCommand : public testing::Test {
 
   /// Waits until the journals hold about this many results, or the run is over.
   void wait_for_results(std::uintmax_t count) const {
-    constexpr std::uintmax_t kRecordBytes = 145;
+    constexpr std::uintmax_t kRecordBytes = 190;
     for (int waits = 0; waits < 60'000 && !fs::exists(output); ++waits) {
       std::uintmax_t bytes = 0;
       std::error_code gone;

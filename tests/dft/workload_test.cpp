@@ -5,7 +5,8 @@
 #include <thread>
 
 #include "chem/validation.hpp"
-#include "tests/dataset/helpers.hpp"
+#include "dataset/hdf5_input.hpp"
+#include "tests/dataset/matrix_helpers.hpp"
 
 namespace assay::dft {
 namespace {
@@ -16,18 +17,21 @@ using chem::Status;
 /// Retires one molecule a step, the newest, so that results come out of order.
 class FakeEvaluator final : public Evaluator {
  public:
-  FakeEvaluator(int slots, std::function<void(std::size_t resident)> on_step)
-      : slots_(slots), on_step_(std::move(on_step)) {}
+  FakeEvaluator(int slots, const chem::MatrixSet& save, std::function<void(std::size_t resident)> on_step)
+      : slots_(slots), save_(save), on_step_(std::move(on_step)) {}
 
   [[nodiscard]] int wanted() const override { return slots_ - static_cast<int>(jobs_.size()); }
   void submit(Job job) override { jobs_.push_back(std::move(job)); }
   [[nodiscard]] bool idle() const override { return jobs_.empty(); }
   [[nodiscard]] NamedSeconds stage_seconds() const override { return {{"two words", 1.5}}; }
+  [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const override {
+    return dataset::made_up_shape(molecule);
+  }
 
   std::vector<Finished> step() override {
     EXPECT_LE(std::ssize(jobs_), slots_);
     on_step_(jobs_.size());
-    Finished finished{jobs_.back().index, dataset::made_up_result(jobs_.back().molecule)};
+    Finished finished{jobs_.back().index, dataset::made_up_result(jobs_.back().molecule, save_)};
     if (const auto why = chem::why_invalid(jobs_.back().molecule)) {
       finished.result.status = Status::kInvalid;
       finished.result.message = *why;
@@ -38,6 +42,7 @@ class FakeEvaluator final : public Evaluator {
 
  private:
   int slots_;
+  chem::MatrixSet save_;
   std::function<void(std::size_t)> on_step_;
   std::vector<Job> jobs_;
 };
@@ -51,7 +56,9 @@ class WorkloadTest : public testing::Test {
   }
 
   WorkloadResult run(int slots, const std::function<void(std::size_t)>& on_step = [](std::size_t) {}) {
-    return Workload(test::world(), options).run([&] { return std::make_unique<FakeEvaluator>(slots, on_step); });
+    return Workload(test::world(), options).run([&] {
+      return std::make_unique<FakeEvaluator>(slots, dataset::saved_matrices(options.store.method), on_step);
+    });
   }
 
   test::ScratchFolder folder;
@@ -87,6 +94,26 @@ TEST_F(WorkloadTest, AFailureOfTheDeviceKeepsWhatWasFinished) {
   EXPECT_THROW(run(4, fail_later), RunError);
   EXPECT_EQ(run(4).computed, 15);
   EXPECT_TRUE(dataset::holds_all_results(options.store.output, 20));
+}
+
+TEST_F(WorkloadTest, MatricesThatFinishOutOfOrderLieInOneStretch) {
+  use_input(dataset::mixed_shells(90));
+  dataset::keep_in_parts(options.store, "fock");
+  run(7);
+  EXPECT_TRUE(dataset::holds_all_matrices(options.store.output));
+  const auto matrices = dataset::hdf5::Node::open_file(options.store.output).child("matrices");
+  EXPECT_EQ(matrices.child("fock").stretches().size(), 1);
+  EXPECT_EQ(matrices.child("fock_beta").stretches().size(), 1);
+}
+
+TEST_F(WorkloadTest, SeveralRanksContinueTheMatricesOfAStoppedRun) {
+  if (test::ran_on_ranks({.ranks = 3})) return;
+  use_input(dataset::mixed_shells(120));
+  dataset::keep_in_parts(options.store, "all");
+  test::world().on_root([&] { dataset::launch(options.store, 20); });
+  EXPECT_EQ(run(5).computed, 100);
+  if (!test::world().is_root()) return;
+  EXPECT_TRUE(dataset::holds_all_matrices(options.store.output));
 }
 
 TEST_F(WorkloadTest, NoRankHoldsMoreThanItsShareOfASmallSet) {

@@ -1,0 +1,70 @@
+#include "dft/workload_scribe.hpp"
+
+namespace assay::dft {
+namespace {
+
+/// A third of a second for an ordinary disk, so that a request to stop finds little unwritten.
+constexpr std::size_t kLargestPileBytes = 64U << 20U;
+
+std::size_t bytes_of(const chem::MoleculeResult& result) {
+  std::size_t values = (3 * result.forces.size()) + result.mulliken_charges.size();
+  for (const chem::Matrix matrix : chem::kMatrices) values += result.matrices[matrix].size();
+  return sizeof(result) + (values * sizeof(double));
+}
+
+}  // namespace
+
+Scribe::Scribe(dataset::Journal& journal)
+    : journal_(&journal), thread_([this](const std::stop_token& dismissed) {
+        try {
+          write(dismissed);
+        } catch (...) {
+          const std::scoped_lock lock(mutex_);
+          error_ = std::current_exception();
+          changed_.notify_all();
+        }
+      }) {}
+
+void Scribe::expect(std::int64_t index, const dataset::MatrixShape& shape) {
+  const std::scoped_lock lock(mutex_);
+  pile_.expected.emplace_back(index, shape);
+}
+
+void Scribe::add(std::vector<Finished> finished) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return error_ || finished.empty() || pile_.bytes < kLargestPileBytes; });
+  if (error_) std::rethrow_exception(error_);
+  if (finished.empty()) return;
+  for (Finished& molecule : finished) {
+    pile_.bytes += bytes_of(molecule.result);
+    pile_.finished.push_back(std::move(molecule));
+  }
+  lock.unlock();
+  changed_.notify_all();
+}
+
+/// Holds no results only when the scribe is dismissed and none are left.
+Scribe::Pile Scribe::next_pile(const std::stop_token& dismissed) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, dismissed, [this] { return !pile_.finished.empty(); });
+  changed_.notify_all();
+  return std::exchange(pile_, {});
+}
+
+void Scribe::write(const std::stop_token& dismissed) {
+  while (true) {
+    const Pile pile = next_pile(dismissed);
+    if (pile.finished.empty()) return;
+    for (const auto& [index, shape] : pile.expected) journal_->expect(index, shape);
+    for (const auto& [index, result] : pile.finished) journal_->add(index, result);
+    journal_->flush();
+  }
+}
+
+void Scribe::dismiss() {
+  thread_.request_stop();
+  thread_.join();
+  if (error_) std::rethrow_exception(error_);
+}
+
+}  // namespace assay::dft

@@ -1,0 +1,174 @@
+#include "dataset/convert.hpp"
+#include "dataset/matrix_input.hpp"
+#include "dataset/writer.hpp"
+#include "tests/dataset/matrix_helpers.hpp"
+
+namespace assay::dataset {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Matrices : public testing::Test {
+ protected:
+  Matrices() {
+    keep_in_parts(options, "fock,overlap,density,orbital_energies");
+    options.reading.warn = [this](const std::string& warning) { warnings += warning; };
+  }
+
+  /// The folders of parts.
+  [[nodiscard]] std::vector<Path> folders() const {
+    std::vector<Path> found;
+    for (const auto& item : fs::directory_iterator(options.output.parent_path())) {
+      if (is_parts_folder(item.path())) found.push_back(item.path());
+    }
+    return found;
+  }
+
+  [[nodiscard]] Path part(const std::string& beginning) const {
+    for (const auto& item : fs::directory_iterator(folders().at(0))) {
+      if (item.path().filename().string().starts_with(beginning)) return item.path();
+    }
+    return {};
+  }
+
+  std::string converted(const std::vector<std::string>& inputs, const std::string& name) {
+    ConvertOptions conversion;
+    conversion.inputs = inputs;
+    conversion.output = folder / name;
+    conversion.overwrite = true;
+    convert(conversion);
+    return conversion.output;
+  }
+
+  test::ScratchFolder folder;
+  StoreOptions options = store_options(folder.write("in.xyz", mixed_shells(12)), folder / "100%b.h5");
+  std::string warnings;
+};
+
+TEST_F(Matrices, NamesAreReadAsPeopleTypeThem) {
+  EXPECT_EQ(matrices_text(parse_matrices("Orbital-Energies, fock,fock,")), "fock,orbital_energies");
+  EXPECT_EQ(arrays_of(parse_matrices("all")).size(), 12);
+  EXPECT_TRUE(refuses([] { parse_matrices("fock,hcore"); }, "'hcore' is no matrix; give all, or some of fock,overlap"));
+}
+
+TEST_F(Matrices, FewAreInTheResultFileItself) {
+  options.most_embedded_bytes = StoreOptions().most_embedded_bytes;
+  options.method[kSave] = "all";
+  launch(options, 12, 4);
+  EXPECT_TRUE(folders().empty());
+  EXPECT_TRUE(holds_all_matrices(options.output));
+  EXPECT_EQ(read_results(options.output).entries.at(1).result.value_or(chem::MoleculeResult()).spin_squared, 0.75);
+}
+
+TEST_F(Matrices, ManyStayInPartsThatMoveWithTheResultFile) {
+  launch(options, 5, 4);
+  launch(options, 12, 11);
+  fs::create_directory(folder / "moved");
+  const Path parts = folders().at(0);
+  fs::rename(parts, Path(folder / "moved") / parts.filename());
+  fs::rename(options.output, folder / "moved/renamed.h5");
+  EXPECT_FALSE(hdf5::Node::open_file(folder / "moved/renamed.h5").child("matrices").child("fock").stretches().empty());
+  EXPECT_TRUE(holds_all_matrices(folder / "moved/renamed.h5"));
+}
+
+TEST_F(Matrices, ClosedShellsHaveNoBetaArrays) {
+  options.inputs = {folder.write("closed.xyz", hydrogens(3))};
+  launch(options);
+  EXPECT_EQ(hdf5::Node::open_file(options.output).child("matrices").child_names(),
+            (std::vector<std::string>{"density", "fock", "orbital_energies", "overlap"}));
+}
+
+TEST_F(Matrices, ARetryAddsToThePartsWithoutCopyingThem) {
+  launch(options, 12, 4);
+  const Path first = part("fock-");
+  options.retry_failed = true;
+  EXPECT_EQ(launch(options), 1);
+  EXPECT_TRUE(holds_all_matrices(options.output));
+  EXPECT_EQ(folders().size(), 1);
+  EXPECT_TRUE(fs::exists(first));
+}
+
+TEST_F(Matrices, ARetryKeepsThoseInTheResultFile) {
+  options.most_embedded_bytes = StoreOptions().most_embedded_bytes;
+  launch(options, 12, 4);
+  options.retry_failed = true;
+  EXPECT_EQ(launch(options), 1);
+  EXPECT_TRUE(holds_all_matrices(options.output));
+  EXPECT_TRUE(folders().empty());
+}
+
+TEST_F(Matrices, APartCutShortCostsOnlyTheMoleculesThatItLacks) {
+  launch(options, 6);
+  fs::resize_file(part("overlap-"), fs::file_size(part("overlap-")) - 3);
+  EXPECT_EQ(launch(options), 7);
+  EXPECT_TRUE(mentions(warnings, "cut short, so 1 results count as pending again"));
+  EXPECT_TRUE(holds_all_matrices(options.output));
+}
+
+TEST_F(Matrices, OtherMatricesAreAnotherMethod) {
+  launch(options, 6);
+  options.method[kSave] = "fock";
+  EXPECT_TRUE(refuses([&] { launch(options); }, "save fock,overlap,density,orbital_energies, not fock"));
+}
+
+TEST_F(Matrices, OverwritingTakesOnlyTheOutputsOwnParts) {
+  launch(options);
+  fs::rename(options.output, folder / "kept.h5");
+  options.overwrite = true;
+  launch(options);
+  launch(options);
+  EXPECT_EQ(folders().size(), 2);
+  fs::copy_file(folder / "kept.h5", folder / "copy.h5");
+  converted(options.inputs, "copy.h5");
+  converted(options.inputs, options.output.filename());
+  EXPECT_EQ(folders().size(), 1);
+  EXPECT_TRUE(holds_all_matrices(folder / "kept.h5"));
+}
+
+TEST_F(Matrices, MergedShardsNeedNoneOfTheirParts) {
+  std::vector<std::string> shards;
+  for (const int number : {3, 1, 2}) {
+    options.output = shards.emplace_back(folder / ("shard" + std::to_string(number) + ".h5"));
+    options.shard = {number, 3};
+    options.most_embedded_bytes = number == 1 ? 1 << 20 : 0;
+    launch(options, number == 2 ? 3 : 4, 0);  // The second is unfinished.
+  }
+  const std::string merged = converted(shards, "all.h5");
+  for (const Path& parts : folders()) fs::remove_all(parts);
+  EXPECT_TRUE(holds_all_matrices(merged));
+}
+
+TEST_F(Matrices, MissingPartsAreRefusedOnlyWhereTheyAreNeeded) {
+  launch(options);
+  fs::remove(part("density_beta"));
+  EXPECT_TRUE(refuses([&] { converted({options.output}, "copy.h5"); }, "/matrices/density_beta: its part"));
+  EXPECT_EQ(read_all({converted({options.output}, "out.xyz")}).entries.size(), 12);
+}
+
+// HDF5's older encodings of a selection end at 2^32 values. The gaps here are holes, which take no room.
+TEST_F(Matrices, PlacesBeyond32BitsAreKept) {
+  constexpr std::int64_t kFar = 70'000LL * 70'000;
+  Settings settings = {{kSave, "fock"}, {kMatrixFolder, new_parts_name(options.output)}};
+  const Path parts = parts_folder(options.output, settings);
+  PartWriter part_writer(parts, 0);
+  for (int i = 1; i <= 300; ++i) part_writer.reserve(i, {}, 1 << 24);
+  std::vector<Entry> entries(2);
+  entries[0].result.emplace().status = chem::Status::kFailed;
+  entries[0].result->nao = 70'000;
+  entries[1].result.emplace().status = chem::Status::kConverged;
+  entries[1].result->nao = 1;
+  entries[1].blocks = {part_writer.write(0, {}, std::vector{2.5})};
+  part_writer.close();
+  seal_part(parts / entries[1].blocks[0].file);
+  const auto writer = make_hdf5_writer(options.output, settings);
+  for (const Entry& entry : entries) writer->write(entry);
+  writer->close();
+  for (const std::string& path : {options.output.string(), converted({options.output}, "copy.h5")}) {
+    EXPECT_LT(fs::file_size(path), 1 << 20);
+    EXPECT_EQ(BlockReader().read({{}, path, false, kFar}, 1), std::vector{2.5});
+    EXPECT_TRUE(std::isnan(BlockReader().read({{}, path, false, kFar / 2}, 1)[0]));
+  }
+}
+
+}  // namespace
+}  // namespace assay::dataset
