@@ -1,33 +1,63 @@
 #!/usr/bin/env python3
-"""Writes inputs/basis/ from the Basis Set Exchange package: NWChem format, each file with its sources."""
+"""Writes inputs/basis/ in NWChem's format, one file for each family of sets, each with its sources.
 
+The numbers are those that PySCF loads, since saved matrices follow its order and signs of functions, which are not
+always the Basis Set Exchange's. A shell that several sets share is written once: the letters after its heading say
+which sets of the "#sets" line it belongs to.
+"""
+
+import dataclasses
 import pathlib
+import string
 from collections.abc import Iterator
-from typing import Any
 
 import basis_set_exchange as bse
-from basis_set_exchange import lut
+import pyscf
+from pyscf import gto
+from pyscf.data.elements import ELEMENTS, NRSRHF_CONFIGURATION
+from pyscf.lib.exceptions import BasisNotFoundError
 
 FOLDER = pathlib.Path(__file__).resolve().parent.parent / "inputs" / "basis"
-ELEMENTS = list(range(1, 37))
+KRYPTON = 36
+RADON = 86
+LETTERS = "SPDFGHI"
 
-# Name: version in the Exchange. Version 0 of STO-3G has the eight digits that PySCF uses; version 1 has ten.
-SETS = {"def2-svp": "1", "def2-tzvp": "1", "sto-3g": "0", "def2-universal-jkfit": "1", "def2-universal-jfit": "1"}
-
-# The starting guess needs no more of ANO-RCC than the contractions that a free atom can occupy.
-# Last atomic number: contractions kept for s, p, d.
-OCCUPIED = {2: (1,), 4: (2,), 10: (2, 1), 12: (3, 1), 18: (3, 2), 20: (4, 2), 36: (4, 3, 1)}
-
-D_SHELL = 2
-
-Record = dict[str, Any]
+Rows = tuple[tuple[float, ...], ...]
+Shell = tuple[int, Rows]
 
 
-def credit(name: str, version: str) -> Iterator[str]:
-    yield f"# {name}, version {version}, from the Basis Set Exchange {bse.version()} (BSD 3-Clause licence):"
+@dataclasses.dataclass(frozen=True)
+class Family:
+    sets: tuple[str, ...]
+    last_element: int
+    papers_of: tuple[str, ...] = ()  # Where the Exchange knows the sets by other names.
+    note: str = ""
+
+
+FAMILIES = {
+    "def2": Family(
+        tuple(f"def2-{size}{diffuse}" for size in ("svp", "tzvp", "tzvpp", "qzvp", "qzvpp") for diffuse in ("", "d")),
+        RADON,
+    ),
+    "def2-fit": Family(("def2-universal-jkfit", "def2-universal-jfit"), RADON),
+    "dunning": Family(("cc-pvdz", "aug-cc-pvdz", "cc-pvtz", "aug-cc-pvtz"), KRYPTON),
+    "dunning-fit": Family(
+        ("cc-pvdz-jkfit", "aug-cc-pvdz-jkfit", "cc-pvtz-jkfit", "aug-cc-pvtz-jkfit"),
+        KRYPTON,
+        ("cc-pvtz-jkfit",),
+        "The double-zeta and augmented sets and the noble gases are derived from that work, and are unpublished.",
+    ),
+    "pople": Family(("6-31g", "6-31g*", "6-31g**", "6-31g(2df,p)"), KRYPTON),
+    "sto": Family(("sto-3g",), KRYPTON),
+}
+
+
+def credit(names: tuple[str, ...], last_element: int) -> Iterator[str]:
+    yield f"# Written by scripts/make_basis_files.py from the copies in PySCF {pyscf.__version__} (Apache 2.0 licence)"
+    yield f"# and the Basis Set Exchange {bse.version()} (BSD 3-Clause licence):"
     yield "# Pritchard, Altarawy, Didier, Gibson, Windus, J. Chem. Inf. Model. 59, 4814 (2019)."
-    yield "# Written by scripts/make_basis_files.py. The basis set is the work of:"
-    groups = bse.get_references(name, elements=ELEMENTS, version=version)
+    yield "# The basis sets are the work of:"
+    groups = [g for name in names for g in bse.get_references(name) if min(map(int, g["elements"])) <= last_element]
     papers = {key: paper for g in groups for info in g["reference_info"] for key, paper in info["reference_data"]}
     for paper in papers.values():
         authors = ", ".join(author.split(",")[0] for author in paper["authors"])
@@ -35,43 +65,81 @@ def credit(name: str, version: str) -> Iterator[str]:
         yield f"#   {authors}, {place}" + (f" ({paper['year']})" if "year" in paper else "")
 
 
-def shell_lines(z: int, shell: Record) -> Iterator[str]:
-    yield f"{lut.element_sym_from_Z(z, normalize=True)} {lut.amint_to_char(shell['angular_momentum']).upper()}"
-    for row in zip(shell["exponents"], *shell["coefficients"], strict=True):
-        yield "  " + " ".join(row)
+def shells_of(name: str, z: int) -> list[Shell]:
+    try:
+        shells = gto.format_basis({ELEMENTS[z]: name})[ELEMENTS[z]]
+    except (BasisNotFoundError, FileNotFoundError):
+        return []
+    return [(shell[0], tuple(tuple(row) for row in shell[1:])) for shell in shells]
 
 
-def occupied_part(z: int, shells: list[Record]) -> list[Record]:
-    counts = next(counts for last, counts in OCCUPIED.items() if z <= last)
-    return [dict(shell, coefficients=shell["coefficients"][:n]) for shell, n in zip(shells, counts, strict=False)]
+def row_lines(rows: Rows) -> Iterator[str]:
+    for row in rows:
+        yield " " + " ".join(repr(float(number)).removesuffix(".0") for number in row)
 
 
-def as_in_pyscf(shells: list[Record]) -> list[Record]:
-    """PySCF's def2-TZVP has tight d shells first and lone primitives positive, which shows in matrices."""
+def pooled(sets: list[list[Shell]]) -> list[tuple[Shell, str]]:
+    """A sequence of shells, with the letters of their sets, that holds each set in its own order."""
+    pool: list[tuple[Shell, str]] = []
+    for letter, shells in zip(string.ascii_lowercase, sets, strict=False):
+        place = 0
+        for shell in shells:
+            found = next((n for n in range(place, len(pool)) if pool[n][0] == shell), None)
+            if found is None:
+                pool.insert(place, (shell, ""))
+            else:
+                place = found
+            pool[place] = (shell, pool[place][1] + letter)
+            place += 1
+    return pool
 
-    def place(shell: Record) -> tuple[int, float]:
-        momentum = shell["angular_momentum"][0]
-        return momentum, -float(shell["exponents"][0]) if momentum == D_SHELL else 0
 
-    return [dict(s, coefficients=[["1.0"]]) if len(s["exponents"]) == 1 else s for s in sorted(shells, key=place)]
+def potential_lines(z: int) -> Iterator[str]:
+    """PySCF has none for cerium to lutetium."""
+    core_electrons, channels = gto.basis.load_ecp("def2-svp", ELEMENTS[z]) or gto.basis.parse_ecp(
+        bse.get_basis("def2-ecp", elements=[z], fmt="nwchem", header=False), ELEMENTS[z]
+    )
+    yield f"{ELEMENTS[z]} nelec {core_electrons}"
+    for momentum, by_power in channels:
+        if rows := tuple((power, *term) for power, terms in enumerate(by_power) for term in terms):
+            yield f"{ELEMENTS[z]} {'ul' if momentum < 0 else LETTERS[momentum]}"
+            yield from row_lines(rows)
 
 
-def write(stem: str, name: str, version: str, *, occupied_only: bool = False) -> None:
-    lines = [*credit(name, version), 'BASIS "ao basis" SPHERICAL']
-    elements = bse.get_basis(name, elements=ELEMENTS, version=version)["elements"]
-    for z in ELEMENTS:
-        shells = elements[str(z)]["electron_shells"]
-        if name == "def2-tzvp":
-            shells = as_in_pyscf(shells)
-        for shell in occupied_part(z, shells) if occupied_only else shells:
-            lines += shell_lines(z, shell)
-    (FOLDER / f"{stem}.nw").write_text("\n".join([*lines, "END", ""]), encoding="utf-8")
+def family_lines(stem: str, family: Family) -> Iterator[str]:
+    yield from credit(family.papers_of or family.sets, family.last_element)
+    if family.note:
+        yield f"# {family.note}"
+    yield "#sets " + " ".join(family.sets)
+    for z in range(1, family.last_element + 1):
+        for (momentum, rows), letters in pooled([shells_of(name, z) for name in family.sets]):
+            yield f"{ELEMENTS[z]} {LETTERS[momentum]} #{letters}"
+            yield from row_lines(rows)
+    if stem == "def2":
+        yield "ECP"
+        for z in range(KRYPTON + 1, RADON + 1):
+            yield from potential_lines(z)
+        yield "END"
+
+
+def guess_lines() -> Iterator[str]:
+    """The starting guess needs no more of ANO-RCC than the contractions that the free atom occupies."""
+    yield from credit(("ano-rcc",), RADON)
+    for z in range(1, RADON + 1):
+        for (momentum, rows), electrons in zip(shells_of("ano", z), NRSRHF_CONFIGURATION[z], strict=False):
+            if occupied := -(-electrons // (4 * momentum + 2)):
+                yield f"{ELEMENTS[z]} {LETTERS[momentum]}"
+                yield from row_lines(tuple(row[: occupied + 1] for row in rows))
+
+
+def write(stem: str, lines: Iterator[str]) -> None:
+    (FOLDER / f"{stem}.nw").write_text("\n".join([*lines, ""]), encoding="utf-8")
 
 
 def main() -> None:
-    for name, version in SETS.items():
-        write(name, name, version)
-    write("ano-rcc-occupied", "ano-rcc", "1", occupied_only=True)
+    for stem, family in FAMILIES.items():
+        write(stem, family_lines(stem, family))
+    write("ano-rcc-occupied", guess_lines())
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
-// The quadrature round one atom, before space is partitioned among atoms. It equals PySCF's, hydrogen to xenon.
+// The quadrature round one atom, before space is partitioned among atoms. It equals PySCF's, hydrogen to radon.
+// `z` is the atomic number, whether or not a core potential screens the nucleus.
 #pragma once
 
 #include <vector>
@@ -23,7 +24,7 @@ struct GridSize {
 GridSize grid_size(int z, int level);
 
 /// Sphere after sphere, from the nucleus outwards. `prune` thins the inner and outer spheres as NWChem does.
-/// Throws InputError for a size that is no Lebedev rule's, or an element beyond xenon.
+/// Throws InputError for a size that is no Lebedev rule's, or an element beyond radon.
 std::vector<GridPoint> atomic_grid(int z, GridSize size, bool prune);
 
 double bragg_radius_bohr(int z);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "chem/basis.hpp"
+#include "chem/elements.hpp"
 
 namespace assay::chem {
 
@@ -12,7 +13,11 @@ struct OccupiedShell {
   double electrons_per_orbital = 0;  ///< Above 0, at most 2.
 };
 
-/// The occupied ANO-RCC contractions of the neutral atom, by ascending l. Empty beyond krypton.
-const std::vector<OccupiedShell>& free_atom_shells(int z);
+/// The occupied ANO-RCC contractions of the neutral atom, by ascending l, less the innermost `core_electrons`.
+/// Empty beyond radon.
+std::vector<OccupiedShell> free_atom_shells(int z, int core_electrons);
+
+/// For a caller that knows of no core potentials: empty beyond krypton.
+inline std::vector<OccupiedShell> free_atom_shells(int z) { return free_atom_shells(z <= kKrypton ? z : 0, 0); }
 
 }  // namespace assay::chem

@@ -18,25 +18,52 @@ namespace {
 
 constexpr std::uintmax_t kLargestFileBytes = 16U << 20U;
 
-struct Name {
-  std::string_view spelling;
-  std::string_view canonical;
+constexpr std::string_view kUniversalFit = "def2-universal-jkfit";
+
+struct BuiltIn {
+  std::string_view name;
+  std::string_view family;  ///< Its file in inputs/basis.
+  std::string_view fit = kUniversalFit;
 };
 
-constexpr std::array<Name, 12> kNames = {{
-    {"def2-svp", "def2-svp"},
-    {"def2-tzvp", "def2-tzvp"},
-    {"sto-3g", "sto-3g"},
-    {"def2-universal-jkfit", "def2-universal-jkfit"},
-    {"def2-universal-jfit", "def2-universal-jfit"},
-    {"def2-svp-jkfit", "def2-universal-jkfit"},
-    {"def2-tzvp-jkfit", "def2-universal-jkfit"},
+constexpr auto kBuiltIn = std::to_array<BuiltIn>({
+    {"def2-svp", "def2"},
+    {"def2-svpd", "def2"},
+    {"def2-tzvp", "def2"},
+    {"def2-tzvpd", "def2"},
+    {"def2-tzvpp", "def2"},
+    {"def2-tzvppd", "def2"},
+    {"def2-qzvp", "def2"},
+    {"def2-qzvpd", "def2"},
+    {"def2-qzvpp", "def2"},
+    {"def2-qzvppd", "def2"},
+    {"cc-pvdz", "dunning", "cc-pvdz-jkfit"},
+    {"cc-pvtz", "dunning", "cc-pvtz-jkfit"},
+    {"aug-cc-pvdz", "dunning", "aug-cc-pvdz-jkfit"},
+    {"aug-cc-pvtz", "dunning", "aug-cc-pvtz-jkfit"},
+    {"6-31g", "pople", "cc-pvdz-jkfit"},
+    {"6-31g*", "pople", "cc-pvdz-jkfit"},
+    {"6-31g**", "pople", "cc-pvdz-jkfit"},
+    {"6-31g(2df,p)", "pople", "cc-pvdz-jkfit"},
+    {"sto-3g", "sto"},
+    {"def2-universal-jkfit", "def2-fit"},
+    {"def2-universal-jfit", "def2-fit"},
+    {"cc-pvdz-jkfit", "dunning-fit"},
+    {"cc-pvtz-jkfit", "dunning-fit"},
+    {"aug-cc-pvdz-jkfit", "dunning-fit"},
+    {"aug-cc-pvtz-jkfit", "dunning-fit"},
+});
+
+constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"def2/jk", "def2-universal-jkfit"},
-    {"def2-svp-jfit", "def2-universal-jfit"},
-    {"def2-tzvp-jfit", "def2-universal-jfit"},
+    {"weigend-jkfit", "def2-universal-jkfit"},
     {"def2/j", "def2-universal-jfit"},
     {"weigend", "def2-universal-jfit"},
-}};
+    {"6-31g(d)", "6-31g*"},
+    {"6-31gs", "6-31g*"},
+    {"6-31g(d,p)", "6-31g**"},
+    {"6-31gss", "6-31g**"},
+});
 
 std::string folded(std::string_view name) {
   std::string key = lower_case(name);
@@ -58,18 +85,51 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
+const BuiltIn* find_built_in(std::string_view name) {
+  std::string key = folded(name);
+  for (const auto& [alias, meant] : kAliases) {
+    if (folded(alias) == key) key = folded(meant);
+  }
+  for (const BuiltIn& set : kBuiltIn) {  // The def2 family shares its auxiliary sets.
+    for (const std::string kind : {"jkfit", "jfit"}) {
+      if (set.family == "def2" && key == folded(set.name) + kind) key = "def2universal" + kind;
+    }
+  }
+  const auto* found = std::ranges::find(kBuiltIn, key, [](const BuiltIn& set) { return folded(set.name); });
+  return found == kBuiltIn.end() ? nullptr : found;
+}
+
+/// A family's file lists its sets in a line "#sets ...". A heading such as "C S #ac" marks a shell of the first and
+/// the third, and what has no mark belongs to all.
+std::string text_of(const BuiltIn& set) {
+  std::string kept;
+  char letter = 'a';
+  bool keep = true;
+  for (std::string_view text = embedded_text(fmt::format("basis/{}.nw", set.family)); !text.empty();) {
+    const std::string_view line = take_line(text);
+    if (line.starts_with("#sets")) {
+      std::vector<std::string_view> words;
+      split_words(line, words);
+      letter = static_cast<char>('a' + (std::ranges::find(words, set.name) - words.begin() - 1));
+    } else if (!line.starts_with(' ')) {
+      const std::size_t mark = line.find('#');
+      keep = mark == std::string_view::npos || line.find(letter, mark) != std::string_view::npos;
+    }
+    if (keep) kept.append(line).push_back('\n');
+  }
+  return kept;
+}
+
 [[noreturn]] void refuse_unknown(const std::string& name) {
   const std::string key = folded(name);
-  const Name nearest = std::ranges::min(kNames, {}, [&](const Name& n) {
-    const std::string candidate = folded(n.spelling);
+  const BuiltIn nearest = std::ranges::min(kBuiltIn, {}, [&](const BuiltIn& set) {
+    const std::string candidate = folded(set.name);
     return std::pair(edit_distance(key, candidate), candidate.size() != key.size());  // Ties favour swapped letters.
   });
   std::string known;
-  for (const Name& n : kNames) {
-    if (n.spelling == n.canonical) known += fmt::format("{}{}", known.empty() ? "" : ", ", n.canonical);
-  }
+  for (const BuiltIn& set : kBuiltIn) known += fmt::format("{}{}", known.empty() ? "" : ", ", set.name);
   throw InputError(fmt::format("basis '{}' is neither built in nor a file; did you mean {}? Built in: {}", name,
-                               nearest.canonical, known));
+                               nearest.name, known));
 }
 
 std::string read_basis_file(const std::string& path) {
@@ -84,14 +144,27 @@ std::string read_basis_file(const std::string& path) {
   return text;
 }
 
+/// Whether some shell overlaps well with the normalised primitive of this l and exponent.
+bool has_shell_like(const std::vector<Shell>& shells, int l, double exponent) {
+  constexpr double kLeastOverlap = 0.8;
+  const double norm = std::sqrt(std::tgamma(l + 1.5) / 2 * std::pow(2 * exponent, l + 1.5));
+  return std::ranges::any_of(shells, [&](const Shell& shell) {
+    double sum = 0;
+    for (std::size_t k = 0; k < shell.exponents.size(); ++k)
+      sum += shell.coefficients[k] / std::pow(exponent + shell.exponents[k], l + 1.5);
+    return shell.l == l && std::abs(sum) * norm > kLeastOverlap;
+  });
+}
+
+/// The single Gaussians that best stand in for the 1s orbital and for the 2p orbital, which sees 4 charges less.
+bool has_core_functions(const std::vector<Shell>& shells, int z) {
+  return has_shell_like(shells, 0, 0.283 * z * z) && has_shell_like(shells, 1, 0.0453 * (z - 4) * (z - 4));
+}
+
 }  // namespace
 
 BasisSet BasisSet::load(const std::string& name_or_nwchem_file) {
-  const std::string key = folded(name_or_nwchem_file);
-  for (const auto& [spelling, canonical] : kNames) {
-    if (folded(spelling) == key)
-      return parse(embedded_text(fmt::format("basis/{}.nw", canonical)), std::string(canonical));
-  }
+  if (const BuiltIn* set = find_built_in(name_or_nwchem_file)) return parse(text_of(*set), std::string(set->name));
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(name_or_nwchem_file, ignored)) refuse_unknown(name_or_nwchem_file);
   return parse(read_basis_file(name_or_nwchem_file), name_or_nwchem_file);
@@ -99,7 +172,40 @@ BasisSet BasisSet::load(const std::string& name_or_nwchem_file) {
 
 const std::vector<Shell>& BasisSet::shells(int z) const { return shells_[is_element(z) ? z : 0]; }
 
-// Weigend's set was made to fit any def2 basis, and is ample for a minimal one.
-std::string default_aux_basis(const BasisSet& /*basis*/) { return "def2-universal-jkfit"; }
+const CorePotential* BasisSet::core_potential(int z) const {
+  const auto found = potentials_.find(z);
+  return found == potentials_.end() ? nullptr : &found->second;
+}
+
+int BasisSet::core_electrons(int z) const {
+  const CorePotential* potential = core_potential(z);
+  return potential == nullptr ? 0 : potential->electrons;
+}
+
+std::string default_aux_basis(const BasisSet& basis) {
+  const BuiltIn* set = find_built_in(basis.name());
+  return std::string(set == nullptr ? kUniversalFit : set->fit);
+}
+
+std::optional<std::string> why_not_covered(const BasisSet& basis, const BasisSet& aux_basis, int z) {
+  constexpr int kSodium = 11;
+  if (z > kRadon) return fmt::format("{} is beyond radon, the last supported element", symbol(z));
+  if (!basis.covers(z)) return fmt::format("the basis set {} does not cover {}", basis.name(), symbol(z));
+  const bool all_electron = basis.core_electrons(z) == 0;
+  if (all_electron && z >= kSodium && !has_core_functions(basis.shells(z), z)) {
+    return fmt::format("the basis set {} has neither core functions nor a core potential for {}; add its ECP block",
+                       basis.name(), symbol(z));
+  }
+  if (all_electron && z > kKrypton && aux_basis.name().starts_with("def2-universal-")) {
+    return fmt::format(
+        "the auxiliary basis set {} cannot fit the core electrons of {}; give --aux-basis a file that can",
+        aux_basis.name(), symbol(z));
+  }
+  if (!aux_basis.covers(z)) {
+    return fmt::format("the auxiliary basis set {} does not cover {}; give --aux-basis {}", aux_basis.name(), symbol(z),
+                       all_electron && z > kKrypton ? "a file that does" : kUniversalFit);
+  }
+  return std::nullopt;
+}
 
 }  // namespace assay::chem

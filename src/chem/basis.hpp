@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +15,22 @@ struct Shell {
   int l = 0;
   std::vector<double> exponents;  ///< Descending.
   std::vector<double> coefficients;
+};
+
+/// coefficient * r^power * exp(-exponent r^2). Files give the power plus two.
+struct PotentialTerm {
+  int power = 0;  ///< From -2 to 2.
+  double exponent = 0;
+  double coefficient = 0;
+};
+
+/// What stands in for an atom's core electrons: U = local(r) + sum_l projected[l](r) sum_m |Y_lm><Y_lm|.
+struct CorePotential {
+  static constexpr int kMaxL = 5;
+
+  int electrons = 0;
+  std::vector<PotentialTerm> local;
+  std::vector<std::vector<PotentialTerm>> projected;
 };
 
 class BasisSet {
@@ -31,16 +49,26 @@ class BasisSet {
   /// In PySCF's order: by ascending l, ties in file order. Empty for an element that the set does not cover.
   [[nodiscard]] const std::vector<Shell>& shells(int z) const;
 
+  /// Null for an element that has none. A potential may also replace no electrons.
+  [[nodiscard]] const CorePotential* core_potential(int z) const;
+
+  /// 0 where all electrons are treated.
+  [[nodiscard]] int core_electrons(int z) const;
+
   /// A checksum of the numbers as written, which tells an edited file from the one that a run began with.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
 
  private:
   std::string name_;
   std::vector<std::vector<Shell>> shells_;  ///< By atomic number.
+  std::map<int, CorePotential> potentials_;
   std::uint64_t fingerprint_ = 0;
 };
 
 /// The JKFIT set that goes with an orbital basis.
 std::string default_aux_basis(const BasisSet& basis);
+
+/// Why an element cannot be computed with this orbital and auxiliary basis, if that is so, and what to give instead.
+std::optional<std::string> why_not_covered(const BasisSet& basis, const BasisSet& aux_basis, int z);
 
 }  // namespace assay::chem

@@ -5,6 +5,8 @@
 
 namespace assay::chem {
 
+inline constexpr int kKrypton = 36;
+inline constexpr int kRadon = 86;  ///< The last element that can be computed.
 inline constexpr int kLastElement = 118;
 
 constexpr bool is_element(int z) { return z >= 1 && z <= kLastElement; }

@@ -49,15 +49,21 @@ std::optional<std::string> why_too_close(const Molecule& molecule) {
   return std::nullopt;
 }
 
-std::optional<std::string> why_state_impossible(const Molecule& molecule) {
-  const std::int64_t electrons = electron_count(molecule);
-  if (electrons <= 0) return fmt::format("charge {} leaves no electrons", molecule.charge);
+std::optional<std::string> why_state_impossible(const Molecule& molecule, std::int64_t electrons) {
+  const char* kind = electrons == electron_count(molecule) ? "electrons" : "electrons outside the core potentials";
+  if (electrons <= 0) return fmt::format("charge {} leaves no {}", molecule.charge, kind);
   const std::int64_t unpaired = std::int64_t{molecule.multiplicity} - 1;
   if (unpaired < 0 || unpaired > electrons || (electrons - unpaired) % 2 != 0) {
-    return fmt::format("multiplicity {} (2S + 1) is impossible with {} electrons (charge {})", molecule.multiplicity,
-                       electrons, molecule.charge);
+    return fmt::format("multiplicity {} (2S + 1) is impossible with {} {} (charge {})", molecule.multiplicity,
+                       electrons, kind, molecule.charge);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> why_invalid_with(const Molecule& molecule, std::int64_t electrons) {
+  if (auto why = why_atoms_invalid(molecule)) return why;
+  if (auto why = why_too_close(molecule)) return why;
+  return why_state_impossible(molecule, electrons);
 }
 
 }  // namespace
@@ -66,12 +72,20 @@ std::int64_t electron_count(const Molecule& molecule) {
   return std::accumulate(molecule.numbers.begin(), molecule.numbers.end(), -std::int64_t{molecule.charge});
 }
 
+std::int64_t electron_count(const Molecule& molecule, const BasisSet& basis) {
+  std::int64_t electrons = electron_count(molecule);
+  for (const int z : molecule.numbers) electrons -= basis.core_electrons(z);
+  return electrons;
+}
+
 int lowest_multiplicity(const Molecule& molecule) { return electron_count(molecule) % 2 == 0 ? 1 : 2; }
 
 std::optional<std::string> why_invalid(const Molecule& molecule) {
-  if (auto why = why_atoms_invalid(molecule)) return why;
-  if (auto why = why_too_close(molecule)) return why;
-  return why_state_impossible(molecule);
+  return why_invalid_with(molecule, electron_count(molecule));
+}
+
+std::optional<std::string> why_invalid(const Molecule& molecule, const BasisSet& basis) {
+  return why_invalid_with(molecule, electron_count(molecule, basis));
 }
 
 }  // namespace assay::chem

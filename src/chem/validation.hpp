@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "chem/basis.hpp"
 #include "chem/molecule.hpp"
 
 namespace assay::chem {
@@ -16,10 +17,16 @@ inline constexpr double kFarthestAtomAngstrom = 1e5;
 
 std::int64_t electron_count(const Molecule& molecule);
 
+/// Without the electrons that core potentials replace.
+std::int64_t electron_count(const Molecule& molecule, const BasisSet& basis);
+
 /// 1 for an even number of electrons, 2 for an odd one.
 int lowest_multiplicity(const Molecule& molecule);
 
 /// Why no method could evaluate this molecule, if that is so. Atoms are counted from 1.
 std::optional<std::string> why_invalid(const Molecule& molecule);
+
+/// The same, where charge and spin must be had from the electrons outside the basis set's cores.
+std::optional<std::string> why_invalid(const Molecule& molecule, const BasisSet& basis);
 
 }  // namespace assay::chem

@@ -15,6 +15,7 @@ TEST(AtomicGrid, LevelThreeHasPyscfsPointCounts) {
   EXPECT_EQ(atomic_grid(6, grid_size(6, 3), true).size(), 14118);
   EXPECT_EQ(atomic_grid(8, grid_size(8, 3), true).size(), 14082);
   EXPECT_EQ(atomic_grid(17, grid_size(17, 3), false).size(), 80 * 434);
+  EXPECT_EQ(atomic_grid(79, grid_size(79, 3), false).size(), 100 * 434);
 }
 
 // The mean of (n . r)^k over the unit sphere is 1 / (k + 1) for even k and any direction n.
@@ -50,7 +51,7 @@ TEST(AtomicGrid, EveryAngularRuleIsExactToItsDegree) {
 }
 
 TEST(AtomicGrid, IntegratesAGaussianForEveryElement) {
-  for (int z = 1; z <= 54; ++z) {
+  for (int z = 1; z <= 86; ++z) {
     double integral = 0;
     for (const auto& [x, weight] : atomic_grid(z, grid_size(z, 3), true))
       integral += weight * std::exp(-x[0] * x[0] - x[1] * x[1] - x[2] * x[2]);
@@ -60,7 +61,7 @@ TEST(AtomicGrid, IntegratesAGaussianForEveryElement) {
 
 TEST(AtomicGrid, RefusesWhatIsNotTabulated) {
   EXPECT_THROW(grid_size(1, 10), InputError);
-  EXPECT_THROW(grid_size(55, 3), InputError);
+  EXPECT_THROW(grid_size(87, 3), InputError);
   EXPECT_THROW(atomic_grid(1, {50, 300}, true), InputError);
 }
 

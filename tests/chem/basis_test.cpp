@@ -3,8 +3,11 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <fstream>
+#include <tuple>
 
 #include "chem/atomic_guess.hpp"
+#include "chem/elements.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 
@@ -33,16 +36,83 @@ std::string letters_of(const std::vector<Shell>& shells) {
   return letters;
 }
 
-TEST(Basis, BuiltInSetsCoverHydrogenToKryptonWithUnitNorms) {
-  for (const char* name : {"def2-svp", "def2-tzvp", "sto-3g", "def2-universal-jkfit", "def2-universal-jfit"}) {
-    const BasisSet basis = BasisSet::load(name);
-    for (int z = 1; z <= 36; ++z) {
-      ASSERT_TRUE(basis.covers(z)) << name << " " << z;
-      for (const Shell& shell : basis.shells(z))
-        EXPECT_NEAR(radial_overlap(shell, shell), 1, 1e-10) << name << " " << z;
+/// A number that changes with the order, sign or value of any shell; scripts/make_basis_references.py has its twin.
+double signature(const BasisSet& basis) {
+  double sum = 0;
+  for (int z = 1; z <= kLastElement; ++z) {
+    double place = z;
+    for (const Shell& shell : basis.shells(z)) {
+      place += 1;
+      for (std::size_t k = 0; k < shell.exponents.size(); ++k) {
+        const double a = shell.exponents[k];
+        sum += std::sin(place + shell.l + std::log(a)) * shell.coefficients[k] / std::pow(a, (shell.l + 1.5) / 2);
+      }
     }
-    for (const int z : {-1, 0, 37, 119}) EXPECT_FALSE(basis.covers(z));
   }
+  return sum;
+}
+
+TEST(Basis, BuiltInSetsEqualPyscfsInOrderSignAndNorm) {
+  std::ifstream file(test::source_path("tests/chem/basis_signatures.txt"));
+  int sets = 0;
+  double expected = 0;
+  for (std::string name; file >> name >> expected; ++sets) {
+    const BasisSet basis = BasisSet::load(name);
+    EXPECT_EQ(basis.name(), name);
+    EXPECT_NEAR(signature(basis), expected, 1e-9) << name;
+    for (const Shell& shell : basis.shells(17)) EXPECT_NEAR(radial_overlap(shell, shell), 1, 1e-10) << name;
+  }
+  EXPECT_EQ(sets, 25);
+}
+
+TEST(Basis, Def2CoversHydrogenToRadonWithCoresFromRubidium) {
+  const BasisSet basis = BasisSet::load("def2-tzvp");
+  const BasisSet aux = BasisSet::load(default_aux_basis(basis));
+  for (int z = 1; z <= kRadon; ++z) {
+    EXPECT_EQ(why_not_covered(basis, aux, z), std::nullopt);
+    EXPECT_EQ(basis.core_potential(z) != nullptr, z > kKrypton) << z;
+  }
+  for (const auto& [z, core] : {std::pair{36, 0}, {37, 28}, {53, 28}, {57, 46}, {58, 28}, {86, 60}, {92, 0}})
+    EXPECT_EQ(basis.core_electrons(z), core);
+  for (const int z : {-1, 0, 87, 119}) EXPECT_FALSE(basis.covers(z));
+}
+
+std::string why_not(const BasisSet& basis, int z) {
+  return why_not_covered(basis, BasisSet::load(default_aux_basis(basis)), z).value_or("covered");
+}
+
+TEST(Basis, AnElementThatCannotBeComputedIsNamedWithTheRemedy) {
+  EXPECT_EQ(why_not(BasisSet::parse("U S\n1 1\nECP\nU nelec 60\nU S\n2 1 1\n", "f"), 92),
+            "U is beyond radon, the last supported element");
+  EXPECT_EQ(why_not(BasisSet::load("def2-tzvpd"), 63), "the basis set def2-tzvpd does not cover Eu");
+  EXPECT_EQ(why_not(BasisSet::load("6-31g*"), 11),
+            "the auxiliary basis set cc-pvdz-jkfit does not cover Na; give --aux-basis def2-universal-jkfit");
+}
+
+TEST(Basis, AValenceBasisIsNeverTakenForAnAllElectronOne) {
+  const std::string valence = "I S\n5899.6 0.0002\n9.5 1\nI P\n3 1\n";
+  EXPECT_TRUE(why_not(BasisSet::parse(valence, "f"), 53).ends_with("a core potential for I; add its ECP block"));
+  EXPECT_EQ(why_not(BasisSet::parse(valence + "ECP\nI nelec 28\nI S\n2 1 1\nEND", "f"), 53), "covered");
+  const BasisSet all_electron = BasisSet::parse(valence + "I S\n800 1\nI P\n110 1\n", "f");
+  EXPECT_NE(why_not(all_electron, 53).find("cannot fit the core electrons of I"), std::string::npos);
+  EXPECT_EQ(why_not_covered(all_electron, all_electron, 53), std::nullopt);
+}
+
+TEST(Basis, AFileMayHoldCorePotentials) {
+  const std::string text =
+      "ecp \"ecp basis\" print\nna NELEC 10\nNa ul\n1 175.5 -10\n2 1.0 0.0\nNa P\n0 2.5D0 5 0.3\nEND\n"
+      "SO\nNa P\n2 1 1\nEND\nBASIS\nNa S\n0.5 1\nEND\n";
+  const BasisSet basis = BasisSet::parse(text, "f");
+  ASSERT_EQ(basis.core_electrons(11), 10);
+  const CorePotential& potential = *basis.core_potential(11);
+  const auto values = [](const PotentialTerm& term) { return std::tuple(term.power, term.exponent, term.coefficient); };
+  ASSERT_EQ(potential.local.size(), 1);
+  EXPECT_EQ(values(potential.local[0]), std::tuple(-1, 175.5, -10.0));
+  ASSERT_EQ(potential.projected.size(), 2);
+  EXPECT_TRUE(potential.projected[0].empty());
+  EXPECT_EQ(values(potential.projected[1].at(0)), std::tuple(-2, 2.5, 5.0));
+  EXPECT_EQ(letters_of(basis.shells(11)), "s");
+  EXPECT_NE(basis.fingerprint(), BasisSet::parse("Na S\n0.5 1\n", "f").fingerprint());
 }
 
 TEST(Basis, ShellsAreInPyscfOrder) {
@@ -56,6 +126,8 @@ TEST(Basis, ShellsAreInPyscfOrder) {
 TEST(Basis, NamesMayBeSpeltFreely) {
   for (const char* name : {"def2svp", "Def2-SVP", "def2_svp"}) EXPECT_EQ(BasisSet::load(name).name(), "def2-svp");
   EXPECT_EQ(BasisSet::load("def2-TZVP-JKFIT").name(), default_aux_basis(BasisSet::load("def2-tzvp")));
+  EXPECT_EQ(BasisSet::load("6-31G(d)").name(), "6-31g*");
+  EXPECT_EQ(default_aux_basis(BasisSet::load("augccpVTZ")), "aug-cc-pvtz-jkfit");
 }
 
 TEST(Basis, AnUnknownNameGetsTheNearestAsAHint) {
@@ -91,7 +163,17 @@ TEST(Basis, ABrokenFileIsRefusedWithItsLine) {
            {"H S\n1.0 0.0\n", "f, line 1: contraction 1"},
            {"H S\nH P\n1 1\n", "f, line 1: the shell has no primitives"},
            {"H 0\nS 3 1.00\n", "f, line 1: expected an element and a shell type"},
-           {"H S\n1 1\nEND\nECP\n", "f, line 4: core potentials"},
+           {"I nelec 28\n", "f, line 1: a core potential needs a line 'ECP'"},
+           {"ECP\nI S\n2 1 1\n", "f, line 2: the core potential of I lacks its line 'I nelec N'"},
+           {"ECP\nI nelec 28\nEND\n", "f, line 2: the core potential of I has no terms"},
+           {"ECP\nI nelec 53\n", "f, line 2: the core of I holds 0 to 52 electrons"},
+           {"ECP\nI nelec 28\n2 1 1\n", "f, line 3: numbers come before"},
+           {"ECP\nI S\n2 1 1\nI S\n", "f, line 4: 'I s' is given twice"},
+           {"ECP\nI S\nI P\n", "f, line 2: this part of the core potential has no terms"},
+           {"ECP\nI I\n", "f, line 2: expected a heading"},
+           {"ECP\nI S\n1 1\n", "f, line 3: expected a power"},
+           {"ECP\nI S\n2.5 1 1\n", "f, line 3: the power must be"},
+           {"ECP\nI S\n2 0 1\n", "f, line 3: an exponent of a core potential"},
            {"BASIS\nH S\n1 1\nEND\nBASIS \"cd basis\"\n", "f, line 5: a second basis set"},
            {"# nothing\n", "f: the file holds no shells"}}) {
     const std::string error = test::refusal([&content = text] { BasisSet::parse(content, "f"); });
@@ -100,23 +182,38 @@ TEST(Basis, ABrokenFileIsRefusedWithItsLine) {
 }
 
 TEST(AtomicGuess, EachAtomIsNeutralWithOrthonormalOrbitals) {
-  for (int z = 1; z <= 36; ++z) {
+  for (int z = 1; z <= kRadon; ++z) {
+    const std::vector<OccupiedShell> atom = free_atom_shells(z, 0);
     double electrons = 0;
-    for (const OccupiedShell& a : free_atom_shells(z)) {
+    for (const OccupiedShell& a : atom) {
       electrons += a.electrons_per_orbital * (2 * a.shell.l + 1);
-      for (const OccupiedShell& b : free_atom_shells(z)) {
-        if (a.shell.l != b.shell.l) continue;
+      for (const OccupiedShell& b : atom) {
+        if (a.shell.l != b.shell.l || (z > kKrypton && &b != &atom.back())) continue;
         EXPECT_NEAR(radial_overlap(a.shell, b.shell), &a == &b ? 1 : 0, 1e-4) << z;
       }
     }
     EXPECT_NEAR(electrons, z, 1e-12);
   }
-  EXPECT_TRUE(free_atom_shells(37).empty());
+  EXPECT_TRUE(free_atom_shells(87, 0).empty());
+}
+
+TEST(AtomicGuess, ACoreTakesTheInnermostShells) {
+  const auto valence = [](int z, int core) {
+    std::string text;
+    for (const auto& [shell, electrons] : free_atom_shells(z, core))
+      text += letters_of({shell}) + std::to_string(std::lround(electrons * (2 * shell.l + 1)));
+    return text;
+  };
+  EXPECT_EQ(valence(53, 28), "s2s2p6p5d10");
+  EXPECT_EQ(valence(55, 46), "s2s1p6");
+  EXPECT_EQ(valence(63, 28), "s2s2s2p6p6d10f7");
+  EXPECT_EQ(valence(79, 60), "s2s1p6d10");
+  EXPECT_EQ(free_atom_shells(53, 46)[0].shell.coefficients, free_atom_shells(53, 0)[4].shell.coefficients);
 }
 
 TEST(AtomicGuess, OpenShellsAreFilledEvenly) {
-  EXPECT_DOUBLE_EQ(free_atom_shells(6).back().electrons_per_orbital, 2.0 / 3);
-  EXPECT_DOUBLE_EQ(free_atom_shells(26).back().electrons_per_orbital, 8.0 / 5);
+  EXPECT_DOUBLE_EQ(free_atom_shells(6, 0).back().electrons_per_orbital, 2.0 / 3);
+  EXPECT_DOUBLE_EQ(free_atom_shells(26, 0).back().electrons_per_orbital, 8.0 / 5);
 }
 
 }  // namespace

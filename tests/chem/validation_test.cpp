@@ -31,6 +31,15 @@ TEST(Validation, AcceptsIonsRadicalsAndAtoms) {
   EXPECT_EQ(why_invalid({{7}, {{0, 0, 0}}, 0, 4}), std::nullopt);
 }
 
+TEST(Validation, ChargeAndSpinComeFromTheElectronsOutsideCores) {
+  const BasisSet basis = BasisSet::load("def2-svp");
+  EXPECT_EQ(electron_count({{53}, {{0, 0, 0}}, -1, 1}, basis), 26);
+  EXPECT_EQ(why_invalid({{53}, {{0, 0, 0}}, 0, 2}, basis), std::nullopt);
+  EXPECT_EQ(why_invalid({{53}, {{0, 0, 0}}, 25, 1}, basis),
+            "charge 25 leaves no electrons outside the core potentials");
+  EXPECT_NE(why_invalid({{53}, {{0, 0, 0}}, 0, 28}, basis), std::nullopt);
+}
+
 TEST(Validation, NamesWhatIsWrong) {
   const std::vector<Vector3> apart = {{0, 0, 0}, {0, 0, 1.4}};
   for (const auto& [molecule, expected] : std::vector<std::pair<Molecule, std::string>>{
