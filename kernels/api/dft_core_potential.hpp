@@ -22,14 +22,13 @@ struct CorePotential {
   int points;
   int projectors;  ///< The highest l, plus one.
 
-  /// A shell's projection on l is a sum of this many products of a radial and an angular factor.
-  static constexpr int products(int shell_l, int l) { return std::min(shell_l, l) + 1; }
+  /// A shell's projection on l and its gradient are sums of this many products of a radial and an angular factor.
+  static constexpr int products(int shell_l, int l) { return std::min(shell_l, l) + 2; }
 
-  /// The doubles that the factors of a shell's projections on 0 to l - 1 take, with their derivatives.
+  /// The doubles that the factors of a shell's projections on 0 to l - 1 take.
   [[nodiscard]] constexpr int table_size(int shell_l, int l) const {
     int size = 0;
-    for (int k = 0; k < l; ++k)
-      size += (products(shell_l, k) + 1) * points + 4 * products(shell_l, k) * (2 * shell_l + 1) * (2 * k + 1);
+    for (int k = 0; k < l; ++k) size += products(shell_l, k) * (points + 4 * (2 * shell_l + 1) * (2 * k + 1));
     return size;
   }
 };

@@ -29,6 +29,10 @@ class CorePotentials {
   CoreSites place(const chem::Molecule& molecule, const Plan& plan, const kernels::dft::Shell* device_shells,
                   Layout& layout);
 
+  /// The same for these atoms, whose shells are those of the basis set, in order.
+  CoreSites place(std::span<const int> numbers, std::span<const kernels::dft::Point> nuclei,
+                  const kernels::dft::Shell* device_shells, Layout& layout);
+
   /// Tasks without sites are passed over.
   void add_matrices(std::span<const CoreMatrix> tasks);
   void add_gradients(std::span<const CoreGradient> tasks);
