@@ -7,11 +7,14 @@ from typing import Any
 
 import numpy as np
 from make_basis_files import FAMILIES, FOLDER, shells_of
+from numpy.typing import NDArray
 from pyscf import gto
 from pyscf.data.elements import ELEMENTS
 
 TESTS = pathlib.Path(__file__).resolve().parent.parent / "tests"
 OWN_BASIS = TESTS / "dft" / "core_potential_basis.nw"
+
+Array = NDArray[np.float64]
 
 # Name: basis, and atoms in bohr.
 CASES = {
@@ -49,26 +52,42 @@ def molecule(basis: str, atoms: str) -> gto.Mole:
     return gto.M(atom=atoms, unit="bohr", basis=orbitals, ecp=ecp, spin=None, verbose=0)
 
 
+def analytic_gradient(mol: gto.Mole, density: Array) -> Array:
+    gradient = np.zeros((mol.natm, 3))
+    for site in filter(mol.atom_nelec_core, range(mol.natm)):
+        with mol.with_rinv_at_nucleus(site):
+            pulls = -2 * np.einsum("xij,ij->ix", mol.intor("ECPscalar_iprinv"), density)
+        for atom, (first, end) in enumerate(mol.aoslice_by_atom()[:, 2:]):
+            gradient[atom] += pulls[first:end].sum(axis=0)
+        gradient[site] -= pulls.sum(axis=0)
+    return gradient.ravel()
+
+
+def numerical_gradient(mol: gto.Mole, density: Array) -> Array:
+    """For the made-up potential, PySCF's analytic gradient is 1e-5 from the slope of its own matrix."""
+
+    def energy(shift: Array) -> float:
+        moved = mol.set_geom_(mol.atom_coords() + shift.reshape(-1, 3), unit="bohr", inplace=False)
+        return float(np.vdot(moved.intor("ECPscalar"), density))
+
+    step = 2e-5
+    return np.array([(energy(shift) - energy(-shift)) / (2 * step) for shift in step * np.eye(3 * mol.natm)])
+
+
 def core_case(basis: str, atoms: str) -> dict[str, Any]:
     """The matrix times one vector, its diagonal, and the gradient for one density: each element has a part in them."""
     mol = molecule(basis, atoms)
     index = np.arange(mol.nao)
     density = np.cos(np.outer(index + 1, index + 1))
     matrix = mol.intor("ECPscalar")
-    gradient = np.zeros((mol.natm, 3))
-    for site in np.unique(mol._ecpbas[:, gto.ATOM_OF]):  # noqa: SLF001
-        with mol.with_rinv_at_nucleus(site):
-            pulls = -2 * np.einsum("xij,ij->ix", mol.intor("ECPscalar_iprinv"), density)
-        for atom, (first, end) in enumerate(mol.aoslice_by_atom()[:, 2:]):
-            gradient[atom] += pulls[first:end].sum(axis=0)
-        gradient[site] -= pulls.sum(axis=0)
+    gradient = (numerical_gradient if basis == OWN_BASIS.name else analytic_gradient)(mol, density)
     return {
         "basis": basis,
         "numbers": [ELEMENTS.index(symbol) for symbol in mol.elements],
         "positions": mol.atom_coords().tolist(),
         "diagonal": matrix.diagonal().round(12).tolist(),
         "product": (matrix @ np.cos(index + 1)).round(12).tolist(),
-        "gradient": gradient.ravel().round(12).tolist(),
+        "gradient": gradient.round(12).tolist(),
     }
 
 

@@ -68,43 +68,53 @@ struct Node {
   double width;
 };
 
-/// The trapezoid rule in x, with r = s ln(1 + e^x). Near the nucleus the nodes are geometric, for its own tight shells;
-/// farther out they are even, for those of other atoms. They span all radii at which some term matters.
-std::vector<Node> radial_nodes(const std::vector<Terms>& projected) {
-  constexpr double kScaleBohr = 0.25;
+/// An upper bound on |r^2 U_l(r)|.
+double strength(const std::vector<Terms>& projected, double r) {
+  double sum = 0;
+  for (const Terms& terms : projected) {
+    for (const PotentialTerm& term : terms) sum += std::abs(radial_density(term, r));
+  }
+  return sum;
+}
+
+/// The trapezoid rule in x, with r = s ln(1 + e^x). Near the nucleus the nodes are geometric, for its own tight shells.
+/// Farther out they are even, for those of other atoms, and closer where the potential is still felt a bond away.
+std::vector<Node> radial_nodes(const std::vector<Terms>& projected, double least_exponent) {
   constexpr double kStep = 0.15;
-  constexpr double kNegligible = 1e-12;
+  constexpr double kBondBohr = 3;
+  const double scale = strength(projected, kBondBohr) > 1e-2 ? 0.1 : 0.25;
+  const double last_peak = std::sqrt(2 / least_exponent);
   std::vector<Node> nodes;
   for (int n = -250;; ++n) {
     const double x = n * kStep;
-    const Node node = {kScaleBohr * (std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)))),
-                       kScaleBohr * kStep / (1 + std::exp(-x))};
-    double size = 0;
-    bool rising = false;
-    for (const Terms& terms : projected) {
-      for (const PotentialTerm& term : terms) {
-        size += std::abs(radial_density(term, node.radius)) * node.width;
-        rising = rising || term.exponent * node.radius * node.radius < 3;
-      }
-    }
-    if (size > kNegligible) {
+    const Node node = {scale * (std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x)))),
+                       scale * kStep / (1 + std::exp(-x))};
+    const double negligible = x < 0 ? 1e-16 : 1e-12;  // Orbitals are largest at the nucleus.
+    if (strength(projected, node.radius) * node.width > negligible) {
       nodes.push_back(node);
-    } else if (!rising) {
+    } else if (node.radius > last_peak) {
       return nodes;
     }
   }
 }
 
+double least_exponent_of(const chem::CorePotential& potential) {
+  double least = std::numeric_limits<double>::max();
+  for (const PotentialTerm& term : potential.local) least = std::min(least, term.exponent);
+  for (const Terms& terms : potential.projected) {
+    for (const PotentialTerm& term : terms) least = std::min(least, term.exponent);
+  }
+  return least;
+}
+
 }  // namespace
 
 CoreQuadrature::CoreQuadrature(const chem::CorePotential& potential)
-    : local(as_gaussians(potential.local)), least_exponent(std::numeric_limits<double>::max()) {
-  const std::vector<Node> nodes = radial_nodes(potential.projected);
+    : local(as_gaussians(potential.local)), least_exponent(least_exponent_of(potential)) {
+  const std::vector<Node> nodes = radial_nodes(potential.projected, least_exponent);
   for (const Node& node : nodes) radii.push_back(node.radius);
-  for (const PotentialTerm& term : potential.local) least_exponent = std::min(least_exponent, term.exponent);
   int harmonics = 1;
   for (const Terms& terms : potential.projected) {
-    for (const PotentialTerm& term : terms) least_exponent = std::min(least_exponent, term.exponent);
     for (const Node& node : nodes) {
       double sum = 0;
       for (const PotentialTerm& term : terms) sum += radial_density(term, node.radius);
