@@ -3,7 +3,7 @@
 
 import json
 import pathlib
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from make_basis_files import FAMILIES, FOLDER, shells_of
@@ -14,7 +14,7 @@ from pyscf.data.elements import ELEMENTS
 TESTS = pathlib.Path(__file__).resolve().parent.parent / "tests"
 OWN_BASIS = TESTS / "dft" / "core_potential_basis.nw"
 
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 
 # Name: basis, and atoms in bohr.
 CASES = {

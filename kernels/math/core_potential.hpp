@@ -13,29 +13,30 @@
 
 namespace assay::kernels::dft {
 
-/// Calls add(m, n, part, value) for the terms of <a_m| sum_l U_l P_l |b_n>, or of the three parts of its gradient.
+ASSAY_INLINE double weighted_dot(const double* weights, const double* a, const double* b, int count) {
+  double sum = 0;
+  for (int n = 0; n < count; ++n) sum += weights[n] * a[n] * b[n];
+  return sum;
+}
+
+/// Calls add(m, n, part, value) for the terms of <a_m| U_l P_l |b_n>, or of the three parts of its gradient.
 template <bool kGradient, typename Add>
-ASSAY_HD void for_each_projected_term(const ShellAtSite& a, const ShellAtSite& b, const Add& add) {
+ASSAY_HD void for_each_projected_term(const ShellAtSite& a, const ShellAtSite& b, int l, const Add& add) {
   constexpr int kFirstPart = kGradient ? 0 : Projection::kValue;
   constexpr int kLastPart = kGradient ? 2 : Projection::kValue;
-  const int points = a.potential.points;
-  for (int l = 0; l < a.potential.projectors; ++l) {
-    const Projection left(a, l);
-    const Projection right(b, l);
-    const double* weights = a.potential.weights + std::int64_t{l} * points;
-    for (int i = kGradient ? 0 : 1; i < left.products(); ++i) {
-      for (int j = 1; j < right.products(); ++j) {
-        double radial = 0;
-        for (int node = 0; node < points; ++node)
-          radial += weights[node] * left.radial(i)[node] * right.radial(j)[node];
-        for (int m = 0; m <= 2 * a.shell.l; ++m) {
-          for (int n = 0; n <= 2 * b.shell.l; ++n) {
-            for (int part = kFirstPart; part <= kLastPart; ++part) {
-              double angular = 0;
-              for (int u = 0; u <= 2 * l; ++u)
-                angular += left.angular(i, part, m)[u] * right.angular(j, Projection::kValue, n)[u];
-              add(m, n, part, radial * angular);
-            }
+  const Projection left(a, l);
+  const Projection right(b, l);
+  const double* weights = a.potential.weights + std::int64_t{l} * a.potential.points;
+  for (int i = kGradient ? 0 : 1; i < left.products(); ++i) {
+    for (int j = 1; j < right.products(); ++j) {
+      const double radial = weighted_dot(weights, left.radial(i), right.radial(j), a.potential.points);
+      for (int m = 0; m <= 2 * a.shell.l; ++m) {
+        for (int n = 0; n <= 2 * b.shell.l; ++n) {
+          for (int part = kFirstPart; part <= kLastPart; ++part) {
+            double angular = 0;
+            for (int u = 0; u <= 2 * l; ++u)
+              angular += left.angular(i, part, m)[u] * right.angular(j, Projection::kValue, n)[u];
+            add(m, n, part, radial * angular);
           }
         }
       }
@@ -125,7 +126,7 @@ ASSAY_HD void for_each_local_term(const ShellAtSite& a, const ShellAtSite& b, co
 template <bool kGradient, typename Add>
 ASSAY_HD void for_each_core_term(const ShellAtSite& a, const ShellAtSite& b, const Add& add) {
   if (a.table == nullptr || b.table == nullptr) return;
-  for_each_projected_term<kGradient>(a, b, add);
+  for (int l = 0; l < a.potential.projectors; ++l) for_each_projected_term<kGradient>(a, b, l, add);
   for_each_local_term<kGradient>(a, b, add);
 }
 
