@@ -15,6 +15,12 @@ add_library(assay_hdf5 INTERFACE)
 target_include_directories(assay_hdf5 SYSTEM INTERFACE ${HDF5_C_INCLUDE_DIRS})
 target_link_libraries(assay_hdf5 INTERFACE ${HDF5_C_LIBRARIES})
 
+find_path(ASSAY_LIBXC_INCLUDE xc.h REQUIRED)
+find_library(ASSAY_LIBXC NAMES libxc.a xc REQUIRED)
+add_library(assay_libxc INTERFACE)
+target_include_directories(assay_libxc SYSTEM INTERFACE ${ASSAY_LIBXC_INCLUDE})
+target_link_libraries(assay_libxc INTERFACE ${ASSAY_LIBXC})
+
 find_library(ASSAY_OPENBLAS openblas REQUIRED)
 find_library(ASSAY_LAPACKE lapacke REQUIRED)
 target_link_libraries(assay_options INTERFACE

@@ -1,6 +1,5 @@
 # tests/FOLDER becomes test_FOLDER, and benchmarks/NAME.cpp becomes bench_NAME.
 find_package(GTest REQUIRED)
-find_library(ASSAY_LIBXC NAMES libxc.a xc REQUIRED)
 
 assay_glob(sources GLOB tests/support/*)
 assay_add_library(assay_test_support "${sources}" assay_cluster GTest::gtest nlohmann_json::nlohmann_json)
@@ -20,7 +19,7 @@ foreach(folder IN LISTS folders)
     set(subject assay_${folder})
   endif()
   add_executable(test_${folder} ${sources})
-  target_link_libraries(test_${folder} PRIVATE assay_test_support ${subject} ${ASSAY_LIBXC})
+  target_link_libraries(test_${folder} PRIVATE assay_test_support ${subject})
   add_test(NAME ${folder} COMMAND test_${folder})
   set_tests_properties(${folder} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
   if(folder STREQUAL gpu)

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
-
 #include "chem/atomic_grid.hpp"
 #include "chem/basis.hpp"
+#include "chem/functional.hpp"
+#include "dft/dispersion.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dft {
@@ -14,21 +14,13 @@ namespace {
 /// Tighter than this, the test is decided by rounding.
 constexpr double kTightestTolerance = 1e-13;
 
-std::string canonical_functional(const std::string& given) {
-  std::string name;
-  for (const unsigned char letter : given) {
-    if (std::isspace(letter) == 0) name += static_cast<char>(std::tolower(letter));
-  }
-  for (const char* alias : {"pbe", "pbe,pbe", "pbepbe", "gga_x_pbe,gga_c_pbe", "gga_x_pbe+gga_c_pbe"}) {
-    if (name == alias) return "pbe";
-  }
-  throw InputError(fmt::format("--xc: the functional '{}' is not available; there is: pbe", given));
-}
-
 }  // namespace
 
 Method resolve(Method method) {
-  method.xc = canonical_functional(method.xc);
+  const chem::Functional functional = chem::find_functional(method.xc);
+  require_dispersion(functional);
+  method.xc = functional.name;
+  if (method.xc != "pbe") throw InputError("--xc: only pbe is available");  // Until the engine runs the others.
   const chem::BasisSet basis = chem::BasisSet::load(method.basis);
   method.basis = basis.name();
   method.aux_basis =

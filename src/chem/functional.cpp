@@ -1,0 +1,197 @@
+#include "chem/functional.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "chem/functional_formula.hpp"
+#include "chem/functional_recipe.hpp"
+#include "chem/libxc.hpp"
+#include "chem/spelling.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::chem {
+namespace {
+
+using Model = Dispersion::Model;
+
+constexpr std::size_t kLongestName = 400;
+
+struct DispersionSuffix {
+  std::string_view suffix;
+  std::string_view title;
+  Model model;
+};
+
+constexpr auto kSuffixes = std::to_array<DispersionSuffix>({
+    {"d3bj", "D3(BJ)", Model::kD3Bj},
+    {"d3zero", "D3(0)", Model::kD3Zero},
+    {"d3bjm", "D3M(BJ)", Model::kD3BjModified},
+    {"d3zerom", "D3M(0)", Model::kD3ZeroModified},
+    {"d3op", "D3(op)", Model::kD3OptimizedPower},
+    {"d4", "D4", Model::kD4},
+});
+
+/// Names whose functional is not the one before the suffix. Their correction stands in for any VV10.
+struct Refitted {
+  std::string_view name;
+  std::string_view formula;
+  Model model;
+  std::string_view parameters;
+};
+
+constexpr auto kRefitted = std::to_array<Refitted>({
+    {"wb97m-d3bj", "wb97m-v", Model::kD3Bj, "wb97m"},
+    {"wb97x-d3bj", "wb97x-v", Model::kD3Bj, "wb97x"},
+    {"b97m-d3bj", "b97m-v", Model::kD3Bj, "b97m"},
+    {"wb97x-d3", "hyb_gga_xc_wb97x_d3", Model::kD3Zero, "wb97x"},
+    {"wb97m-d4", "wb97m-v", Model::kD4, "wb97m"},
+    {"wb97x-d4", "wb97x", Model::kD4, "wb97x-2008"},
+    {"b97m-d4", "b97m-v", Model::kD4, "b97m"},
+});
+
+/// Lower case without blanks, and with what papers print turned into what programs read.
+std::string normalized(const std::string& name) {
+  constexpr auto kSpellings = std::to_array<std::array<std::string_view, 2>>({
+      {"\u03c9", "w"},
+      {"\u00b2", "2"},
+      {"\u2010", "-"},
+      {"\u2011", "-"},
+      {"\u2013", "-"},
+      {"\u2212", "-"},
+      {"\u00a0", ""},
+      {"d3(bj)", "d3bj"},
+      {"d3(0)", "d3zero"},
+  });
+  std::string text = lower_case(name);
+  std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
+  for (const auto& [printed, typed] : kSpellings) {
+    for (auto at = text.find(printed); at != std::string::npos; at = text.find(printed, at)) {
+      text.replace(at, printed.size(), typed);
+    }
+  }
+  return text;
+}
+
+void add_component(Functional& functional, const LibxcComponent& component) {
+  const LibxcFunctional libxc(component.id, 1);
+  if (const std::string obstacle = libxc.obstacle(); !obstacle.empty()) throw InputError(libxc.name() + " " + obstacle);
+  functional.needs_tau |= libxc.needs_tau();
+  const auto exact = libxc.exact_exchange();
+  functional.exact_short_range += component.weight * exact.short_range;
+  functional.exact_long_range += component.weight * exact.long_range;
+  if (exact.omega != 0) {
+    if (functional.omega != 0 && functional.omega != exact.omega) {
+      throw InputError("its parts separate ranges at different values of omega");
+    }
+    functional.omega = exact.omega;
+  }
+  if (libxc.vv10()) {
+    if (functional.vv10 || component.weight != 1)
+      throw InputError("a part with VV10 can stand only once, with weight 1");
+    functional.vv10 = libxc.vv10();
+  }
+}
+
+Functional without_dispersion(std::string_view text) {
+  const std::string key = folded(text);
+  if (key == "wb97xd" || key == "b973c" || text.ends_with("-3c")) {
+    throw InputError("it needs a correction that is not available; those available are D3 and D4, as in wb97x-d3bj");
+  }
+  const Formula formula = parse_formula(text);
+  Functional functional;
+  functional.name = usual_name(formula, text);
+  functional.components = formula.components;
+  functional.has_semilocal_part = !formula.components.empty();
+  functional.exact_short_range = functional.exact_long_range = formula.hartree_fock;
+  for (const LibxcComponent& component : formula.components) add_component(functional, component);
+  functional.runs_on_device = device_recipe(functional.components).has_value();
+  return functional;
+}
+
+Functional refitted(const Refitted& entry) {
+  Functional functional = without_dispersion(entry.formula);
+  functional.name = entry.name;
+  functional.vv10.reset();
+  functional.dispersion = {entry.model, std::string(entry.parameters), entry.model == Model::kD4};
+  return functional;
+}
+
+/// D4 has a three-body term and D3 has none, unless the suffix ends in 2b or atm.
+Functional with_dispersion(std::string_view base, std::string_view suffix) {
+  const bool with_atm = suffix.ends_with("atm");
+  const bool without_atm = suffix.ends_with("2b");
+  const std::string_view plain = suffix.substr(0, suffix.size() - (with_atm ? 3 : 0) - (without_atm ? 2 : 0));
+  const auto entry = std::ranges::find(kSuffixes, plain, &DispersionSuffix::suffix);
+  if (entry == kSuffixes.end()) {
+    throw InputError(
+        fmt::format("{} does not name one dispersion correction: write -d3bj, -d3zero, -d3bjm, -d3zerom, -d3op or -d4",
+                    excerpt(suffix)));
+  }
+  const auto special = std::ranges::find(kRefitted, fmt::format("{}-{}", base, plain), &Refitted::name);
+  Functional functional = special != kRefitted.end() ? refitted(*special) : without_dispersion(base);
+  if (functional.vv10) throw InputError("VV10 already accounts for dispersion; wb97m-d3bj and its like replace it");
+  Dispersion dispersion = functional.dispersion.value_or(Dispersion{entry->model, folded(functional.name)});
+  dispersion.three_body = with_atm || (entry->model == Model::kD4 && !without_atm);
+  functional.name = fmt::format("{}-{}", functional.dispersion ? std::string(base) : functional.name, suffix);
+  functional.dispersion = dispersion;
+  return functional;
+}
+
+Functional read_name(const std::string& name) {
+  if (name.size() > kLongestName) throw InputError(fmt::format("a name has at most {} characters", kLongestName));
+  const std::string text = normalized(name);
+  for (const Refitted& entry : kRefitted) {
+    if (folded(entry.name) == folded(text)) return refitted(entry);
+  }
+  const std::size_t dash = std::min(text.find("-d3"), text.find("-d4"));
+  if (dash == std::string::npos) return without_dispersion(text);
+  return with_dispersion(text.substr(0, dash), folded(text.substr(dash + 1)));
+}
+
+}  // namespace
+
+Functional find_functional(const std::string& name) {
+  try {
+    return read_name(name);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--xc {}: {}", excerpt(name), error.what()));
+  }
+}
+
+std::string describe_components(const Functional& functional) {
+  std::string text;
+  const auto append = [&](std::string_view separator, const std::string& part) {
+    text += fmt::format("{}{}", text.empty() ? "" : separator, part);
+  };
+  for (const auto& [id, weight] : functional.components) {
+    append(" + ", fmt::format("{}{} ({})", weight == 1 ? "" : fmt::format("{:.12g} ", weight),
+                              LibxcFunctional(id, 1).name(), id));
+  }
+  if (functional.omega != 0) {
+    append("; ", fmt::format("exact exchange {:.12g} at short range and {:.12g} at long range, omega {:.12g}",
+                             functional.exact_short_range, functional.exact_long_range, functional.omega));
+  } else if (functional.exact_short_range != 0) {
+    append("; ", fmt::format("exact exchange {:.12g}", functional.exact_short_range));
+  }
+  if (functional.vv10) append("; ", fmt::format("VV10 with b {} and C {}", functional.vv10->b, functional.vv10->c));
+  return text;
+}
+
+std::string describe_dispersion(const Functional& functional) {
+  if (!functional.dispersion) return {};
+  const Dispersion& dispersion = *functional.dispersion;
+  return fmt::format("{} with the parameters of {}, {}",
+                     std::ranges::find(kSuffixes, dispersion.model, &DispersionSuffix::model)->title,
+                     dispersion.parameters, dispersion.three_body ? "two- and three-body" : "two-body");
+}
+
+std::string speed_note(const Functional& functional) {
+  if (functional.runs_on_device) return {};
+  return fmt::format("{} has no formulas for the GPU, so libxc evaluates it on the host, which is slower",
+                     functional.name);
+}
+
+}  // namespace assay::chem

@@ -1,0 +1,39 @@
+// A library that is opened when it is first needed.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <string>
+
+#include "kernels/api/error.hpp"
+
+namespace assay::dft {
+
+/// Stays open until the program ends.
+class SharedLibrary {
+ public:
+  /// Tries `path`, and then its file name on the loader's own search path. Throws InputError ending in `advice`.
+  SharedLibrary(const std::filesystem::path& path, const std::string& advice)
+      : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+    if (handle_ != nullptr) return;
+    const std::string reason = dlerror();
+    handle_ = dlopen(path.filename().c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle_ == nullptr) throw InputError(reason + "; " + advice);
+  }
+
+  template <typename Function>
+  [[nodiscard]] Function* find(const char* name) const {
+    void* symbol = dlsym(handle_, name);
+    if (symbol == nullptr) throw InputError(dlerror());
+    return reinterpret_cast<Function*>(symbol);
+  }
+
+ private:
+  void* handle_;
+};
+
+}  // namespace assay::dft
+
+/// The function `name` of a library, with the type that its header declares.
+#define ASSAY_SYMBOL(library, name) (library).find<decltype(name)>(#name)
