@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Writes the made-up sets in tests/dataset/fixtures/, in the published layouts and with NumPy's and h5py's own writers.
 
-Each holds the same two frames of hydronium with the same labels, in the units and conventions of its layout.
+All but water.h5 hold the same two frames of hydronium with the same labels, in the units and conventions of its layout.
 """
 
 import pathlib
@@ -63,10 +63,13 @@ def write_published() -> None:
         "conformations": (ANGSTROM / BOHR).astype("f4"),
         "dft_total_energy": HARTREE,
         "dft_total_gradient": -HARTREE_PER_BOHR,
+        "mbis_dipoles": HARTREE_PER_BOHR,
+        "mayer_indices": np.ones((2, 4, 4)),
         "smiles": ["[O+:1]([H:2])([H:3])[H:4]"],
     }
+    units = {"ion/conformations": "bohr", "ion/mbis_dipoles": "e*bohr"}
     empty = {"atomic_numbers": NUMBERS, "conformations": np.zeros(0)}
-    write_hdf5("spice.h5", under("ion", spice) | under("none", empty), {"ion/conformations": "bohr"})
+    write_hdf5("spice.h5", under("ion", spice) | under("none", empty), units)
     write_hdf5("spice_input.h5", under("ion", {"atomic_numbers": NUMBERS, "conformations": ANGSTROM / 10}))
     labels = {"wb97x_dz.energy": HARTREE, "wb97x_dz.forces": HARTREE_PER_BOHR / BOHR, "hf_dz.energy": [-76.0, np.nan]}
     write_hdf5("ani1x.h5", under("H3O1", {"atomic_numbers": NUMBERS, "coordinates": ANGSTROM} | labels))
@@ -78,15 +81,26 @@ def write_published() -> None:
         labels = {"ePBE0+MBD": HARTREE[i : i + 1] * EV, "totFOR": HARTREE_PER_BOHR[i] * EV / BOHR}
         qm7x |= under(f"1/Geom-m1-i1-c{i}", {"atNUM": NUMBERS, "atXYZ": ANGSTROM[i]} | labels)
         qhflow |= under(f"sample_{i}", {"atomic_numbers": NUMBERS[:, None], "positions": ANGSTROM[i]})
+        qhflow |= under(f"sample_{i}", {"forces_ha_bohr": HARTREE_PER_BOHR[i], "overlap": np.eye(5)})
     write_hdf5("qm7x.h5", qm7x)
-    write_hdf5("qhflow2.h5", qhflow)
+    write_hdf5("qhflow2.h5", qhflow | {"splits/train_indices": [0]})
+    with h5py.File(FOLDER / "qhflow2.h5", "a") as file:
+        for i in (0, 1):
+            file[f"sample_{i}"].attrs.update({"energy_ha": HARTREE[i], "idx": 7 * i})
+
+
+def write_three_atoms() -> None:
+    """Arrays whose shapes do not tell whether they belong to atoms or to molecules."""
+    arrays = {"atomic_numbers": NUMBERS[:3], "coordinates": ANGSTROM[:, :3], "charge": [0, 1], "multiplicity": 2}
+    arrays |= {"wb97x_dz.cm5_charges": [[-1, 0.5, 0.5], [0, 0.25, 0.75]], "wb97x_dz.dipole": [[1, 2, 3], [4, 5, 6]]}
+    write_hdf5("water.h5", under("H2O1", arrays))
 
 
 def write_own() -> None:
     molecules = {"natoms": np.array([4, 4], "u1"), "name": np.array([b"first", b"2nd"]), "charge": [1.0, 1.0]}
     molecules |= {"energy": HARTREE * EV, "split": ["train", "test"]}
     atoms = {"numbers": np.tile(NUMBERS, 2), "positions": (ANGSTROM / BOHR).reshape(8, 3).astype("f4")}
-    atoms |= {"forces": HARTREE_PER_BOHR.reshape(8, 3)}
+    atoms |= {"forces": HARTREE_PER_BOHR.reshape(8, 3), "tags": np.arange(8)}
     datasets = under("molecules", molecules) | under("atoms", atoms)
     write_hdf5("own.h5", datasets, {"atoms/positions": "Bohr", "molecules/energy": "eV"})
     write_hdf5("own_miscounted.h5", datasets | {"molecules/natoms": [4, 5]}, {"atoms/positions": "bohr"})
@@ -96,4 +110,5 @@ def write_own() -> None:
 if __name__ == "__main__":
     write_npz()
     write_published()
+    write_three_atoms()
     write_own()

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Installs what `build` or `lint` needs on Debian and Ubuntu. Without the right to, prints the command and fails.
+# Installs what `build`, `lint` or the test with `ase` needs on Debian and Ubuntu.
+# Without the right to, prints the command and fails.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -74,5 +75,6 @@ case ${1:-build} in
     advise_on_cuda
     ;;
   lint) set_up_linters ;;
-  *) echo "usage: $0 build|lint" >&2 && exit 2 ;;
+  ase) install_missing python3-ase ;;
+  *) echo "usage: $0 build|lint|ase" >&2 && exit 2 ;;
 esac

@@ -74,6 +74,8 @@ void entry_fields(auto& code, auto& e) {
        e.reference_forces);
 }
 
+void atom_array_fields(auto& code, auto& a) { code(a.name, a.type, a.width, a.units, a.numbers); }
+
 void result_fields(auto& code, auto& r) {
   code(r.status, r.message, r.energy, r.homo, r.lumo, r.dipole, r.gradient_norm, r.cycles, r.nao, r.forces,
        r.dispersion_energy, r.spin_squared, r.spin_channels, r.scf_method, r.mulliken_charges);
@@ -102,6 +104,12 @@ std::string encode(const Settings& settings) {
 std::string encode(const Entry& entry) {
   Encoder encoder;
   entry_fields(encoder, entry);
+  encoder(static_cast<std::uint32_t>(entry.atom_arrays.size()));
+  for (const AtomArray& array : entry.atom_arrays) {
+    atom_array_fields(encoder, array);
+    encoder(static_cast<std::uint32_t>(array.texts.size()));
+    for (const std::string& text : array.texts) encoder(text);
+  }
   return std::move(encoder).bytes();
 }
 
@@ -131,6 +139,11 @@ Entry decode_entry(std::string_view payload) {
   Decoder decoder(payload);
   Entry entry;
   entry_fields(decoder, entry);
+  for (auto arrays = decoder.get<std::uint32_t>(); arrays > 0; --arrays) {
+    AtomArray& array = entry.atom_arrays.emplace_back();
+    atom_array_fields(decoder, array);
+    for (auto texts = decoder.get<std::uint32_t>(); texts > 0; --texts) decoder(array.texts.emplace_back());
+  }
   return entry;
 }
 

@@ -12,6 +12,7 @@
 
 #include "chem/molecule.hpp"
 #include "chem/result.hpp"
+#include "dataset/atom_array.hpp"
 #include "dataset/matrix_array.hpp"
 
 namespace assay::dataset {
@@ -28,8 +29,9 @@ struct Entry {
   int multiplicity = 1;
   double reference_energy = kMissing;           ///< The input's label, in hartree.
   std::vector<chem::Vector3> reference_forces;  ///< In hartree/bohr; empty if the input has none.
-  std::optional<chem::MoleculeResult> result;   ///< Without its matrices.
-  std::vector<StoredBlock> blocks;              ///< Where those are.
+  std::vector<AtomArray> atom_arrays;
+  std::optional<chem::MoleculeResult> result;  ///< Without its matrices.
+  std::vector<StoredBlock> blocks;             ///< Where those are.
 
   [[nodiscard]] chem::Molecule molecule() const;
 };

@@ -4,12 +4,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "chem/elements.hpp"
 #include "chem/text.hpp"
 #include "dataset/key_values.hpp"
 #include "dataset/limits.hpp"
+#include "kernels/api/error.hpp"
 
 namespace assay::dataset {
 namespace {
@@ -27,12 +30,50 @@ std::vector<int> next_elements(Array& array, std::int64_t rows) {
   return numbers;
 }
 
+bool names_charge(const std::string& key) {
+  return chem::lower_case(key) == "charge" || chem::lower_case(key) == "total_charge";
+}
+
+bool names_multiplicity(const std::string& key) {
+  const std::string lower = chem::lower_case(key);
+  return lower == "multiplicity" || lower == "mult" || lower == "spin_multiplicity";
+}
+
+/// Decides where the shape cannot, as between the charges and the dipole of a molecule of three atoms.
+bool names_atom_values(const std::string& key) {
+  constexpr std::array<std::string_view, 12> kMarks = {"charge", "force", "gradient", "mbis",  "0for", "wfor",
+                                                       "hchg",   "hvol",  "hrat",     "hvdip", "atc6", "atpol"};
+  const std::string lower = chem::lower_case(key);
+  return key == "hDIP" || key == "vdwR" ||
+         std::ranges::any_of(kMarks, [&](std::string_view mark) { return lower.find(mark) != std::string::npos; });
+}
+
+bool is_single(const Frames& frames) { return frames.positions->shape().size() == 2; }
+
+bool is_scalar(const Shape& shape) { return shape.empty() || shape == Shape{1}; }
+
+/// The shape of what an array holds for one conformation.
+std::optional<Shape> row_of(const Frames& frames, const Shape& shape) {
+  if (is_single(frames)) return shape;
+  if (shape.empty() || shape[0] != frames.count()) return std::nullopt;
+  return Shape(shape.begin() + 1, shape.end());
+}
+
+/// The number of values for each atom, if the row has an axis of atoms.
+std::optional<int> width_per_atom(const Frames& frames, const Shape& row) {
+  if (row.empty() || row[0] != frames.positions->shape()[is_single(frames) ? 0 : 1]) return std::nullopt;
+  const Shape rest(row.begin() + 1, row.end());
+  const bool of_pairs = rest == Shape{row[0]} && row[0] != 1 && row[0] != 3;
+  if (of_pairs || !Extras::suits_atom(rest)) return std::nullopt;
+  return static_cast<int>(std::accumulate(rest.begin(), rest.end(), std::int64_t{1}, std::multiplies()));
+}
+
 class FrameReader {
  public:
   explicit FrameReader(Frames& frames)
       : frames_(&frames),
         count_(frames.count()),
-        single_(frames.positions->shape().size() == 2),
+        single_(is_single(frames)),
         atoms_(frames.positions->shape()[single_ ? 0 : 1]) {
     if (atoms_ < 1 || atoms_ > kMostAtoms) {
       frames.positions->fail(
@@ -47,9 +88,17 @@ class FrameReader {
   void read(Reading& reading) {
     for (std::int64_t first = 0; first < count_;) {
       std::vector<Entry> block = read_block(first, std::min(kAtomsPerBlock / atoms_, count_ - first));
-      for (Entry& entry : block) {
+      const auto next = [&](Array* array) {
+        return array != nullptr ? array->next_integers(std::ssize(block)) : std::vector<int>();
+      };
+      const std::vector<int> charges = next(frames_->charges.get());
+      const std::vector<int> multiplicities = next(frames_->multiplicities.get());
+      for (std::size_t i = 0; i < block.size(); ++i) {
         if (reading.full()) return;
-        reading.emit(entry, frames_->stated);
+        Stated stated = frames_->stated;
+        if (!charges.empty()) stated.charge = charges[i];
+        if (!multiplicities.empty()) stated.multiplicity = multiplicities[i];
+        reading.emit(block[i], stated);
       }
       first += std::ssize(block);
     }
@@ -75,7 +124,7 @@ class FrameReader {
       const auto own_numbers = numbers.begin() + (shared_numbers_.empty() ? i * atoms_ : 0);
       entry.numbers.assign(own_numbers, own_numbers + atoms_);
       entry.positions_angstrom = take_vectors(positions_left, atoms_, 1);
-      if (frames.energies) entry.reference_energy = energies[i] * frames.units.energy;
+      entry.reference_energy = frames.energies ? energies[i] * frames.units.energy : frames.only_energy;
       if (frames.forces) entry.reference_forces = take_vectors(forces_left, atoms_, frames.units.force);
       drop_if_missing(entry.reference_forces);
     }
@@ -91,25 +140,6 @@ class FrameReader {
 };
 
 }  // namespace
-
-bool ExtraColumns::fits(const Shape& shape, std::int64_t molecules) {
-  return shape == Shape{molecules} || shape == Shape{molecules, 1} || shape == Shape{molecules, 3};
-}
-
-void ExtraColumns::add(std::string key, std::unique_ptr<Array> array) {
-  if (array->kind() != Array::Kind::kOther) columns_.emplace_back(std::move(key), std::move(array));
-}
-
-void ExtraColumns::append_to(std::vector<Entry>& entries) {
-  for (const auto& [key, array] : columns_) {
-    const std::vector<std::string> texts = array->next_texts(std::ssize(entries));
-    const auto width = static_cast<std::size_t>(array->row_size());
-    for (std::size_t i = 0; i < entries.size(); ++i) {
-      append_key_value(entries[i].extra, key,
-                       fmt::format("{}", fmt::join(std::span(texts).subspan(i * width, width), " ")));
-    }
-  }
-}
 
 std::vector<chem::Vector3> take_vectors(std::span<const double>& values, std::size_t count, double scale) {
   std::vector<chem::Vector3> vectors(count);
@@ -133,6 +163,39 @@ std::int64_t Frames::count() const {
   if (shape[0] > kMostMolecules)
     positions->fail(fmt::format("holds more than the limit of {} molecules", kMostMolecules));
   return shape.size() == 2 ? 1 : shape[0];
+}
+
+bool Frames::can_take(const Shape& shape) const {
+  const auto row = row_of(*this, shape);
+  return is_scalar(shape) || (row && (Extras::suits_molecule(*row) || width_per_atom(*this, *row)));
+}
+
+void Frames::take(const std::string& key, const std::string& value) {
+  if (!names_charge(key) && !names_multiplicity(key)) {
+    append_key_value(shared_extra, key, value);
+    return;
+  }
+  const auto number = chem::parse_integer(value);
+  if (!number || *number != static_cast<int>(*number))
+    throw InputError(fmt::format("{}: {} must be a whole number, not {}", source, key, chem::excerpt(value)));
+  (names_charge(key) ? stated.charge : stated.multiplicity) = static_cast<int>(*number);
+}
+
+void Frames::take(const std::string& key, std::unique_ptr<Array> array, const Settings& attributes) {
+  if (count() == 0 || !can_take(array->shape()) || array->kind() == Array::Kind::kOther) return;
+  const Shape row = row_of(*this, array->shape()).value_or(Shape());
+  const auto width = width_per_atom(*this, row);
+  if (is_scalar(array->shape())) {
+    take(key, array->next_texts(1)[0]);
+  } else if (is_scalar(row) && (names_charge(key) || names_multiplicity(key))) {
+    (names_charge(key) ? charges : multiplicities) = std::move(array);
+  } else if (width && (!Extras::suits_molecule(row) || names_atom_values(key))) {
+    extra.add_atom_values(key, std::move(array), *width, attributes);
+  } else if (is_single(*this)) {
+    append_key_value(shared_extra, key, fmt::format("{}", fmt::join(array->next_texts(array->rows()), " ")));
+  } else {
+    extra.add_keys(key, std::move(array));
+  }
 }
 
 void read_frames(Frames& frames, Reading& reading) {

@@ -4,30 +4,14 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "dataset/array.hpp"
+#include "dataset/extras.hpp"
 #include "dataset/reading.hpp"
 #include "dataset/units.hpp"
 
 namespace assay::dataset {
-
-/// Arrays with a value or a short vector for each molecule, which become its extra keys.
-class ExtraColumns {
- public:
-  /// Whether an array of this shape holds a value for each of the molecules.
-  static bool fits(const Shape& shape, std::int64_t molecules);
-
-  /// Passes over an array that holds neither numbers nor text.
-  void add(std::string key, std::unique_ptr<Array> array);
-
-  /// Appends the next rows to the entries' extra keys.
-  void append_to(std::vector<Entry>& entries);
-
- private:
-  std::vector<std::pair<std::string, std::unique_ptr<Array>>> columns_;
-};
 
 /// Takes `count` vectors off the front of `values`, scaled.
 std::vector<chem::Vector3> take_vectors(std::span<const double>& values, std::size_t count, double scale);
@@ -36,19 +20,31 @@ std::vector<chem::Vector3> take_vectors(std::span<const double>& values, std::si
 void drop_if_missing(std::vector<chem::Vector3>& forces);
 
 struct Frames {
-  std::unique_ptr<Array> positions;  ///< (M, N, 3), or (N, 3) for a single conformation.
-  std::unique_ptr<Array> numbers;    ///< (N) or (M, N): atomic numbers or symbols.
-  std::unique_ptr<Array> energies;   ///< Optional.
-  std::unique_ptr<Array> forces;     ///< Optional.
+  std::unique_ptr<Array> positions;       ///< (M, N, 3), or (N, 3) for a single conformation.
+  std::unique_ptr<Array> numbers;         ///< (N) or (M, N): atomic numbers or symbols.
+  std::unique_ptr<Array> energies;        ///< Optional.
+  std::unique_ptr<Array> forces;          ///< Optional.
+  std::unique_ptr<Array> charges;         ///< Optional, in place of that in `stated`.
+  std::unique_ptr<Array> multiplicities;  ///< Likewise.
+  double only_energy = kMissing;          ///< In hartree, of a single conformation without `energies`.
   LabelUnits units;
   Stated stated;
   std::string name;          ///< If empty, the file's.
   std::string source;        ///< A conformation's number is added to it, as to the name.
   std::string shared_extra;  ///< Keys that hold for every conformation.
-  ExtraColumns extra;
+  Extras extra;
 
   /// M, after a check of the positions' shape.
   [[nodiscard]] std::int64_t count() const;
+
+  /// Whether take() has a use for an array of this shape; any other need not be opened.
+  [[nodiscard]] bool can_take(const Shape& shape) const;
+
+  /// Takes any other array of the input as charges, multiplicities, extra keys or per-atom values, if it can be that.
+  void take(const std::string& key, std::unique_ptr<Array> array, const Settings& attributes = {});
+
+  /// The same for one value that holds for every conformation.
+  void take(const std::string& key, const std::string& value);
 };
 
 void read_frames(Frames& frames, Reading& reading);

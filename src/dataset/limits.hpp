@@ -10,6 +10,10 @@ inline constexpr std::int64_t kMostMolecules = 200'000'000;
 inline constexpr std::int64_t kLongestLineBytes = std::int64_t{1} << 20;
 inline constexpr std::int64_t kLargestUnpackedBytes = std::int64_t{32} << 30;
 
+/// Per-atom arrays beyond these are left behind: values for an atom, and different arrays in an input.
+inline constexpr int kWidestAtomArray = 9;
+inline constexpr int kMostAtomArrays = 64;
+
 /// For what must be in memory at once: a block of rows, a chunk of an HDF5 dataset, or an .npz array in Fortran order.
 inline constexpr std::int64_t kLargestPieceBytes = std::int64_t{1} << 30;
 

@@ -7,7 +7,6 @@
 
 #include "chem/text.hpp"
 #include "dataset/frames.hpp"
-#include "dataset/key_values.hpp"
 #include "dataset/npy.hpp"
 #include "dataset/reading.hpp"
 #include "kernels/api/error.hpp"
@@ -63,21 +62,10 @@ class Archive {
     return *size;
   }
 
-  /// A single whole number for the whole trajectory.
-  std::optional<int> take_integer(const std::string& name) {
-    const auto array = take(name);
-    return array ? std::optional(array->require_shape({}).next_integers(1)[0]) : std::nullopt;
-  }
-
   void take_rest_as_extra(Frames& frames) {
     while (!members_.empty()) {
       const std::string name = members_.begin()->first;
-      auto array = take(name);
-      if (ExtraColumns::fits(array->shape(), frames.count())) {
-        frames.extra.add(name, std::move(array));
-      } else if (array->shape().empty() && array->kind() != Array::Kind::kOther) {
-        append_key_value(frames.shared_extra, name, array->next_texts(1)[0]);
-      }
+      frames.take(name, take(name));
     }
   }
 
@@ -99,9 +87,7 @@ void read_npz(std::istream& stream, Reading& reading) {
   frames.energies = archive.take(layout.energies);
   frames.forces = archive.take(layout.forces);
   const auto& forced_unit = reading.options().angstrom_per_unit;
-  frames.stated = {.angstrom_per_unit = forced_unit ? *forced_unit : archive.take_unit("r_unit", length_in_angstrom, 1),
-                   .charge = archive.take_integer("charge"),
-                   .multiplicity = archive.take_integer("multiplicity")};
+  frames.stated.angstrom_per_unit = forced_unit ? *forced_unit : archive.take_unit("r_unit", length_in_angstrom, 1);
   frames.units = with_angstrom(archive.take_unit("e_unit", energy_in_hartree, kKcalAngstrom.energy));
   frames.units.force /= frames.stated.angstrom_per_unit;
   archive.take_rest_as_extra(frames);

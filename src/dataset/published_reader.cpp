@@ -7,7 +7,7 @@
 
 #include "chem/text.hpp"
 #include "dataset/frames.hpp"
-#include "dataset/key_values.hpp"
+#include "dataset/settings.hpp"
 
 namespace assay::dataset {
 namespace {
@@ -29,7 +29,7 @@ constexpr std::array<Layout, 5> kLayouts = {{
     {"ANI-1x", "atomic_numbers", "coordinates", "wb97x_dz.energy", "wb97x_dz.forces", with_angstrom(1)},
     {"ANI-2x", "species", "coordinates", "energies", "forces", with_angstrom(1)},
     {"QM7-X", "atNUM", "atXYZ", "ePBE0+MBD", "totFOR", kEvAngstrom},
-    {"QHFlow2", "atomic_numbers", "positions", "", "", {}},
+    {"QHFlow2", "atomic_numbers", "positions", "energy_ha", "forces_ha_bohr", {}},
 }};
 
 bool contains(const std::vector<std::string>& names, std::string_view name) {
@@ -60,18 +60,18 @@ int spice_charge(const Node& group) {
   return *charge;
 }
 
-Stated stated_in(const Node& group, const Layout& layout, const ReadOptions& options) {
+void complete_stated(const Node& group, const Layout& layout, const ReadOptions& options, Frames& frames) {
   const bool spice = layout.set == "SPICE";
-  Stated stated;
-  if (spice && (group.has("smiles") || !options.charge)) stated.charge = spice_charge(group);
-  if (options.angstrom_per_unit) return stated;
+  Stated& stated = frames.stated;
+  if (spice && !stated.charge && !frames.charges && (group.has("smiles") || !options.charge))
+    stated.charge = spice_charge(group);
+  if (options.angstrom_per_unit) return;
   const Node positions = group.child(layout.positions);
   const auto unit = positions.unit(length_in_angstrom);
   if (spice && !unit && !group.has(layout.energies)) {
     positions.fail("has no attribute 'units', and SPICE uses both bohr and nm; give --units");
   }
   stated.angstrom_per_unit = unit.value_or(spice ? chem::kAngstromPerBohr : 1);
-  return stated;
 }
 
 void add_labels(const Node& group, const Layout& layout, const std::vector<std::string>& names, Frames& frames) {
@@ -91,14 +91,14 @@ void add_extra(const Node& group, const Layout& layout, const std::vector<std::s
     if (name == layout.numbers || name == layout.positions || name == layout.energies || name == layout.forces)
       continue;
     const Node node = group.child(name);
-    if (node.is_group()) continue;
-    const Shape shape = node.shape();
-    const bool per_atom = frames.positions->shape().size() == 2 && shape.size() == 2;
-    if (shape.empty() || shape == Shape{1}) {
-      const auto array = group.array(name);
-      if (array->kind() != Array::Kind::kOther) append_key_value(frames.shared_extra, name, array->next_texts(1)[0]);
-    } else if (!per_atom && ExtraColumns::fits(shape, frames.count())) {
-      frames.extra.add(name, group.array(name));
+    if (!node.is_group() && frames.can_take(node.shape())) frames.take(name, group.array(name), node.attributes());
+  }
+  const Settings attributes = group.attributes();
+  for (const auto& [name, value] : attributes) {
+    if (name == layout.energies && std::holds_alternative<double>(value) && frames.count() == 1) {
+      frames.only_energy = std::get<double>(value) * layout.units.energy;
+    } else {
+      frames.take(name, setting_text(attributes, name));
     }
   }
 }
@@ -110,9 +110,9 @@ void read_molecule(const Node& group, const Layout& layout, const std::vector<st
   if (frames.count() == 0) return;
   frames.name = group.path().substr(group.path().rfind('/') + 1);
   frames.source = fmt::format("{}:{}", reading.path(), group.path());
-  frames.stated = stated_in(group, layout, reading.options());
   add_labels(group, layout, names, frames);
   add_extra(group, layout, names, frames);
+  complete_stated(group, layout, reading.options(), frames);
   read_frames(frames, reading);
 }
 
@@ -129,7 +129,8 @@ void read_group(const Node& group, int depth, Reading& reading) {  // NOLINT(mis
     if (reading.full()) return;
     if (const Node child = group.child(name); child.is_group()) read_group(child, depth + 1, reading);
   }
-  if (depth == 0 || reading.count_in_file() > before) return;
+  const bool of_qhflow = group.path() == "/metadata" || group.path() == "/splits";
+  if (depth == 0 || of_qhflow || reading.count_in_file() > before) return;
   reading.warn_once("group",
                     fmt::format("{}: the group {} holds no molecule and is passed over", reading.path(), group.path()));
 }

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <utility>
 
+#include "chem/text.hpp"
 #include "chem/validation.hpp"
 #include "dataset/encoding.hpp"
 #include "dataset/limits.hpp"
@@ -59,6 +61,26 @@ void Reading::warn_once(const std::string& topic, const std::string& message) {
   if (topics_.insert(topic).second) options_.warn(message);
 }
 
+void Reading::tidy_atom_arrays(Entry& entry) {
+  std::set<std::string> names;
+  for (AtomArray& array : std::exchange(entry.atom_arrays, {})) {
+    make_plain_name(array.name);
+    while (!names.insert(array.name).second) array.name += '_';
+    make_utf8(array.units);
+    std::ranges::for_each(array.texts, make_utf8);
+    if (array.width <= kWidestAtomArray && std::ssize(atom_array_kinds_) < kMostAtomArrays)
+      atom_array_kinds_.insert(array.kind());
+    if (atom_array_kinds_.contains(array.kind())) {
+      entry.atom_arrays.push_back(std::move(array));
+    } else {
+      warn_once(
+          "arrays",
+          fmt::format("{}: the per-atom array {} is not carried through; the limit is {} arrays of {} values an atom",
+                      entry.source, chem::excerpt(array.name), kMostAtomArrays, kWidestAtomArray));
+    }
+  }
+}
+
 void Reading::emit(Entry& entry, const Stated& stated) {
   if (count_ == kMostMolecules)
     throw InputError(fmt::format("{}: the input holds more than the limit of {} molecules", path_, kMostMolecules));
@@ -79,6 +101,7 @@ void Reading::emit(Entry& entry, const Stated& stated) {
   }
   if (entry.name.empty()) entry.name = fmt::format("{}-{}", stem_, count_in_file_);
   for (std::string* text : {&entry.name, &entry.source, &entry.extra}) make_utf8(*text);
+  tidy_atom_arrays(entry);
 
   ++count_;
   ++count_in_file_;

@@ -54,12 +54,15 @@ class Reading {
   void warn_once(const std::string& topic, const std::string& message);
 
  private:
+  void tidy_atom_arrays(Entry& entry);
+
   ReadOptions options_;
   EntrySink sink_;
   std::int64_t count_ = 0;
   bool charge_used_ = false;
   bool multiplicity_used_ = false;
   std::set<std::string> topics_;
+  std::set<std::string> atom_array_kinds_;
 
   std::string path_;
   std::string stem_;

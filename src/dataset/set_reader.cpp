@@ -55,6 +55,13 @@ class Table {
   [[nodiscard]] const Node& group() const { return group_; }
   [[nodiscard]] bool has(const std::string& name) const { return arrays_.contains(name); }
 
+  /// Nothing unless the node is a dataset with as many rows as the table.
+  [[nodiscard]] std::optional<Shape> row_shape(const Node& node) const {
+    const Shape shape = node.is_group() ? Shape() : node.shape();
+    if (shape.empty() || shape[0] != rows_) return std::nullopt;
+    return Shape(shape.begin() + 1, shape.end());
+  }
+
   void require(std::initializer_list<const char*> names) const {
     for (const char* name : names) {
       if (!has(name)) group_.fail(fmt::format("the dataset {} is missing", name));
@@ -140,6 +147,25 @@ class SetReader {
     return total;
   }
 
+  void open_extra_keys() {
+    for (const std::string& name : molecules_.group().child_names()) {
+      const auto row = molecules_.row_shape(molecules_.group().child(name));
+      if (!molecules_.has(name) && row && Extras::suits_molecule(*row))
+        extra_.add_keys(name, molecules_.group().array(name));
+    }
+  }
+
+  void open_atom_values(const Node& group) {
+    for (const std::string& name : group.child_names()) {
+      const Node node = group.child(name);
+      const auto row = atoms_.row_shape(node);
+      if ((group.path() == "/atoms" && atoms_.has(name)) || !row || !Extras::suits_atom(*row)) continue;
+      auto array = group.array(name);
+      const auto width = static_cast<int>(array->row_size());
+      extra_.add_atom_values(name, std::move(array), width, node.attributes());
+    }
+  }
+
   void open_columns() {
     molecules_.open(
         {"natoms", "name", "source", "extra", "charge", "multiplicity", "reference_energy", "energy", "status"});
@@ -152,12 +178,10 @@ class SetReader {
       atoms_.open({"mulliken_charges"});
       molecules_.open({"dipole"}, 3);
     }
-    for (const std::string& name : molecules_.group().child_names()) {
-      const Node node = molecules_.group().child(name);
-      if (!molecules_.has(name) && !node.is_group() && ExtraColumns::fits(node.shape(), std::ssize(counts_))) {
-        extra_.add(name, molecules_.group().array(name));
-      }
-    }
+    open_extra_keys();
+    open_atom_values(atoms_.group());
+    if (atoms_.group().has("extra") && atoms_.group().child("extra").is_group())
+      open_atom_values(atoms_.group().child("extra"));
     if (reading_->options().angstrom_per_unit) return;
     const Node positions = atoms_.group().child("positions");
     const auto unit = positions.unit(length_in_angstrom);
@@ -174,8 +198,8 @@ class SetReader {
     spread(molecules_.texts("extra", count), entries, [](Entry& e, std::string text) { e.extra = std::move(text); });
     spread(molecules_.integers("charge", count), stated, [](Stated& s, int value) { s.charge = value; });
     spread(molecules_.integers("multiplicity", count), stated, [](Stated& s, int value) { s.multiplicity = value; });
-    extra_.append_to(entries);
     read_geometries(counts, atoms, entries);
+    extra_.append_to(entries);
     read_labels("reference_", atoms, entries,
                 [](Entry& e) { return std::tie(e.reference_energy, e.reference_forces); });
     if (molecules_.has("status")) {
@@ -283,7 +307,7 @@ class SetReader {
   std::vector<int> counts_;
   Table molecules_;
   Table atoms_;
-  ExtraColumns extra_;
+  Extras extra_;
   std::optional<MatrixLocator> matrices_;
   double angstrom_per_unit_ = 1;
 };

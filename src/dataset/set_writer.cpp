@@ -1,6 +1,7 @@
 // Our own HDF5 layout, with or without results (docs/datasets.md).
 #include <cmath>
 
+#include "dataset/atom_columns.hpp"
 #include "dataset/hdf5_output.hpp"
 #include "dataset/matrix_output.hpp"
 #include "dataset/settings.hpp"
@@ -116,6 +117,7 @@ class SetWriter final : public Writer {
     charge_.push(entry.charge);
     multiplicity_.push(entry.multiplicity);
     if (results_) results_->push(published_result(entry), entry.numbers.size());
+    atom_arrays_.push(entry);
     matrices_.push(entry);
     return true;
   }
@@ -125,7 +127,7 @@ class SetWriter final : public Writer {
     reference_energy_.close(natoms_.rows());
     reference_forces_.close(numbers_.rows());
     if (results_) results_->close();
-    close_all(natoms_, name_, source_, charge_, multiplicity_, numbers_, positions_, matrices_, file_);
+    close_all(natoms_, name_, source_, charge_, multiplicity_, numbers_, positions_, atom_arrays_, matrices_, file_);
   }
 
  private:
@@ -141,6 +143,7 @@ class SetWriter final : public Writer {
   SparseColumn<std::string> extra_{{file_, "molecules/extra"}, ""};
   SparseColumn<double> reference_energy_{{file_, "molecules/reference_energy", "hartree"}, kMissing};
   SparseColumn<Vector3> reference_forces_{{file_, "atoms/reference_forces", "hartree/bohr"}, kMissingVector};
+  AtomColumns atom_arrays_{file_};
   std::optional<ResultColumns> results_;
 };
 

@@ -47,10 +47,18 @@ bool parse_qm9(const Words& words, Entry& entry) {
   return true;
 }
 
+std::string_view name_of_forces(const Words& fields) {
+  for (const std::string_view name : {"forces", "force"}) {
+    if (std::ranges::any_of(fields, [&](std::string_view field) { return lower_case(field) == name; })) return name;
+  }
+  return "ref_forces";
+}
+
 XyzColumns parse_properties(const std::string& value, const LineReader& lines) {
   constexpr std::int64_t kWidestColumn = 100'000;
   const std::string spaced = blanked(value, ":");
   const Words fields = words_of(spaced);
+  const std::string_view force_name = name_of_forces(fields);
   XyzColumns columns;
   columns.count = 0;
   std::optional<std::size_t> element;
@@ -65,10 +73,13 @@ XyzColumns parse_properties(const std::string& value, const LineReader& lines) {
     } else if ((name == "pos" || name == "positions") && width == 3) {
       if (position) lines.fail("Properties names the positions twice");
       position = columns.count;
-    } else if ((name == "forces" || name == "force" || (name == "ref_forces" && !columns.force)) && width == 3) {
+    } else if (name == force_name && width == 3) {
       columns.force = columns.count;
     } else {
-      columns.unused += fmt::format("{}{}", columns.unused.empty() ? "" : ", ", fields[i]);
+      AtomArray& array = columns.others.emplace_back(columns.count, AtomArray()).second;
+      array.name = fields[i];
+      array.type = atom_array_type(std::string(fields[i + 1]));
+      array.width = static_cast<int>(width);
     }
     columns.count += static_cast<std::size_t>(width);
   }

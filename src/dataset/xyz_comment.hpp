@@ -6,6 +6,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "dataset/line_reader.hpp"
 #include "dataset/plausibility.hpp"
@@ -18,8 +20,8 @@ struct XyzColumns {
   std::size_t element = 0;
   std::size_t position = 1;
   std::optional<std::size_t> force;
-  std::size_t count = 4;  ///< Exact in extended XYZ, else the least.
-  std::string unused;     ///< The names of the other columns.
+  std::size_t count = 4;                                  ///< Exact in extended XYZ, else the least.
+  std::vector<std::pair<std::size_t, AtomArray>> others;  ///< Without values.
 };
 
 struct XyzComment {

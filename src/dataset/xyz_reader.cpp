@@ -31,6 +31,13 @@ std::optional<int> parse_element(std::string_view word) {
   return z >= 1 && z <= chem::kLastElement ? std::optional(static_cast<int>(z)) : std::nullopt;
 }
 
+std::optional<double> parse_logical(std::string_view word) {
+  const std::string lower = chem::lower_case(word);
+  if (lower == "t" || lower == "true" || lower == "1") return 1;
+  if (lower == "f" || lower == "false" || lower == "0") return 0;
+  return std::nullopt;
+}
+
 /// Words may follow the count, as in "3 atoms", but not numbers: that would be an atom.
 std::optional<std::int64_t> parse_count(const Words& words) {
   if (words.empty() || (words.size() > 1 && chem::parse_real(words[1]))) return std::nullopt;
@@ -94,6 +101,9 @@ class XyzReader {
         columns.force = columns.position + 3;
         columns.count = kMd17Columns;
       }
+      if (atom == 0 && comment.dialect == Dialect::kQm9 && words_.size() > columns.count) {
+        columns.others.emplace_back(columns.count++, AtomArray()).second.name = "mulliken_charges";
+      }
       if (words_.size() < columns.count || (extended && words_.size() > columns.count)) {
         lines_.fail(fmt::format("expected {} columns for atom {} of {}, found {} in {}", columns.count, atom + 1, atoms,
                                 words_.size(), excerpt(chem::trimmed(line_))));
@@ -105,10 +115,25 @@ class XyzReader {
       if (columns.force)
         entry.reference_forces.push_back(
             vector_at(*columns.force, (extended ? kEvAngstrom : kKcalAngstrom).force, false));
+      for (auto& [column, array] : columns.others) read_values(column, array);
       second_column_is_z = second_column_is_z && words_.size() == 5 && entry.positions_angstrom.back()[0] == *z;
     }
+    for (auto& [column, array] : columns.others) entry.atom_arrays.push_back(std::move(array));
     if (second_column_is_z)
       lines_.fail("the second column looks like the nuclear charge, as in GAMESS; XYZ has x there, so remove it");
+  }
+
+  void read_values(std::size_t column, AtomArray& array) const {
+    if (array.width > kWidestAtomArray) return;
+    for (const std::string_view word : std::span(words_).subspan(column, array.width)) {
+      if (array.type == AtomArray::Type::kText) {
+        array.texts.emplace_back(word);
+        continue;
+      }
+      const auto value = array.type == AtomArray::Type::kLogical ? parse_logical(word) : chem::parse_real(word);
+      if (!value) lines_.fail(fmt::format("{} is no value for the column {}", excerpt(word), excerpt(array.name)));
+      array.numbers.push_back(*value);
+    }
   }
 
   void next_atom_line(std::int64_t atom, std::int64_t atoms) {
@@ -161,8 +186,6 @@ class XyzReader {
     if (comment.hints_at_charge && !reading_->options().charge) {
       warn("charge", "the comment may give a charge or spin, which is read only as charge=Q multiplicity=M");
     }
-    if (!comment.columns.unused.empty())
-      warn("columns", "per-atom columns are not carried through: " + excerpt(comment.columns.unused));
   }
 
   LineReader lines_;

@@ -1,5 +1,6 @@
 // Extended XYZ in ASE's units: eV, angstrom and the elementary charge.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -59,13 +60,77 @@ void add_results(const Entry& entry, const chem::MoleculeResult& result, Comment
   const auto component = [&](int axis) { return real_text(result.dipole[axis] * chem::kAngstromPerBohr); };
   if (!std::isnan(result.dipole[0]))
     comment.add("dipole", fmt::format("{} {} {}", component(0), component(1), component(2)));
+  if (result.dispersion_energy != 0) comment.add_energy("dispersion_energy", result.dispersion_energy);
+  if (result.spin_channels == 2) comment.add("spin_squared", real_text(result.spin_squared));
   comment.add_energy("reference_energy", entry.reference_energy);
-  comment.reserve({"free_energy", "stress", "virial", "magmom"});
+  comment.reserve({"free_energy", "stress", "virial", "magmom", "dispersion_energy", "spin_squared"});
 }
 
-void append_vector(const Vector3& vector, double unit, std::string& text) {
-  for (const double x : vector) fmt::format_to(std::back_inserter(text), " {:>15}", real_text(x / unit));
-}
+/// The columns after the element.
+class Columns {
+ public:
+  explicit Columns(std::size_t atoms) : lines_(atoms) {}
+
+  void add(std::string_view name, const Vectors& vectors, double unit) {
+    if (vectors.empty()) return;
+    declare(name, Type::kReal, 3);
+    for (std::size_t atom = 0; atom < lines_.size(); ++atom) {
+      for (const double x : vectors[atom]) append(atom, real_text(x / unit));
+    }
+  }
+
+  void add(std::string_view name, const std::vector<double>& values) {
+    if (values.empty()) return;
+    declare(name, Type::kReal, 1);
+    for (std::size_t atom = 0; atom < lines_.size(); ++atom) append(atom, real_text(values[atom]));
+  }
+
+  void reserve(std::initializer_list<const char*> names) { used_.insert(names.begin(), names.end()); }
+
+  /// An array of the input, renamed where it would be taken for ours.
+  void add_extra(const AtomArray& array) {
+    std::string name = array.name;
+    while (used_.contains(chem::lower_case(name))) name.insert(0, "input_");
+    const bool whole =
+        std::ranges::all_of(array.numbers, [](double x) { return std::isfinite(x) && x == std::round(x); });
+    const Type type = whole ? array.type : Type::kReal;
+    declare(name, type, array.width);
+    for (std::size_t i = 0; i < array.texts.size(); ++i) append(i / array.width, as_word(array.texts[i]));
+    for (std::size_t i = 0; i < array.numbers.size(); ++i) append(i / array.width, number_text(array.numbers[i], type));
+  }
+
+  [[nodiscard]] const std::string& properties() const { return properties_; }
+  [[nodiscard]] const std::string& line(std::size_t atom) const { return lines_[atom]; }
+
+ private:
+  using Type = AtomArray::Type;
+
+  static std::string as_word(std::string_view text) {
+    std::vector<std::string_view> words;
+    chem::split_words(text, words);
+    std::string word = words.empty() ? "_" : fmt::format("{}", fmt::join(words, "_"));
+    std::ranges::replace_if(word, [](unsigned char c) { return c < ' '; }, '_');
+    return word;
+  }
+
+  static std::string number_text(double value, Type type) {
+    if (type == Type::kLogical) return value != 0 ? "T" : "F";
+    return type == Type::kInteger ? fmt::format("{:.0f}", value) : real_text(value);
+  }
+
+  void declare(std::string_view name, Type type, int width) {
+    used_.insert(chem::lower_case(name));
+    properties_ += fmt::format(":{}:{}:{}", name, static_cast<char>(type), width);
+  }
+
+  void append(std::size_t atom, std::string_view word) {
+    fmt::format_to(std::back_inserter(lines_[atom]), " {:>15}", word);
+  }
+
+  std::string properties_ = "species:S:1";
+  std::vector<std::string> lines_;
+  std::set<std::string> used_ = {"species", "z", "numbers", "positions", "forces", "force"};
+};
 
 class XyzWriter final : public TextWriter {
  public:
@@ -76,27 +141,28 @@ class XyzWriter final : public TextWriter {
     const chem::MoleculeResult result = published_result(entry);
     if (with_results_ && result.status != chem::Status::kConverged) return false;
     if (entry.numbers.empty() || !std::ranges::all_of(entry.numbers, chem::is_element)) return false;
-    std::string properties = "species:S:1:pos:R:3";
-    std::vector<const Vectors*> force_columns;
-    const auto add_forces = [&](std::string_view name, const Vectors& forces) {
-      if (forces.empty()) return;
-      properties += fmt::format(":{}:R:3", name);
-      force_columns.push_back(&forces);
-    };
-    add_forces("forces", with_results_ ? result.forces : entry.reference_forces);
-    if (with_results_) add_forces("reference_forces", entry.reference_forces);
-
-    fmt::format_to(std::back_inserter(text), "{}\n{}\n", entry.numbers.size(), comment_of(entry, result, properties));
-    for (std::size_t atom = 0; atom < entry.numbers.size(); ++atom) {
-      fmt::format_to(std::back_inserter(text), "{:<2}", chem::symbol(entry.numbers[atom]));
-      append_vector(entry.positions_angstrom[atom], 1, text);
-      for (const Vectors* forces : force_columns) append_vector((*forces)[atom], kEvAngstrom.force, text);
-      text += '\n';
-    }
+    const Columns columns = columns_of(entry, result);
+    fmt::format_to(std::back_inserter(text), "{}\n{}\n", entry.numbers.size(),
+                   comment_of(entry, result, columns.properties()));
+    for (std::size_t atom = 0; atom < entry.numbers.size(); ++atom)
+      fmt::format_to(std::back_inserter(text), "{:<2}{}\n", chem::symbol(entry.numbers[atom]), columns.line(atom));
     return true;
   }
 
  private:
+  [[nodiscard]] Columns columns_of(const Entry& entry, const chem::MoleculeResult& result) const {
+    Columns columns(entry.numbers.size());
+    columns.add("pos", entry.positions_angstrom, 1);
+    columns.add("forces", with_results_ ? result.forces : entry.reference_forces, kEvAngstrom.force);
+    if (with_results_) {
+      columns.add("reference_forces", entry.reference_forces, kEvAngstrom.force);
+      columns.add("mulliken_charges", result.mulliken_charges);
+      columns.reserve({"reference_forces", "mulliken_charges", "charge", "charges", "magmoms", "energies", "stresses"});
+    }
+    for (const AtomArray& array : entry.atom_arrays) columns.add_extra(array);
+    return columns;
+  }
+
   [[nodiscard]] std::string comment_of(const Entry& entry, const chem::MoleculeResult& result,
                                        const std::string& properties) const {
     Comment comment;

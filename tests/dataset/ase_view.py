@@ -18,6 +18,9 @@ frames = [
         "energy": atoms.get_potential_energy() / Hartree,
         "forces": (atoms.get_forces() * Bohr / Hartree).tolist(),
         "dipole": (atoms.get_dipole_moment() / Bohr).tolist(),
+        "mulliken_charges": atoms.arrays["mulliken_charges"].tolist(),
+        "input_mulliken_charges": atoms.arrays["input_mulliken_charges"].tolist(),
+        "tags": atoms.get_tags().tolist(),
         "reference_energy": atoms.info["reference_energy"] / Hartree,
     }
     for atoms in ase.io.read(sys.argv[1], ":")

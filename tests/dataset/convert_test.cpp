@@ -40,6 +40,21 @@ std::string random_text(std::mt19937& random) {
   return text;
 }
 
+AtomArray random_array(std::mt19937& random, std::size_t atoms) {
+  AtomArray array;
+  array.type = atom_array_type(std::string(1, "RILS"[random() % 4]));
+  array.width = 1 + static_cast<int>(random() % 2);
+  array.name = static_cast<char>(array.type) + std::to_string(array.width);
+  for (std::size_t i = 0; i < atoms * array.width; ++i) {
+    if (array.type == AtomArray::Type::kText) {
+      array.texts.push_back("t" + std::to_string(random() % 100));
+    } else {
+      array.numbers.push_back(static_cast<double>(random() % 2) / (array.type == AtomArray::Type::kReal ? 7 : 1));
+    }
+  }
+  return array;
+}
+
 Entry random_entry(std::mt19937& random) {
   std::normal_distribution<double> normal(0, 5);
   Entry entry;
@@ -56,6 +71,7 @@ Entry random_entry(std::mt19937& random) {
     entry.positions_angstrom.push_back({normal(random), 1e-9 * normal(random), std::round(normal(random))});
     if (labelled) entry.reference_forces.push_back({normal(random), normal(random), normal(random)});
   }
+  if (random() % 4 == 0) entry.atom_arrays = {random_array(random, entry.numbers.size())};
   return entry;
 }
 
@@ -64,6 +80,7 @@ void expect_same(const Entry& found, const Entry& expected) {
   ASSERT_EQ(std::tie(found.numbers, found.charge, found.multiplicity),
             std::tie(expected.numbers, expected.charge, expected.multiplicity));
   ASSERT_EQ(found.positions_angstrom, expected.positions_angstrom);
+  ASSERT_EQ(found.atom_arrays, expected.atom_arrays);
   ASSERT_EQ(found.reference_forces.size(), expected.reference_forces.size());
   ASSERT_EQ(std::isnan(found.reference_energy), expected.reference_forces.empty());
   if (expected.reference_forces.empty()) return;
@@ -86,6 +103,19 @@ TEST_F(Convert, RandomSetsSurviveTheRoundTripThroughHdf5AndXyz) {
   }
 }
 
+TEST_F(Convert, PerAtomColumnsOfOneNameButTwoKindsStayApart) {
+  const std::string frame = "1\nProperties=species:S:1:pos:R:3:a/b:";
+  run({folder.write("a.xyz",
+                    frame + "R:1\nH 0 0 0 0.5\n" + frame + "S:2:wide:I:10\nH 0 0 0 x y 0 1 2 3 4 5 6 7 8 9\n")},
+      "b.h5");
+  EXPECT_TRUE(mentions(warnings, "the per-atom array 'wide' is not carried through"));
+  const std::vector<Entry> entries = read_all({folder / "b.h5"}).entries;
+  EXPECT_EQ(entries.at(0).atom_arrays.at(0).kind(), "a_b:R:1:");
+  EXPECT_EQ(entries.at(1).atom_arrays.at(0).kind(), "a_b_2:S:2:");
+  EXPECT_TRUE(refuses([&] { read_all({folder.write("c.xyz", frame + "L:1\nH 0 0 0 maybe\n")}); },
+                      "line 3: 'maybe' is no value"));
+}
+
 TEST_F(Convert, XyzLeavesOutAndCountsWhatDidNotConverge) {
   launch(store_options(input, folder / "out.h5"), 8, 2);
   const Converted converted = run({folder / "out.h5"}, "out.xyz");
@@ -97,15 +127,19 @@ TEST_F(Convert, XyzLeavesOutAndCountsWhatDidNotConverge) {
 }
 
 TEST_F(Convert, AseReadsResultsInItsOwnUnits) {
-  const std::string labelled = folder.write("labelled.xyz",
-                                            "2\nname=\"a \\\"b\\\" c=d\" energy=-27.211386 charge=1 dipole=\"9 9 9\" "
-                                            "Lattice=\"50 0 0 0 50 0 0 0 50\"\nO 0 0 0\nH 0 0 1\n");
+  const std::string labelled =
+      folder.write("labelled.xyz",
+                   "2\nname=\"a \\\"b\\\" c=d\" energy=-27.211386 charge=1 dipole=\"9 9 9\" "
+                   "Lattice=\"50 0 0 0 50 0 0 0 50\" "
+                   "Properties=species:S:1:pos:R:3:mulliken_charges:R:1:tags:I:1\nO 0 0 0 -1 4\nH 0 0 1 2 5\n");
   launch(store_options(labelled, folder / "out.h5"));
   run({folder / "out.h5"}, "out.xyz");
+  const char* const python = std::getenv("ASSAY_ASE_PYTHON");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  const std::string script = test::source_path("tests/dataset/ase_view.py");
   const test::Outcome outcome =
-      test::Process("/usr/bin/env", {"python3", test::source_path("tests/dataset/ase_view.py"), folder / "out.xyz"}, {})
-          .wait();
-  if (outcome.exit_code == 77 || outcome.exit_code == 127) GTEST_SKIP() << "python3 with ASE is not installed";
+      test::Process("/usr/bin/env", {python != nullptr ? python : "python3", script, folder / "out.xyz"}, {}).wait();
+  if (python == nullptr && (outcome.exit_code == 77 || outcome.exit_code == 127))
+    GTEST_SKIP() << "python3 has no ASE; ASSAY_ASE_PYTHON may name one that has";
   ASSERT_EQ(outcome.exit_code, 0) << outcome.err;
   const nlohmann::json frame = nlohmann::json::parse(outcome.out).at(0);
   const double bond_bohr = 1 / chem::kAngstromPerBohr;
@@ -116,6 +150,9 @@ TEST_F(Convert, AseReadsResultsInItsOwnUnits) {
   EXPECT_NEAR(frame["energy"].get<double>(), -bond_bohr, 1e-7);
   EXPECT_NEAR(frame["forces"][1][2].get<double>(), bond_bohr, 1e-7);
   EXPECT_NEAR(frame["dipole"][1].get<double>(), 2, 1e-7);
+  EXPECT_NEAR(frame["mulliken_charges"][1].get<double>(), bond_bohr / 8, 1e-7);
+  EXPECT_EQ(frame["input_mulliken_charges"][1].get<double>(), 2);
+  EXPECT_EQ(frame["tags"][1].get<int>(), 5);
   EXPECT_NEAR(frame["reference_energy"].get<double>(), -1, 1e-7);
 }
 

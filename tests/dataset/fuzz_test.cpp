@@ -88,9 +88,10 @@ auto through(void (*reader)(std::istream&, Reading&)) {
 
 TEST(Fuzz, Xyz) {
   const std::string extended =
-      "2\nLattice=\"9 0 0 0 9 0 0 0 9\" Properties=species:S:1:pos:R:3:forces:R:3 pbc=[T, T, F] charge=1 spin=2 "
+      "2\nLattice=\"9 0 0 0 9 0 0 0 9\" Properties=species:S:1:pos:R:3:forces:R:3:q:L:1:s:S:2 pbc=[T, T, F] charge=1 "
+      "spin=2 "
       "energy=-1 "
-      "name='a b' k={1 2}\nH1 0 0 0 1 2 3\n1 0 0 1D0 4 5 6\n";
+      "name='a b' k={1 2}\nH1 0 0 0 1 2 3 T a b\n1 0 0 1D0 4 5 6 F c d\n";
   fuzz({hydrogens(3), "1\n-1.5\nHe 0 0 0 1 2 3\n",
         std::string("\xFF\xFE\x31\0\n\0\n\0H\0 \0\x30\0 \0\x30\0 \0\x30\0", 22), extended,
         "1\ngdb 1 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15\nC 0 0 1*^-2 0\n1.0 2.0\nC C\nInChI=1S InChI=1S\n"},

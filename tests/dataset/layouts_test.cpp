@@ -15,7 +15,8 @@ void expect_geometries(const std::vector<Entry>& entries) {
 }
 
 TEST(Layouts, EachGivesTheSameMoleculesAndLabelsInAtomicUnits) {
-  for (const char* name : {"rmd17.npz", "md17.npz", "spice.h5", "ani1x.h5", "ani2x.h5", "qm7x.h5", "own.h5"}) {
+  for (const char* name :
+       {"rmd17.npz", "md17.npz", "spice.h5", "ani1x.h5", "ani2x.h5", "qm7x.h5", "qhflow2.h5", "own.h5"}) {
     SCOPED_TRACE(name);
     const Read read = read_all({fixture(name)});
     expect_geometries(read.entries);
@@ -24,7 +25,6 @@ TEST(Layouts, EachGivesTheSameMoleculesAndLabelsInAtomicUnits) {
     EXPECT_NEAR(read.entries.at(1).reference_forces.at(2)[1], 0.19, 1e-12);
     EXPECT_EQ(read.warnings, "");
   }
-  expect_geometries(read_all({fixture("qhflow2.h5")}).entries);
 }
 
 TEST(Layouts, NamesSourcesAndExtraKeysAreKept) {
@@ -33,10 +33,26 @@ TEST(Layouts, NamesSourcesAndExtraKeysAreKept) {
   EXPECT_EQ(second("md17.npz").extra, "theory=PBE+TS");
   EXPECT_EQ(second("ani1x.h5").extra, "hf_dz.energy=nan");
   EXPECT_EQ(second("own.h5").extra, "split=test");
+  EXPECT_EQ(second("qhflow2.h5").extra, "idx=7");
   EXPECT_EQ(second("own.h5").name, "2nd");
   EXPECT_EQ(second("qm7x.h5").name, "Geom-m1-i1-c1");
   EXPECT_EQ(second("spice.h5").name, "ion-1");
   EXPECT_EQ(second("spice.h5").source, fixture("spice.h5") + ":/ion[1]");
+}
+
+TEST(Layouts, PerAtomArraysAreKept) {
+  const Entry spice = read_all({fixture("spice.h5")}).entries.at(1);
+  ASSERT_EQ(spice.atom_arrays.size(), 1);
+  EXPECT_EQ(spice.atom_arrays[0].kind(), "mbis_dipoles:R:3:e*bohr");
+  EXPECT_EQ(spice.atom_arrays[0].numbers.at(7), 0.19);
+  EXPECT_EQ(read_all({fixture("own.h5")}).entries.at(1).atom_arrays.at(0).numbers, (std::vector<double>{4, 5, 6, 7}));
+}
+
+TEST(Layouts, NamesTellChargesFromADipoleOfThreeAtoms) {
+  const Entry cation = read_all({fixture("water.h5")}).entries.at(1);
+  EXPECT_EQ(cation.extra, "wb97x_dz.dipole=\"4 5 6\"");
+  EXPECT_EQ(cation.atom_arrays.at(0).numbers, (std::vector{0.0, 0.25, 0.75}));
+  EXPECT_EQ(std::pair(cation.charge, cation.multiplicity), std::pair(1, 2));
 }
 
 TEST(Layouts, SpiceTakesTheChargeFromTheSmiles) {
