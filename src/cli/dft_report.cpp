@@ -81,8 +81,10 @@ Json result_json(const dft::WorkloadResult& result) {
 std::string method_text(const dataset::Settings& method) {
   const auto text = [&](const char* name) { return dataset::setting_text(method, name); };
   const bool unrestricted = dataset::integer_setting(method, "unrestricted", 0) != 0;
-  return fmt::format("{}{}/{}, fitted in {}, grid level {}", unrestricted ? "unrestricted " : "", text("xc"),
-                     text("basis"), text("aux_basis"), text("grid_level"));
+  const std::string dispersion = text("dispersion") == "none" ? "" : "; " + text("dispersion");
+  return fmt::format("Method:     {}{}/{}, fitted in {}, grid level {}\nFunctional: {}{}\n",
+                     unrestricted ? "unrestricted " : "", text("xc"), text("basis"), text("aux_basis"),
+                     text("grid_level"), text("xc_components"), dispersion);
 }
 
 std::string stalls_text(const dataset::Summary& summary) {
@@ -149,7 +151,7 @@ void DftReport::show_result(const dft::WorkloadResult& result, std::optional<boo
   result_->set("dft", std::move(json));
 
   const dataset::Summary& summary = result.summary;
-  std::string text = fmt::format("Method:     {}\nMolecules:  {}\n", method_text(method_), summary.counts.text());
+  std::string text = fmt::format("{}Molecules:  {}\n", method_text(method_), summary.counts.text());
   text += result.computed == 0 ? "Computed:   none in this launch\n"
                                : fmt::format("Computed:   {} in {}, {} a second ({} once started)\n", result.computed,
                                              format_duration(total_seconds(result)),

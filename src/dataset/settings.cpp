@@ -40,7 +40,12 @@ std::optional<std::string> method_difference(const Settings& has, const Settings
     if (differs(basis + "_fingerprint"))
       return differs(basis) ? described(basis) : "another version of " + setting_text(has, basis);
   }
-  for (const std::string name : {"xc", "grid_level", "grid_prune", "grid_response", "conv_tol", "forces", kSave}) {
+  // A functional is known by what it consists of: it may have several names.
+  const bool both_described = has.contains("xc_components") && wanted.contains("xc_components");
+  for (const std::string part : {both_described ? "xc_components" : "xc", "dispersion"}) {
+    if (differs(part)) return described(differs("xc") ? "xc" : part);
+  }
+  for (const std::string name : {"grid_level", "grid_prune", "grid_response", "conv_tol", "forces", kSave}) {
     if (differs(name)) return described(name);
   }
   if (integer_setting(has, "unrestricted", 0) != integer_setting(wanted, "unrestricted", 0))

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <sstream>
 
-#include "chem/basis.hpp"
 #include "dft/workload_rank.hpp"
 
 namespace assay::dft {
@@ -86,27 +85,6 @@ std::function<void(const cluster::QueueProgress&)> progress_relay(const Workload
 }
 
 }  // namespace
-
-dataset::Settings settings_of(const Method& method) {
-  const auto fingerprint = [](const std::string& basis) {
-    return fmt::format("{:016x}", chem::BasisSet::load(basis).fingerprint());
-  };
-  const auto whole = [](int value) { return std::int64_t{value}; };
-  const auto flag = [](bool value) { return std::int64_t{value ? 1 : 0}; };
-  return {{"xc", method.xc},
-          {"basis", method.basis},
-          {"basis_fingerprint", fingerprint(method.basis)},
-          {"aux_basis", method.aux_basis},
-          {"aux_basis_fingerprint", fingerprint(method.aux_basis)},
-          {"grid_level", whole(method.grid_level)},
-          {"grid_prune", method.grid_prune ? "nwchem" : "none"},
-          {"grid_response", flag(method.grid_response)},
-          {"conv_tol", method.conv_tol},
-          {"max_cycles", whole(method.max_cycles)},
-          {"forces", flag(method.forces)},
-          {"unrestricted", flag(method.unrestricted)},
-          {dataset::kSave, dataset::matrices_text(method.save)}};
-}
 
 Workload::Workload(cluster::World& world, WorkloadOptions options) : world_(&world), options_(std::move(options)) {
   Stopwatch watch;

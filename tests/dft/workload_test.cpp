@@ -65,6 +65,18 @@ class WorkloadTest : public testing::Test {
   WorkloadOptions options;
 };
 
+TEST(WorkloadSettings, AFunctionalIsKnownByWhatItConsistsOf) {
+  const auto settings = [](const char* xc) {
+    Method method = resolve({});
+    method.xc = xc;
+    return settings_of(method);
+  };
+  EXPECT_EQ(dataset::method_difference(settings("pbe"), settings("gga_x_pbe,gga_c_pbe")), std::nullopt);
+  EXPECT_EQ(dataset::method_difference(settings("b3lyp"), settings("b3lyp5")), "xc b3lyp, not b3lyp5");
+  EXPECT_EQ(dataset::method_difference(settings("b3lyp"), settings("b3lyp-d3bj")), "xc b3lyp, not b3lyp-d3bj");
+  EXPECT_TRUE(test::mentions(dataset::setting_text(settings("pbe"), "core_potentials"), "Rb-Xe 28, Cs-"));
+}
+
 TEST_F(WorkloadTest, ResultsComeInInputOrderAndAreNotComputedTwice) {
   use_input(dataset::hydrogens(300));
   const WorkloadResult result = run(7);
