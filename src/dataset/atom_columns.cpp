@@ -15,8 +15,8 @@ void AtomColumns::pad(Output& output) const {
 AtomColumns::Output& AtomColumns::padded_output(const AtomArray& array) {
   auto at = outputs_.find(array.kind());
   if (at == outputs_.end()) {
-    std::string path = "atoms/extra/" + array.name;
-    for (int copy = 2; !paths_.insert(path).second; ++copy) path = fmt::format("atoms/extra/{}_{}", array.name, copy);
+    std::string path = "atoms_extra/" + array.name;
+    for (int copy = 2; !paths_.insert(path).second; ++copy) path = fmt::format("atoms_extra/{}_{}", array.name, copy);
     Output output{array.type, {*file_, path, array.units, array.width}, {*file_, path, array.units, array.width}};
     at = outputs_.emplace(array.kind(), std::move(output)).first;
   }

@@ -1,4 +1,4 @@
-// /atoms/extra of our HDF5 files.
+// /atoms_extra of our HDF5 files.
 #pragma once
 
 #include <map>

@@ -124,6 +124,7 @@ class SetReader {
         molecules_(root.child("molecules"), std::ssize(counts_)),
         atoms_(root.child("atoms"), total_atoms(root.child("atoms"))) {
     open_columns();
+    if (root.has("atoms_extra")) open_atom_values(root.child("atoms_extra"));
     if (reading.options().keep_matrices && molecules_.has("status")) matrices_.emplace(root, reading.path());
     if (counts_.empty() && !molecules_.has("status")) root.fail("holds no molecules");
   }
@@ -180,8 +181,6 @@ class SetReader {
     }
     open_extra_keys();
     open_atom_values(atoms_.group());
-    if (atoms_.group().has("extra") && atoms_.group().child("extra").is_group())
-      open_atom_values(atoms_.group().child("extra"));
     if (reading_->options().angstrom_per_unit) return;
     const Node positions = atoms_.group().child("positions");
     const auto unit = positions.unit(length_in_angstrom);

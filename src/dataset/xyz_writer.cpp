@@ -10,6 +10,7 @@
 #include "chem/elements.hpp"
 #include "chem/text.hpp"
 #include "dataset/key_values.hpp"
+#include "dataset/settings.hpp"
 #include "dataset/text_writer.hpp"
 #include "dataset/units.hpp"
 
@@ -134,7 +135,8 @@ class Columns {
 
 class XyzWriter final : public TextWriter {
  public:
-  XyzWriter(const Path& path, bool with_results) : TextWriter(path, ""), with_results_(with_results) {}
+  XyzWriter(const Path& path, const std::optional<Settings>& settings)
+      : TextWriter(path, ""), with_results_(settings.has_value()), method_(settings.value_or(Settings())) {}
 
  protected:
   bool append(const Entry& entry, std::string& text) override {
@@ -175,6 +177,9 @@ class XyzWriter final : public TextWriter {
     comment.add("charge", fmt::to_string(entry.charge));
     comment.add("spin", fmt::to_string(entry.multiplicity));  // The multiplicity, as OMol25 and MACE have it.
     comment.add("pbc", "F F F");
+    for (const char* key : {"xc", "basis"}) {
+      if (method_.contains(key)) comment.add(key, setting_text(method_, key));
+    }
     comment.add("name", entry.name);
     comment.add("assay_source", entry.source);
     comment.reserve({"energy", "forces", "total_charge", "multiplicity", "mult", "spin_multiplicity", "total_spin"});
@@ -183,12 +188,13 @@ class XyzWriter final : public TextWriter {
   }
 
   bool with_results_;
+  Settings method_;
 };
 
 }  // namespace
 
 std::unique_ptr<Writer> make_xyz_writer(const Path& path, const std::optional<Settings>& settings) {
-  return std::make_unique<XyzWriter>(path, settings.has_value());
+  return std::make_unique<XyzWriter>(path, settings);
 }
 
 }  // namespace assay::dataset
