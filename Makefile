@@ -8,7 +8,7 @@ override CMAKE_FLAGS += $(if $(CUDA),-DASSAY_WITH_CUDA=$(CUDA)) $(if $(ARCH),"-D
 setup = $(if $(filter 0,$(SETUP)),,@scripts/setup.sh $(1))
 export BUILD JOBS
 
-.PHONY: build configure tests run test test-gpu bench lint install clean
+.PHONY: build dispersion configure tests run test test-gpu bench lint install clean
 .NOTPARALLEL:
 
 build: configure
@@ -17,6 +17,9 @@ build: configure
 configure:
 	$(call setup,build)
 	CMAKE_GENERATOR=$$(command -v ninja >/dev/null && echo Ninja || echo "Unix Makefiles") cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+
+dispersion:
+	scripts/setup.sh dispersion
 
 tests: configure
 	cmake --build $(BUILD) -j $(JOBS)

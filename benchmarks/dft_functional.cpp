@@ -16,6 +16,7 @@ class Bench {
   Bench(device::Device& device, int radii, int molecules)
       : device_(device), stream_(device.make_stream()), model_(kAtoms, radii) {
     std::vector<double> tau;
+    tau.reserve(model_.fields.size());
     for (const test::Field& field : model_.fields) tau.push_back(3 * std::pow(field.scalar, 5.0 / 3) + field.scalar);
     first_tau_ = to_device(device, *stream_, tau);
     first_fields_ = to_device(device, *stream_, model_.fields);

@@ -65,6 +65,24 @@ set_up_linters() {
   .venv/bin/pip install --quiet "${wheels[@]}"
 }
 
+# Distributions have neither library, so they go into .dispersion, where the next build finds them.
+set_up_dispersion() {
+  local tool
+  [[ ! -e .dispersion/lib/libs-dftd3.so || ! -e .dispersion/lib/libdftd4.so ]] || return 0
+  for tool in micromamba mamba conda; do
+    have "$tool" || continue
+    "$tool" create --yes --quiet --prefix "$PWD/.dispersion" --override-channels -c conda-forge simple-dftd3 dftd4
+    return
+  done
+  echo "Fetching simple-dftd3 and dftd4 needs micromamba, mamba or conda. If you have built them yourself, add" \
+    "CMAKE_FLAGS=-DCMAKE_PREFIX_PATH=FOLDER to the make command." >&2
+  exit 1
+}
+
+if [[ ${1:-} == dispersion ]]; then
+  set_up_dispersion
+  exit 0
+fi
 if ! have dpkg-query; then
   echo "Not Debian or Ubuntu: assuming that the counterparts of these are installed: ${build_packages[*]}" >&2
   exit 0
@@ -76,5 +94,5 @@ case ${1:-build} in
     ;;
   lint) set_up_linters ;;
   ase) install_missing python3-ase ;;
-  *) echo "usage: $0 build|lint|ase" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|lint|ase|dispersion" >&2 && exit 2 ;;
 esac

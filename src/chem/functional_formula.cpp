@@ -185,7 +185,8 @@ void add_name(Formula& sum, double weight, std::string_view name, Place place) {
     return;
   }
   if (place == Place::kWhole && add_alias(sum, weight, name, kPairs)) return;
-  if (add_alias(sum, weight, name, kAliases)) return;
+  // libxc's vwn_3 is not PySCF's vwn3.
+  if (name != "vwn_3" && add_alias(sum, weight, name, kAliases)) return;
   if (const LibxcName* entry = find_in_libxc(name, kind_at(place))) {
     add_component(sum, weight, entry->id);
     return;

@@ -28,15 +28,11 @@ LibxcName split_name(int id, const std::string& full) {
 }
 
 std::vector<LibxcName> list_names() {
-  const int count = xc_number_of_functionals();
-  const std::size_t width = xc_maximum_name_length() + 1;
-  std::vector<char> letters(count * width);
-  std::vector<char*> rows(count);
-  for (int n = 0; n < count; ++n) rows[n] = &letters[n * width];
-  xc_available_functional_names(rows.data());
+  std::vector<int> ids(xc_number_of_functionals());
+  xc_available_functional_numbers(ids.data());  // Asking for the names, which come sorted, takes milliseconds.
   std::vector<LibxcName> names;
-  names.reserve(count);
-  for (const char* row : rows) names.push_back(split_name(xc_functional_get_number(row), row));
+  names.reserve(ids.size());
+  for (const int id : ids) names.push_back(split_name(id, name_of(id)));
   return names;
 }
 

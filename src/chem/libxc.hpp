@@ -8,7 +8,7 @@
 
 #include "chem/functional.hpp"
 
-struct xc_func_type;
+struct xc_func_type;  // NOLINT(readability-identifier-naming): libxc's own.
 
 namespace assay::chem {
 

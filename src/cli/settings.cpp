@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <numeric>
 #include <sstream>
 #include <utility>
 
+#include "chem/spelling.hpp"
 #include "chem/text.hpp"
 #include "kernels/api/error.hpp"
 
@@ -36,18 +36,6 @@ std::string unknown_option(const Options& options, const std::string& word, cons
   }
   if (prefix.empty() && !options.positional_name().empty()) names.push_back(options.positional_name());
   return "unknown option " + chem::excerpt(word) + suggestion(word, names);
-}
-
-std::size_t edit_distance(const std::string& a, const std::string& b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      diagonal = std::exchange(row[j + 1], std::min({row[j] + 1, row[j + 1] + 1, diagonal + (letter == b[j] ? 0 : 1)}));
-    }
-  }
-  return row.back();
 }
 
 std::vector<po::option> tokenize(const Options& options, std::vector<std::string> arguments) {
@@ -125,7 +113,7 @@ const Option* find_option(const Options& options, const std::string& name) {
 }
 
 std::string suggestion(const std::string& word, const std::vector<std::string>& candidates) {
-  const auto distance = [&](const std::string& candidate) { return edit_distance(word, candidate); };
+  const auto distance = [&](const std::string& candidate) { return chem::edit_distance(word, candidate); };
   const auto nearest = std::ranges::min_element(candidates, {}, distance);
   if (nearest == candidates.end() || distance(*nearest) > std::min<std::size_t>(2, word.size() / 2)) return {};
   return fmt::format("; did you mean '{}'?", *nearest);

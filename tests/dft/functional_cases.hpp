@@ -30,12 +30,12 @@ struct Samples {
 };
 
 /// Densities from 10^lowest to 10^highest, spins within a factor of 1000, s to 30 and alpha from 0.001 to 30.
-inline Samples random_samples(int channels, double lowest, double highest) {
+inline Samples random_samples(int channels, double lowest, double highest, int count = 1500) {
   constexpr double kLeastSlope = 1e-13;  // libxc raises gradients below 2e-15.
   std::mt19937 random(channels);
   const auto between = [&](double a, double b) { return std::uniform_real_distribution<double>(a, b)(random); };
   Samples samples = {channels};
-  for (int n = 0; n < 1500; ++n) {
+  for (int n = 0; n < count; ++n) {
     const double scale = between(lowest, highest);
     for (int c = 0; c < channels; ++c) {
       const double density = std::pow(10, scale + (c == n % 2 ? between(0, 3) : 0));
@@ -47,6 +47,12 @@ inline Samples random_samples(int channels, double lowest, double highest) {
       samples.tau[c].push_back(one_orbital + 0.3 * fermi * fermi * density * std::pow(10, between(-3, 1.5)));
     }
   }
+  return samples;
+}
+
+inline Samples without_beta(Samples samples) {
+  std::ranges::fill(samples.fields[1], Field{});
+  std::ranges::fill(samples.tau[1], 0);
   return samples;
 }
 
@@ -140,13 +146,10 @@ inline void expect_libxc_near_zero_density(device::Device& device) {
 
 /// libxc gives the empty spin a density of up to 1e-12, which shows in PBE's (1 - zeta)^(2/3).
 inline void expect_libxc_without_beta(device::Device& device) {
-  Samples samples = random_samples(2, -2, 1);
-  std::ranges::fill(samples.fields[1], Field{});
-  std::ranges::fill(samples.tau[1], 0);
-  expect_libxc_values(device, {samples}, 1e-7);
+  expect_libxc_values(device, {without_beta(random_samples(2, -2, 1))}, 1e-7);
 }
 
-inline void expect_finite_at_extremes(device::Device& device) {
+inline std::vector<Samples> extreme_samples() {
   std::vector<Samples> batch = {{1}, {2}};
   for (const double density : {0.0, -1e-17, 1e-300, 2e-15, 1e-14, 1e-12, 1e-3, 1e6}) {
     for (const double slope : {0.0, 1e-30, 1.0, 1e3}) {
@@ -163,6 +166,11 @@ inline void expect_finite_at_extremes(device::Device& device) {
       }
     }
   }
+  return batch;
+}
+
+inline void expect_finite_at_extremes(device::Device& device) {
+  const std::vector<Samples> batch = extreme_samples();
   for (const char* name : kDeviceFunctionals) {
     const std::vector<Samples> results = derivatives(device, chem::find_functional(name), batch);
     for (int k = 0; k < 2; ++k) {

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "chem/libxc.hpp"
 #include "tests/dft/functional_cases.hpp"
 #include "tests/support/expect.hpp"
 
@@ -132,6 +133,23 @@ TEST(HostFunctionals, EqualPyscf) {
     const test::Samples ours = test::derivatives(cpu(), find_functional(point.at("xc")), {in}).front();
     EXPECT_LT(test::largest_deviation(in, ours, expected), 1e-9) << point.at("xc");
   }
+}
+
+TEST(HostFunctionals, AreAllEitherRefusedOrFinite) {
+  const std::vector batch = {test::random_samples(1, -16, 2, 40), test::random_samples(2, -16, 2, 40),
+                             test::without_beta(test::random_samples(2, -16, 2, 40))};
+  int accepted = 0;
+  for (const chem::LibxcName& entry : chem::libxc_names()) {
+    if (!refusal_of(entry.full).empty()) continue;
+    // libxc 5 itself gives NaN for these: the first two without beta electrons, and the last at some closed-shell
+    // points.
+    if (mentions(entry.own, "kcis") || entry.own == "w94" || entry.full.starts_with("mgga_c_revscan")) continue;
+    ++accepted;
+    const std::vector<test::Samples> out = test::derivatives(cpu(), test::through_libxc(entry.full), batch);
+    for (std::size_t k = 0; k < batch.size(); ++k)
+      EXPECT_EQ(test::largest_deviation(batch[k], out[k], out[k]), 0) << entry.full;
+  }
+  EXPECT_GT(accepted, 450);
 }
 
 TEST(Vv10, EqualsPyscf) {

@@ -5,8 +5,8 @@
 #include "kernels/cpu/dft/parallel.hpp"
 #include "kernels/math/functionals/vv10.hpp"
 
-#ifdef __x86_64__
-#define ASSAY_WIDE_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#if defined(__x86_64__) && __GNUC__ >= 12
+#define ASSAY_WIDE_VECTORS __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define ASSAY_WIDE_VECTORS
 #endif
@@ -19,8 +19,8 @@ using Source = vv10::Source<double>;
 using Sums = vv10::Sums<double>;
 
 /// One tile's points and their sums, laid out for vector units.
-struct Tile {
-  using Column = std::array<double, kTilePoints>;
+struct alignas(64) Tile {
+  using Column = std::array<double, kTilePoints + 8>;  // Padded, so that the columns fall into different cache sets.
 
   Column x, y, z, charge, omega, kappa;
   std::array<Column, 3> sums{};

@@ -8,6 +8,13 @@
 
 #include "kernels/math/host_device.hpp"
 
+// Left as loops, the slopes live in memory, which makes an open shell several times slower on the host.
+#ifdef __CUDACC__
+#define ASSAY_UNROLL_SLOPES ASSAY_UNROLL
+#else
+#define ASSAY_UNROLL_SLOPES _Pragma("GCC unroll 8")
+#endif
+
 namespace assay::kernels::dft::xc {
 
 template <int kVariables>
@@ -24,6 +31,7 @@ struct Dual {
   /// f(x), given f and f' at this value.
   [[nodiscard]] ASSAY_INLINE Dual chain(double result, double slope) const {
     Dual out = {result};
+    ASSAY_UNROLL_SLOPES
     for (int n = 0; n < kVariables; ++n) out.slopes[n] = slope * slopes[n];
     return out;
   }
@@ -31,6 +39,7 @@ struct Dual {
   /// f(a, b), given f and both its derivatives.
   static ASSAY_INLINE Dual chain(double result, const Dual& a, double by_a, const Dual& b, double by_b) {
     Dual out = {result};
+    ASSAY_UNROLL_SLOPES
     for (int n = 0; n < kVariables; ++n) out.slopes[n] = by_a * a.slopes[n] + by_b * b.slopes[n];
     return out;
   }
