@@ -22,6 +22,8 @@ class Case:
     name: str
     atoms: str
     charge: int = 0
+    multiplicity: int = 1
+    xc: str = "pbe"
     basis: str = "def2-svp"
     aux_basis: str = "def2-universal-jkfit"
     grid_level: int = 2
@@ -44,6 +46,17 @@ CASES = [
     Case("copper_hydride", "Cu 0 0 0; H 0.6 0.8 1.1", grid_level=1),
     Case("hydrogen_twinned", "H 0 0 0; H 0.3 0.4 0.6", basis="twinned.nw"),
     Case("hydrogen_up_to_g", "H 0 0 0; H 0.3 0.4 0.6", basis="up_to_g.nw", grid_level=1),
+    Case("water_hf", WATER, xc="hf"),
+    Case("water_b3lyp", WATER, xc="b3lyp", grid_level=1),
+    Case("water_hse06", WATER, xc="hse06", basis="sto-3g", grid_level=1),
+    Case("water_wb97x", WATER, xc="wb97x", basis="sto-3g", grid_level=1),
+    Case("water_tpss_on_the_host", WATER, xc="tpss", basis="sto-3g", grid_level=1),
+    Case("hydrogen_pbe0_up_to_g", "H 0 0 0; H 0.3 0.4 0.6", xc="pbe0", basis="up_to_g.nw", grid_level=0),
+    Case("hydrogen_wb97mv_response", "H 0 0 0; H 0.3 0.4 0.6", xc="wb97m-v", grid_level=1, grid_response=True),
+    Case("hydrogen_atom_b3lyp", "H 0 0 0", multiplicity=2, xc="b3lyp"),
+    Case("water_cation_r2scan_response", WATER, 1, 2, "r2scan", grid_level=1, grid_response=True),
+    Case("oxygen_triplet_pbe0", "O 0 0 0; O 0.5 0.7 0.85", multiplicity=3, xc="pbe0", grid_level=1),
+    Case("hydrogen_iodide_b3lyp", "I 0 0 0; H 0.6 0.8 1.25", xc="b3lyp", grid_level=1),
 ]
 
 
@@ -53,8 +66,10 @@ def lower_triangle(matrix: Any) -> list[float]:
 
 def compute(case: Case) -> dict[str, Any]:
     basis = gto.basis.parse((DATA / case.basis).read_text()) if case.basis.endswith(".nw") else case.basis
-    molecule = gto.M(atom=case.atoms, charge=case.charge, basis=basis, verbose=0)
-    scf = dft.RKS(molecule, xc="pbe").density_fit(auxbasis=case.aux_basis)
+    cores = {"I": case.basis} if "I " in case.atoms else {}
+    molecule = gto.M(atom=case.atoms, charge=case.charge, spin=case.multiplicity - 1, basis=basis, ecp=cores, verbose=0)
+    kind = dft.RKS if case.multiplicity == 1 else dft.UKS
+    scf = kind(molecule, xc=case.xc).density_fit(auxbasis=case.aux_basis)
     scf.grids.level = case.grid_level
     if not case.grid_prune:
         scf.grids.prune = None
@@ -64,13 +79,15 @@ def compute(case: Case) -> dict[str, Any]:
         raise SystemExit(f"{case.name} did not converge")
     gradient = scf.nuc_grad_method()
     gradient.grid_response = case.grid_response
-    occupied = molecule.nelectron // 2
+    occupied, virtual = scf.mo_energy[scf.mo_occ > 0], scf.mo_energy[scf.mo_occ == 0]
     result = asdict(case) | {
-        "numbers": molecule.atom_charges().tolist(),
+        "numbers": [gto.charge(symbol) for symbol in molecule.elements],
         "positions_bohr": molecule.atom_coords().tolist(),
         "nao": int(molecule.nao),
         "energy": float(scf.e_tot),
-        "frontier": scf.mo_energy[occupied - 1 : occupied + 1].tolist(),
+        "frontier": [float(occupied.max()), *np.sort(virtual)[:1].tolist()],
+        "spin_squared": float(scf.spin_square()[0]),
+        "charges": scf.mulliken_pop(verbose=0)[1].tolist(),
         "dipole": scf.dip_moment(unit="au", verbose=0).tolist(),
         "forces": (-gradient.kernel()).tolist(),
     }
@@ -89,7 +106,7 @@ def compute(case: Case) -> dict[str, Any]:
 
 def main() -> None:
     rows = ",\n".join(json.dumps(compute(case), separators=(",", ":")) for case in CASES)
-    about = f"PySCF {pyscf.__version__}, density-fitted PBE, atomic units; by scripts/make_dft_references.py"
+    about = f"PySCF {pyscf.__version__}, density-fitted, atomic units; by scripts/make_dft_references.py"
     (DATA / "references.json").write_text(f'{{"about": "{about}", "cases": [\n{rows}\n]}}\n')
 
 

@@ -84,18 +84,27 @@ struct GridPass {
   Grid grid;
   Matrix density;
   Field* fields;
-  double* energy_density;  ///< Per point, unweighted.
+  double* tau;  ///< Like the fields, for (1/2) sum_mu,nu D grad phi_mu . grad phi_nu. Null if it is not needed.
   Matrix half_fock;
 };
 
+/// The gradient through the orbitals, once the fields hold the derivatives of the energy.
 struct GridGradient {
+  GridPass pass;
+  double* gradient;
+  bool points_move;  ///< With their atoms.
+};
+
+/// The gradient through the weights.
+struct WeightGradient {
   static constexpr int kPointsPerItem = 16;
 
-  GridPass pass;  ///< After evaluate_functional().
+  Grid grid;
+  const double* energy_density;  ///< The derivative of the energy by each weight.
   double* gradient;
-  double* response_scratch;  ///< response_scratch_size() values; null holds the points and weights still.
+  double* scratch;
 
-  static constexpr std::int64_t response_scratch_size(const Grid& grid) {
+  static constexpr std::int64_t scratch_size(const Grid& grid) {
     return grid.point_count() / kPointsPerItem * 4 * grid.atom_count;
   }
 };
@@ -106,9 +115,10 @@ class GridKernels {
 
   virtual void set_up(std::span<const GridSetup> tasks) = 0;
   virtual void evaluate_density(std::span<const GridPass> tasks) = 0;
-  virtual void evaluate_functional(std::span<const GridPass> tasks) = 0;
+
   virtual void add_potential(std::span<const GridPass> tasks) = 0;
   virtual void add_gradient(std::span<const GridGradient> tasks) = 0;
+  virtual void add_weight_gradient(std::span<const WeightGradient> tasks) = 0;
 };
 
 }  // namespace assay::kernels::dft

@@ -49,14 +49,14 @@ struct PrimitivePair {
   std::uint16_t shell_b;
   std::uint8_t primitive_a;
   std::uint8_t primitive_b;
-  std::int64_t expansion;  ///< Where its [function of a][function of b][t] coefficients begin.
+  int first_element;  ///< The pairs of functions that come before its own, among the pairs of its order.
 };
 
 /// Each unordered pair of primitives that matters, with its cloud at the same index.
 struct PairSet {
   const Shell* shells = nullptr;
   const PrimitivePair* pairs = nullptr;
-  double* expansions = nullptr;
+  std::array<double*, kMaxCloudOrder + 1> expansions{};  ///< By order: [pair of functions][t].
   CloudSet clouds;
 };
 
@@ -104,6 +104,36 @@ struct FitSet {
   CloudSet clouds;
 };
 
+/// weight * erf(omega r) / r: the attenuation widens every Gaussian by 1 / omega^2.
+struct CoulombOperator {
+  double weight = 1;
+  double extra_width = 0;
+};
+
+/// Sources that act on clouds.
+struct Interaction {
+  CloudSet clouds;
+  SourceSet sources;
+  Level level = Level::kFull;
+  double* gradient = nullptr;
+  CoulombOperator interaction{};
+
+  /// Unless null, each cloud sees its own row of multipoles, which begins with the sources' monomial `first_monomial`.
+  const int* rows = nullptr;
+  int row_stride = 0;
+  int first_monomial = 0;
+
+  [[nodiscard]] constexpr int cloud_count(int order) const { return clouds.classes[order].count_at(level); }
+  [[nodiscard]] constexpr int group_count(int l) const { return sources.group_ranges[l + 1] - sources.group_ranges[l]; }
+  [[nodiscard]] constexpr int bundle_count(int l) const {
+    return sources.bundle_ranges[l + 1] - sources.bundle_ranges[l];
+  }
+  [[nodiscard]] constexpr const double* multipoles_at(int cloud) const {
+    return rows == nullptr ? sources.multipoles
+                           : sources.multipoles + (std::int64_t{rows[cloud]} * row_stride - first_monomial);
+  }
+};
+
 /// Matrices named `half` are added to, and the symmetric result is half + half^T.
 struct OneElectron {
   PairSet pairs;
@@ -112,16 +142,18 @@ struct OneElectron {
   Matrix half_core;  ///< Kinetic energy and attraction to the nuclei.
 };
 
-/// Writes the lower triangle of (P|Q).
+/// Adds to the lower triangle of (P|Q).
 struct Metric {
   FitSet fit;
   Matrix out;
+  CoulombOperator interaction{};
 };
 
 struct AtomDensity {
   const double* block;  ///< size x size
   int first_function;
   int size;
+  double polarisation;  ///< (alpha - beta) / (alpha + beta) in a guess of broken symmetry.
 };
 
 /// Writes the diagonal blocks of the starting density.
@@ -129,6 +161,8 @@ struct AtomicGuess {
   const AtomDensity* atoms;
   int atom_count;
   Matrix density;
+  double share = 1;  ///< Each block is scaled by share + spin * polarisation.
+  double spin = 0;
 };
 
 struct Coulomb {

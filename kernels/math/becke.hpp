@@ -110,17 +110,17 @@ ASSAY_INLINE Point cell_gradient(const Grid& grid, const GridBlock& block, const
 
 /// Adds the energy density times the derivative of the weight, for kPointsPerItem points. A point moves with its
 /// atom, which therefore takes minus the sum of the others' shares.
-ASSAY_INLINE void add_weight_gradient(const GridGradient& task, std::int64_t item) {
-  const Grid& grid = task.pass.grid;
-  const std::int64_t stride = grid.point_count() / GridGradient::kPointsPerItem;
-  double* shares = task.response_scratch + item;
+ASSAY_INLINE void add_weight_shares(const WeightGradient& task, std::int64_t item) {
+  const Grid& grid = task.grid;
+  const std::int64_t stride = grid.point_count() / WeightGradient::kPointsPerItem;
+  double* shares = task.scratch + item;
   double* sums = shares + grid.atom_count * stride;
   for (int n = 0; n < 3 * grid.atom_count; ++n) sums[n * stride] = 0;
 
-  const std::int64_t first = item * GridGradient::kPointsPerItem;
+  const std::int64_t first = item * WeightGradient::kPointsPerItem;
   const GridBlock block = grid.blocks[first / kBlockPoints];
-  for (std::int64_t index = first; index < first + GridGradient::kPointsPerItem; ++index) {
-    const double energy = grid.weights[index] * task.pass.energy_density[index];
+  for (std::int64_t index = first; index < first + WeightGradient::kPointsPerItem; ++index) {
+    const double energy = grid.weights[index] * task.energy_density[index];
     if (energy == 0) continue;
     const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
     double all = 0;

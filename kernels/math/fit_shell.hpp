@@ -28,13 +28,13 @@ ASSAY_INLINE void metric_block(const IntegralTables& tables, const Metric& task,
     for (int j = 0; j < b.run.count; ++j) {
       const Source p = task.fit.sources.sources[a.run.first_source + i];
       const Source q = task.fit.sources.sources[b.run.first_source + j];
-      gaussian_kernel(tables, 0, order, s, p.width + q.width, far, radial);
+      gaussian_kernel(tables, 0, order, s, p.width + q.width + task.interaction.extra_width, far, radial);
       for (int n = 0; n <= order; ++n) contracted[n][0] += p.strength * q.strength * radial[n];
     }
   }
   double series[monomials_up_to(2 * kMaxL)];
   sum_series(order, Fixed<0>{}, r, contracted, series);
-  const double scale = (b.l % 2 == 0 ? 1.0 : -1.0) / (1 << order);
+  const double scale = (b.l % 2 == 0 ? 1 : -1) * task.interaction.weight / (1 << order);
   for_each_monomial(order, [&](int i, int j, int k) {
     series[graded_index(i, j, k)] *= scale * factorial(i) * factorial(j) * factorial(k);
   });
@@ -51,7 +51,7 @@ ASSAY_INLINE void metric_block(const IntegralTables& tables, const Metric& task,
         sums[q.component] += p.coefficient * q.coefficient * series[at];
       }
     }
-    for (int m = 0; m <= 2 * b.l; ++m) task.out(a.first_function + component, b.first_function + m) = sums[m];
+    for (int m = 0; m <= 2 * b.l; ++m) task.out(a.first_function + component, b.first_function + m) += sums[m];
   }
 }
 
@@ -72,18 +72,19 @@ ASSAY_INLINE void collect_projection(const IntegralTables& tables, const Coulomb
 }
 
 /// Turns a shell's fit coefficients into the multipoles of its sources.
-ASSAY_INLINE void spread_coefficients(const IntegralTables& tables, const Coulomb& task, int index) {
-  const FitShell shell = task.fit.shells[index];
+ASSAY_INLINE void spread_shell(const IntegralTables& tables, const FitSet& fit, int index, const double* coefficients,
+                               double* multipoles) {
+  const FitShell shell = fit.shells[index];
   const int monomials = monomials_of_degree(shell.l);
   double polynomial[monomials_of_degree(kMaxAuxiliaryL)] = {};
   for (int term = tables.harmonics.first[shell.l]; term < tables.harmonics.first[shell.l + 1]; ++term) {
     const HarmonicTerm& p = tables.harmonics.terms[term];
     polynomial[index_in_degree(p.powers[1], p.powers[2])] +=
-        p.coefficient * task.coefficients[shell.first_function + p.component];
+        p.coefficient * coefficients[shell.first_function + p.component];
   }
-  double* multipoles = task.fit.sources.multipoles + shell.run.first_monomial;
+  multipoles += shell.run.first_monomial;
   for (int source = 0; source < shell.run.count; ++source, multipoles += monomials) {
-    const double strength = task.fit.sources.sources[shell.run.first_source + source].strength;
+    const double strength = fit.sources.sources[shell.run.first_source + source].strength;
     for (int monomial = 0; monomial < monomials; ++monomial) multipoles[monomial] = strength * polynomial[monomial];
   }
 }

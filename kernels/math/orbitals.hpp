@@ -78,6 +78,11 @@ ASSAY_INLINE void store_weighted(const Point& r, const Radial& radial, const Fie
                             {radial.value * v[0], radial.value * v[1], radial.value * v[2]}, out, stride);
 }
 
+/// The field for which store_weighted() gives `scale` times the derivative along an axis.
+ASSAY_INLINE Field along_axis(int axis, double scale) {
+  return {0, {axis == 0 ? scale : 0, axis == 1 ? scale : 0, axis == 2 ? scale : 0}};
+}
+
 /// Adds sum_m weights[m] phi_m and its gradient. With weights = D phi, these are the density and half its gradient.
 template <int kL>
 ASSAY_INLINE void add_contracted(const Point& r, const Radial& radial, const double* weights, int stride, Field& sum) {
@@ -93,11 +98,12 @@ ASSAY_INLINE void add_contracted(const Point& r, const Radial& radial, const dou
 
 /// The derivative of the energy at a point by the shell's centre: -2 sum_m (z_m grad phi_m + x_m grad (v . grad
 /// phi_m)), with x = D phi and z = D times the result of store_weighted().
+/// For tau: no z, v = along_axis(half the derivative of the energy), and x = D times the derivative along that axis.
 template <int kL>
 ASSAY_INLINE Point shell_gradient(const Point& r, const Radial& radial, const Point& v, const double* x,
                                   const double* z, int stride) {
   Field sum = {kEmptySum, {kEmptySum, kEmptySum, kEmptySum}};
-  add_contracted<kL>(r, radial, z, stride, sum);
+  if (z != nullptr) add_contracted<kL>(r, radial, z, stride, sum);
 
   const double angular = harmonic_sum<kL, 0, 0, 0>(r, x, stride);
   const double v_r = dot(v, r);

@@ -145,8 +145,8 @@ ASSAY_INLINE void expand_pair(const IntegralTables& tables, const OneElectron& t
     const HermiteLine x = product.line(0, p.powers[0], q.powers[0]);
     const HermiteLine y = product.line(1, p.powers[1], q.powers[1]);
     const HermiteLine z = product.line(2, p.powers[2], q.powers[2]);
-    double* expansion =
-        task.pairs.expansions + pair.expansion + std::int64_t{terms} * (p.component * (2 * b.l + 1) + q.component);
+    double* expansion = task.pairs.expansions[a.l + b.l] +
+                        std::int64_t{terms} * (pair.first_element + p.component * (2 * b.l + 1) + q.component);
     for_each_hermite(x, y, z, [&](int term, double value) { expansion[term] += factor * value; });
 
     const int row = a.first_function + p.component;
@@ -166,7 +166,8 @@ struct PairBlock {
   ASSAY_INLINE PairBlock(const PairSet& set, int index)
       : a(set.shells[set.pairs[index].shell_a]),
         b(set.shells[set.pairs[index].shell_b]),
-        expansion(set.expansions + set.pairs[index].expansion),
+        expansion(set.expansions[a.l + b.l] +
+                  std::int64_t{set.pairs[index].first_element} * monomials_up_to(a.l + b.l)),
         place(set.clouds, a.l + b.l, index) {}
 
   [[nodiscard]] ASSAY_INLINE bool belongs_to(const PairSet& set, Level level) const {
@@ -236,49 +237,71 @@ ASSAY_INLINE void scatter_potential(const PairSet& set, Level level, const Matri
   });
 }
 
-/// The pair's share of the gradient by its own centres, given its cloud's potential to one order more. Moving both
-/// centres together moves the cloud and changes no overlap, which gives b's share from a's.
-ASSAY_INLINE void add_pair_gradient(const IntegralTables& tables, const IntegralGradient& task, int index) {
-  const PairSet& set = task.coulomb.pairs;
-  const PairBlock block(set, index);
-  const GaussianProduct product(set, set.pairs[index]);
-  const double* potential = set.clouds.potential;
-
-  Point both = {};
-  for (int degree = 0; degree <= block.place.order; ++degree) {
+/// Adds the derivative of a cloud's energy by its centre.
+ASSAY_INLINE void add_shift_gradient(const CloudSet& set, const CloudPlace& place, Point& sum) {
+  for (int degree = 0; degree <= place.order; ++degree) {
     for_each_monomial(degree, [&](int i, int j, int k) {
-      const double density = set.clouds.density[block.place[graded_index(i, j, k)]];
-      both[0] += (i + 1) * density * potential[block.place[graded_index(i + 1, j, k)]];
-      both[1] += (j + 1) * density * potential[block.place[graded_index(i, j + 1, k)]];
-      both[2] += (k + 1) * density * potential[block.place[graded_index(i, j, k + 1)]];
+      const double density = set.density[place[graded_index(i, j, k)]];
+      sum[0] += (i + 1) * density * set.potential[place[graded_index(i + 1, j, k)]];
+      sum[1] += (j + 1) * density * set.potential[place[graded_index(i, j + 1, k)]];
+      sum[2] += (k + 1) * density * set.potential[place[graded_index(i, j, k + 1)]];
     });
   }
+}
 
-  Point on_a = {};
-  const auto add_terms = [&](const HarmonicTerm& p, const HarmonicTerm& q) {
-    const int row = block.a.first_function + p.component;
-    const int column = block.b.first_function + q.component;
-    const double factor = 2 * product.charge() * p.coefficient * q.coefficient;
-    const double density = factor * task.coulomb.density(row, column);
-    const double weighted = factor * task.energy_weighted_density(row, column);
+ASSAY_INLINE double potential_energy(const CloudSet& set, const CloudPlace& place, const HermiteLine& x,
+                                     const HermiteLine& y, const HermiteLine& z) {
+  const double* potential = set.potential;
+  double energy = 0;
+  for_each_hermite(x, y, z, [&](int term, double value) { energy += value * potential[place[term]]; });
+  return energy;
+}
+
+/// The derivative by a's centre of twice the sum of energy(function of a, function of b, x, y, z), which is linear in
+/// the three lines.
+template <typename Energy>
+ASSAY_INLINE Point gradient_on_a(const IntegralTables& tables, const PairBlock& block, const GaussianProduct& product,
+                                 const Energy& energy) {
+  Point sum = {};
+  if (block.a.atom == block.b.atom) return sum;  // Only the sum over both centres counts.
+  for_each_term_pair(tables.harmonics, block.a.l, block.b.l, [&](const HarmonicTerm& p, const HarmonicTerm& q) {
     HermiteLine lines[3];
     for (int axis = 0; axis < 3; ++axis) lines[axis] = product.line(axis, p.powers[axis], q.powers[axis]);
     for (int axis = 0; axis < 3; ++axis) {
       const HermiteLine moved = product.line_derivative(axis, p.powers[axis], q.powers[axis]);
-      const HermiteLine& x = axis == 0 ? moved : lines[0];
-      const HermiteLine& y = axis == 1 ? moved : lines[1];
-      const HermiteLine& z = axis == 2 ? moved : lines[2];
-      double energy = product.kinetic(x, y, z);
-      for_each_hermite(x, y, z, [&](int term, double value) { energy += value * potential[block.place[term]]; });
-      on_a[axis] += density * energy - weighted * x.terms[0] * y.terms[0] * z.terms[0];
+      sum[axis] += 2 * product.charge() * p.coefficient * q.coefficient *
+                   energy(p.component, q.component, axis == 0 ? moved : lines[0], axis == 1 ? moved : lines[1],
+                          axis == 2 ? moved : lines[2]);
     }
-  };
-  if (block.a.atom != block.b.atom) for_each_term_pair(tables.harmonics, block.a.l, block.b.l, add_terms);
+  });
+  return sum;
+}
 
+/// Moving both centres together moves the cloud and changes no overlap, which gives b's share from a's.
+ASSAY_INLINE void add_to_both_atoms(const PairBlock& block, const Point& on_a, const Point& both, double* gradient) {
   for (int axis = 0; axis < 3; ++axis) {
-    add_exact<Resolution::kGradient>(task.gradient[3 * block.a.atom + axis], on_a[axis]);
-    add_exact<Resolution::kGradient>(task.gradient[3 * block.b.atom + axis], both[axis] - on_a[axis]);
+    add_exact<Resolution::kGradient>(gradient[3 * block.a.atom + axis], on_a[axis]);
+    add_exact<Resolution::kGradient>(gradient[3 * block.b.atom + axis], both[axis] - on_a[axis]);
   }
+}
+
+/// The pair's share of the gradient by its own centres, given its cloud's potential to one order more.
+ASSAY_INLINE void add_pair_gradient(const IntegralTables& tables, const IntegralGradient& task, int index) {
+  const PairSet& set = task.coulomb.pairs;
+  const PairBlock block(set, index);
+  const GaussianProduct product(set, set.pairs[index]);
+  Point both = {};
+  add_shift_gradient(set.clouds, block.place, both);
+  const Point on_a =
+      gradient_on_a(tables, block, product,
+                    [&](int row, int column, const HermiteLine& x, const HermiteLine& y, const HermiteLine& z) {
+                      row += block.a.first_function;
+                      column += block.b.first_function;
+                      return task.coulomb.density(row, column) *
+                                 (product.kinetic(x, y, z) + potential_energy(set.clouds, block.place, x, y, z)) -
+                             task.energy_weighted_density(row, column) * x.terms[0] * y.terms[0] * z.terms[0];
+                    });
+  add_to_both_atoms(block, on_a, both, task.gradient);
 }
 
 inline constexpr int kCloudsPerMomentItem = 32;
@@ -304,7 +327,8 @@ ASSAY_INLINE void place_atom_density(const AtomicGuess& task, int atom) {
   const AtomDensity block = task.atoms[atom];
   for (int row = 0; row < block.size; ++row) {
     for (int column = 0; column < block.size; ++column) {
-      task.density(block.first_function + row, block.first_function + column) = block.block[row * block.size + column];
+      task.density(block.first_function + row, block.first_function + column) =
+          (task.share + task.spin * block.polarisation) * block.block[row * block.size + column];
     }
   }
 }

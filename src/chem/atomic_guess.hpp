@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "chem/basis.hpp"
-#include "chem/elements.hpp"
 
 namespace assay::chem {
 
@@ -16,8 +15,5 @@ struct OccupiedShell {
 /// The occupied ANO-RCC contractions of the neutral atom, by ascending l, less the innermost `core_electrons`.
 /// Empty beyond radon.
 std::vector<OccupiedShell> free_atom_shells(int z, int core_electrons);
-
-/// For a caller that knows of no core potentials: empty beyond krypton.
-inline std::vector<OccupiedShell> free_atom_shells(int z) { return free_atom_shells(z <= kKrypton ? z : 0, 0); }
 
 }  // namespace assay::chem

@@ -100,10 +100,15 @@ class DftCommand final : public Command {
     options.add({"grid-prune", "SCHEME", "nwchem or none", "nwchem",
                  [this](const std::string& text) { method_.grid_prune = parse_pruning(text); }});
     options.flag("grid-response", method_.grid_response, "include the grid's motion in the forces");
-    options.real("conv-tol", method_.conv_tol, 1e-14, 1e-2,
+    options.real("conv-tol", method_.conv_tol, 1e-13, 1e-2,
                  "the energy change, in hartree, at which the SCF has converged");
     options.integer("max-cycles", method_.max_cycles, 1, kMostCycles, "the most SCF cycles for a molecule");
     options.flag("no-forces", no_forces_, "compute no forces");
+    options.flag("unrestricted", method_.unrestricted, "treat singlets as unrestricted too, and break their symmetry");
+    options.add(
+        {"save", "LIST",
+         "matrices to save: all, or some of fock, overlap, core, initial_fock, density, orbitals, orbital_energies", "",
+         [this](const std::string& text) { method_.save = dataset::parse_matrices(text); }});
   }
 
   [[nodiscard]] bool runs_samples_by_default_method() const {

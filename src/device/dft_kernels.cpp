@@ -7,7 +7,8 @@ kernels::dft::Kernels make_dft_kernels([[maybe_unused]] Device& device, [[maybe_
   if (device.backend() == Backend::kCuda) return kernels::dft::on_cuda::make_kernels(stream);
 #endif
   namespace cpu = kernels::dft::on_cpu;
-  return {cpu::make_matrix_kernels(), cpu::make_integral_kernels(), cpu::make_grid_kernels()};
+  return {cpu::make_matrix_kernels(), cpu::make_integral_kernels(), cpu::make_grid_kernels(),
+          cpu::make_exchange_kernels()};
 }
 
 }  // namespace assay::device

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "chem/atomic_guess.hpp"
-
 namespace assay::dft {
 namespace {
 
@@ -52,14 +50,15 @@ std::vector<Coefficients> orthonormalise(const std::vector<chem::Shell>& shells)
 
 }  // namespace
 
-std::vector<double> atom_density(int z, const std::vector<chem::Shell>& shells) {
+std::vector<double> atom_density(const std::vector<chem::OccupiedShell>& free_atom,
+                                 const std::vector<chem::Shell>& shells) {
   std::vector<std::size_t> first = {0};
   for (const chem::Shell& shell : shells) first.push_back(first.back() + static_cast<std::size_t>(2 * shell.l + 1));
   const std::size_t size = first.back();
   const std::vector<Coefficients> orthonormal = orthonormalise(shells);
 
   std::vector<double> density(size * size);
-  for (const chem::OccupiedShell& occupied : chem::free_atom_shells(z)) {
+  for (const chem::OccupiedShell& occupied : free_atom) {
     const auto [part, square] = project(occupied.shell, shells, orthonormal);
     if (square < 1e-3) continue;  // The basis has no such shell.
     for (std::size_t a = 0; a < shells.size(); ++a) {

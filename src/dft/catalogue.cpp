@@ -13,7 +13,6 @@
 #include "chem/validation.hpp"
 #include "dft/atom_density.hpp"
 #include "dft/grid_blocks.hpp"
-#include "dft/tune.hpp"
 
 namespace assay::dft {
 namespace {
@@ -23,6 +22,13 @@ using kernels::dft::Primitive;
 /// The kernels count in 8 and 16 bits.
 constexpr std::size_t kMaxPrimitives = std::numeric_limits<std::uint8_t>::max();
 constexpr int kMaxFunctions = 40000;
+
+/// Ten times looser than these, and large molecules need a third full cycle.
+constexpr double kCoarseGridThreshold = 1e-5;
+constexpr double kCoarsePairThreshold = 1e-7;
+
+/// PySCF gives VV10 this grid, whatever the other one is.
+constexpr int kNonlocalGridLevel = 3;
 
 std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& shells) {
   std::vector<ElementShell> converted;
@@ -49,8 +55,7 @@ int function_count(const std::vector<chem::Shell>& shells) {
 /// The coarse level need only tell how the potential answers to a change of the density.
 std::vector<chem::GridPoint> coarse_grid(int z) {
   const int period = chem::period(z);
-  const int radial = period == 1 ? TUNE("RH", 20) : TUNE("RC", 28) + 10 * (period - 2);
-  return chem::atomic_grid(z, {radial, static_cast<int>(period == 1 ? TUNE("AH", 86) : TUNE("AC", 110))}, true);
+  return chem::atomic_grid(z, period == 1 ? chem::GridSize{20, 86} : chem::GridSize{8 + 10 * period, 110}, true);
 }
 
 /// The squared distance at which the product of two primitives has shrunk to a charge of `threshold`:
@@ -89,16 +94,37 @@ Catalogue::Catalogue(device::Device& device, kernels::Stream& stream, const Meth
       stream_(stream),
       method_(resolve(method)),
       basis_(chem::BasisSet::load(method_.basis)),
-      aux_basis_(chem::BasisSet::load(method_.aux_basis)) {}
+      aux_basis_(chem::BasisSet::load(method_.aux_basis)),
+      functional_(chem::find_functional(method_.xc)),
+      core_potentials_(device, stream, basis_) {
+  split_exchange();
+}
+
+// As in PySCF: short * K + (long - short) * K_erf, or one fit under erfc where there is no long-range part.
+void Catalogue::split_exchange() {
+  const double near = functional_.exact_short_range;
+  const double far = functional_.exact_long_range;
+  const bool separated = functional_.omega != 0 && near != far;
+  const double width = separated ? 1 / (functional_.omega * functional_.omega) : 0;
+  if (separated && far == 0) {
+    metrics_.push_back({{1, 0}, {-1, width}});
+    exchange_terms_.push_back({near, 1});
+    return;
+  }
+  if (near != 0) exchange_terms_.push_back({near, 0});
+  if (!separated) return;
+  metrics_.push_back({{1, width}});
+  exchange_terms_.push_back({far - near, 1});
+}
 
 // What the grid leaves out adds up over the atoms; this keeps its sum under 1e-8 hartree at any size.
 double Catalogue::grid_threshold(Level level, int atoms) const {
-  return level == Level::kFull ? accuracy(method_) / (10.0 * atoms) : TUNE("GC", 1e-5);
+  return level == Level::kFull ? accuracy(method_) / (10.0 * atoms) : kCoarseGridThreshold;
 }
 
 std::optional<std::string> Catalogue::why_unsupported(int z) const {
+  if (auto why = chem::why_not_covered(basis_, aux_basis_, z)) return why;
   for (const chem::BasisSet* set : {&basis_, &aux_basis_}) {
-    if (!set->covers(z)) return fmt::format("the basis set {} does not cover {}", set->name(), chem::symbol(z));
     const int highest = set == &basis_ ? kernels::dft::kMaxOrbitalL : kernels::dft::kMaxAuxiliaryL;
     for (const chem::Shell& shell : set->shells(z)) {
       if (shell.l > highest || shell.exponents.size() > kMaxPrimitives) {
@@ -107,25 +133,22 @@ std::optional<std::string> Catalogue::why_unsupported(int z) const {
       }
     }
   }
-  if (chem::free_atom_shells(z).empty())
-    return fmt::format("{} is beyond krypton, the last supported element", chem::symbol(z));
   return std::nullopt;
 }
 
 std::optional<std::string> Catalogue::why_unsupported(const chem::Molecule& molecule) const {
   if (molecule.numbers.size() > kMaxAtoms)
     return fmt::format("{} atoms are more than the limit of {}", molecule.numbers.size(), kMaxAtoms);
-  if (auto why = chem::why_invalid(molecule)) return why;
+  if (auto why = chem::why_invalid(molecule, basis_)) return why;
   int functions = 0;
   for (const int z : molecule.numbers) {
     if (auto why = why_unsupported(z)) return why;
     functions += function_count(basis_.shells(z));
   }
-  if (molecule.multiplicity != 1)
-    return fmt::format("multiplicity {}: only closed shells are supported", molecule.multiplicity);
   if (functions > kMaxFunctions)
     return fmt::format("{} basis functions are more than the limit of {}", functions, kMaxFunctions);
-  if (const std::int64_t electrons = chem::electron_count(molecule); electrons > 2 * std::int64_t{functions}) {
+  if (const std::int64_t electrons = chem::electron_count(molecule, basis_);
+      electrons + molecule.multiplicity - 1 > 2 * std::int64_t{functions}) {
     return fmt::format("{} electrons do not fit into {} basis functions", electrons, functions);
   }
   return std::nullopt;
@@ -137,23 +160,30 @@ const Element& Catalogue::element(int z) {
   element.shells = in_kernel_conventions(basis_.shells(z));
   element.fit_shells = in_kernel_conventions(aux_basis_.shells(z));
   element.functions = function_count(basis_.shells(z));
+  element.charge = z - basis_.core_electrons(z);
+  const std::vector<chem::OccupiedShell> free_atom = chem::free_atom_shells(z, basis_.core_electrons(z));
+  for (const chem::OccupiedShell& occupied : free_atom) element.occupied_orbitals += 2 * occupied.shell.l + 1;
   element.bragg_radius_bohr = chem::bragg_radius_bohr(z);
   std::vector<Primitive> primitives;
   for (const ElementShell& shell : element.shells)
     primitives.insert(primitives.end(), shell.primitives.begin(), shell.primitives.end());
   element.primitives = device::to_device(device_, stream_, primitives);
-  element.density = device::to_device(device_, stream_, atom_density(z, basis_.shells(z)));
-  element.blocks.full = device::to_device(
-      device_, stream_,
-      cut_into_blocks(chem::atomic_grid(z, chem::grid_size(z, method_.grid_level), method_.grid_prune)));
-  if (has_coarse_level()) element.blocks.coarse = device::to_device(device_, stream_, cut_into_blocks(coarse_grid(z)));
+  element.density = device::to_device(device_, stream_, atom_density(free_atom, basis_.shells(z)));
+  const auto on_device = [&](std::vector<chem::GridPoint> points) {
+    return device::to_device(device_, stream_, cut_into_blocks(std::move(points)));
+  };
+  if (functional_.has_semilocal_part)
+    element.blocks.full = on_device(chem::atomic_grid(z, chem::grid_size(z, method_.grid_level), method_.grid_prune));
+  if (functional_.vv10)
+    element.nonlocal_blocks = on_device(chem::atomic_grid(z, chem::grid_size(z, kNonlocalGridLevel), true));
+  if (has_coarse_level()) element.blocks.coarse = on_device(coarse_grid(z));
   return elements_[z] = std::move(element);
 }
 
 const PairTable& Catalogue::pairs(int z_a, int z_b, bool same_atom) {
   const std::array key = {z_a, z_b, same_atom ? 1 : 0};
   if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
-  const ByLevel<double> thresholds = {TUNE("PC", 1e-7), accuracy(method_) * 1e-4};
+  const ByLevel<double> thresholds = {kCoarsePairThreshold, accuracy(method_) * 1e-4};
   const std::vector<ElementShell>& first = element(z_a).shells;
   const std::vector<ElementShell>& second = element(z_b).shells;
   PairTable table;

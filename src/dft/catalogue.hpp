@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "chem/basis.hpp"
+#include "chem/functional.hpp"
 #include "chem/molecule.hpp"
 #include "device/buffer.hpp"
+#include "dft/core_potentials.hpp"
 #include "dft/method.hpp"
 #include "kernels/api/dft.hpp"
 
@@ -40,10 +42,13 @@ struct Element {
   std::vector<ElementShell> shells;
   std::vector<ElementShell> fit_shells;
   int functions = 0;
+  int charge = 0;             ///< Of the nucleus with its frozen core.
+  int occupied_orbitals = 0;  ///< Of the free atom, in whole shells.
   double bragg_radius_bohr = 0;
   device::Buffer<kernels::dft::Primitive> primitives;  ///< Of `shells`, one after the other.
   device::Buffer<double> density;                      ///< Of the free atom.
   ByLevel<device::Buffer<kernels::dft::BlockPoints>> blocks;
+  device::Buffer<kernels::dft::BlockPoints> nonlocal_blocks;  ///< VV10's full grid.
 };
 
 /// A pair of primitives, and the squared distance of their atoms up to which it matters.
@@ -61,6 +66,14 @@ struct PairTable {
   float reach = 0;  ///< The longest of all.
 };
 
+/// The parts of one interaction.
+using Operators = std::vector<kernels::dft::CoulombOperator>;
+
+struct ExchangeTerm {
+  double fraction;
+  int metric;  ///< Among Catalogue::metrics().
+};
+
 class Catalogue {
  public:
   static constexpr int kMaxAtoms = 1000;
@@ -69,8 +82,15 @@ class Catalogue {
 
   [[nodiscard]] const Method& method() const { return method_; }
 
-  /// False where the method's own grid is too small for a coarser one to pay.
-  [[nodiscard]] bool has_coarse_level() const { return method_.grid_level > 0; }
+  [[nodiscard]] const chem::Functional& functional() const { return functional_; }
+  [[nodiscard]] CorePotentials& core_potentials() { return core_potentials_; }
+
+  /// The interactions that are fitted: Coulomb's, and then an attenuated one if exchange needs it.
+  [[nodiscard]] const std::vector<Operators>& metrics() const { return metrics_; }
+  [[nodiscard]] const std::vector<ExchangeTerm>& exchange_terms() const { return exchange_terms_; }
+
+  /// False where there is no grid, or it is too small for a coarser one to pay.
+  [[nodiscard]] bool has_coarse_level() const { return functional_.has_semilocal_part && method_.grid_level > 0; }
 
   [[nodiscard]] double grid_threshold(Level level, int atoms) const;
 
@@ -84,12 +104,17 @@ class Catalogue {
 
  private:
   [[nodiscard]] std::optional<std::string> why_unsupported(int z) const;
+  void split_exchange();
 
   device::Device& device_;
   kernels::Stream& stream_;
   Method method_;
   chem::BasisSet basis_;
   chem::BasisSet aux_basis_;
+  chem::Functional functional_;
+  CorePotentials core_potentials_;
+  std::vector<Operators> metrics_ = {Operators(1)};
+  std::vector<ExchangeTerm> exchange_terms_;
   std::map<int, Element> elements_;
   std::map<std::array<int, 3>, PairTable> pair_tables_;
 };

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "device/dft_kernels.hpp"
+#include "dft/functional_kernels.hpp"
 
 namespace assay::dft {
 namespace {
@@ -11,19 +12,39 @@ namespace {
 constexpr std::int64_t kStagingBytes = std::int64_t{16} << 20;
 
 /// Keys of the JSON result, in the order of Stage.
-constexpr std::array kStageNames = {"admission",         "one_electron",       "metric",
-                                    "factorisation",     "grid_setup",         "purification",
-                                    "scf_algebra",       "coulomb_projection", "coulomb_fit",
-                                    "coulomb_matrix",    "xc_coarse_density",  "xc_coarse_matrix",
-                                    "xc_full_density",   "xc_full_matrix",     "properties",
-                                    "integral_gradient", "xc_gradient",        "host"};
+constexpr std::array kStageNames = {"admission",
+                                    "one_electron",
+                                    "metric",
+                                    "factorisation",
+                                    "grid_setup",
+                                    "purification",
+                                    "scf_algebra",
+                                    "coulomb_projection",
+                                    "coulomb_fit",
+                                    "coulomb_matrix",
+                                    "xc_coarse_density",
+                                    "xc_coarse_matrix",
+                                    "xc_full_density",
+                                    "xc_full_matrix",
+                                    "vv10",
+                                    "three_centre",
+                                    "exchange_fit",
+                                    "exchange_transform",
+                                    "exchange_matrix",
+                                    "properties",
+                                    "integral_gradient",
+                                    "xc_gradient",
+                                    "exchange_gradient",
+                                    "three_centre_gradient",
+                                    "host"};
 
 }  // namespace
 
-DeviceQueue::DeviceQueue(device::Device& device)
+DeviceQueue::DeviceQueue(device::Device& device, const chem::Functional& functional)
     : device_(device),
       stream_(device.make_stream()),
       kernels_(device::make_dft_kernels(device, *stream_)),
+      functional_(make_functional_kernels(device, *stream_, functional)),
       staging_(device, kStagingBytes) {}
 
 std::byte* DeviceQueue::staging_room(std::int64_t bytes) {
@@ -43,10 +64,24 @@ void DeviceQueue::upload(std::byte* to, std::span<const std::byte> from) {
 }
 
 void DeviceQueue::download(std::span<std::byte> to, const void* from) {
-  const auto bytes = static_cast<std::int64_t>(to.size_bytes());
-  std::byte* staged = staging_room(bytes);
-  stream_->copy(staged, from, bytes);
-  downloads_.push_back({to, staged});
+  for (std::int64_t done = 0; done < std::ssize(to); done += kStagingBytes) {
+    const std::int64_t bytes = std::min(kStagingBytes, std::ssize(to) - done);
+    std::byte* staged = staging_room(bytes);
+    stream_->copy(staged, static_cast<const std::byte*>(from) + done, bytes);
+    downloads_.push_back({to.subspan(done, bytes), staged});
+  }
+}
+
+void DeviceQueue::download(std::span<double> to, const kernels::dft::Matrix& from) {
+  constexpr std::int64_t kValueBytes = sizeof(double);
+  const std::int64_t line = from.size * kValueBytes;
+  const auto most_rows = static_cast<int>(kStagingBytes / line);
+  for (int first = 0; first < from.size; first += most_rows) {
+    const int rows = std::min(most_rows, from.size - first);
+    std::byte* staged = staging_room(rows * line);
+    stream_->copy_2d(staged, line, &from(first, 0), from.stride() * kValueBytes, line, rows);
+    downloads_.push_back({std::as_writable_bytes(to).subspan(first * line, rows * line), staged});
+  }
 }
 
 void DeviceQueue::drain() {

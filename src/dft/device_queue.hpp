@@ -10,8 +10,10 @@
 #include <utility>
 #include <vector>
 
+#include "chem/functional.hpp"
 #include "device/buffer.hpp"
 #include "kernels/api/dft.hpp"
+#include "kernels/api/dft_functional.hpp"
 
 namespace assay::dft {
 
@@ -30,26 +32,38 @@ enum class Stage : std::uint8_t {
   kCoarseXcMatrix,
   kFullXcDensity,
   kFullXcMatrix,
+  kVv10,
+  kThreeCentre,
+  kExchangeFit,
+  kExchangeTransform,
+  kExchangeMatrix,
   kProperties,
   kIntegralGradient,
   kXcGradient,
+  kExchangeGradient,
+  kThreeCentreGradient,
   kHost,  ///< The device has nothing to do.
 };
 
 class DeviceQueue {
  public:
-  explicit DeviceQueue(device::Device& device);
+  DeviceQueue(device::Device& device, const chem::Functional& functional);
 
   [[nodiscard]] kernels::Stream& stream() const { return *stream_; }
   [[nodiscard]] kernels::dft::MatrixKernels& matrices() const { return *kernels_.matrices; }
   [[nodiscard]] kernels::dft::IntegralKernels& integrals() const { return *kernels_.integrals; }
   [[nodiscard]] kernels::dft::GridKernels& grid() const { return *kernels_.grid; }
+  [[nodiscard]] kernels::dft::ExchangeKernels& exchange() const { return *kernels_.exchange; }
+  [[nodiscard]] kernels::dft::FunctionalKernels& functional() const { return *functional_; }
 
   /// The source may be changed as soon as this returns.
   void upload(std::byte* to, std::span<const std::byte> from);
 
   /// The values arrive in finish().
   void download(std::span<std::byte> to, const void* from);
+
+  /// The same for a matrix, without its padding.
+  void download(std::span<double> to, const kernels::dft::Matrix& from);
 
   /// The work that is queued from now on counts toward this stage.
   void enter(Stage stage);
@@ -71,6 +85,7 @@ class DeviceQueue {
   device::Device& device_;
   std::unique_ptr<kernels::Stream> stream_;
   kernels::dft::Kernels kernels_;
+  std::unique_ptr<kernels::dft::FunctionalKernels> functional_;
   device::PinnedBuffer<std::byte> staging_;
   std::int64_t staged_bytes_ = 0;
   std::vector<Download> downloads_;

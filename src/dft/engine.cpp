@@ -8,9 +8,10 @@
 #include <optional>
 
 #include "dft/properties.hpp"
+#include "dft/saved_matrices.hpp"
 #include "dft/set_up.hpp"
 #include "dft/slot.hpp"
-#include "dft/tune.hpp"
+#include "kernels/api/error.hpp"
 
 namespace assay::dft {
 namespace {
@@ -21,10 +22,9 @@ struct Appetite {
   std::int64_t bytes;
 };
 
-Appetite appetite_of(const device::Device& device) {
-  if (device.backend() == device::Backend::kCuda)
-    return {static_cast<int>(TUNE("SLOTS", 384)), static_cast<std::int64_t>(TUNE("GB", 10)) << 30};
-  return {4, std::int64_t{32} << 20};
+Appetite appetite_of(const device::Device& device, const Catalogue& catalogue) {
+  if (device.backend() != device::Backend::kCuda) return {4, std::int64_t{32} << 20};
+  return {384, std::int64_t{catalogue.exchange_terms().empty() ? 12 : 48} << 30};
 }
 
 /// The CUDA context and the stacks of the deepest kernels count against the limit, as far as it allows.
@@ -40,17 +40,18 @@ double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 <<
 class Engine::Pool {
  public:
   Pool(device::Device& device, const Method& method, std::int64_t memory_bytes)
-      : appetite_(appetite_of(device)),
-        queue_(device),
+      : queue_(device, chem::find_functional(method.xc)),
         catalogue_(device, queue_.stream(), method),
+        appetite_(appetite_of(device, catalogue_)),
         arena_(device, room_for_slots(device, memory_bytes)),
         slots_(appetite_.slots),
         device_scalars_(device, appetite_.slots),
         scalars_(appetite_.slots) {}
 
   std::vector<Finished> step() {
-    queue_properties(queue_, slots_in(Slot::Phase::kProperties), catalogue_.method().forces);
+    queue_properties(queue_, catalogue_, slots_in(Slot::Phase::kProperties));
     run_scf_step(queue_, tasks_of(slots_in(Slot::Phase::kScf), [](Slot& slot) { return &slot.scf; }));
+    save_initial_focks();
     admit();  // The host plans new molecules while the device works on the others.
     set_up(queue_, catalogue_, tasks_of(slots_in(Slot::Phase::kSetUp), [](Slot& slot) { return &slot.system; }));
     read_scalars();
@@ -83,12 +84,19 @@ class Engine::Pool {
     return found;
   }
 
+  void save_initial_focks() {
+    if (!catalogue_.method().save.contains(chem::Matrix::kInitialFock)) return;
+    for (Slot* slot : slots_in(Slot::Phase::kScf)) {
+      if (slot->scf.schedule.next() == Action::kBuildAtGuess) save_initial_fock(queue_, *slot);
+    }
+  }
+
   /// One step admits a part of the pool at most: planning then hides under the device's work, and the molecules do
   /// not all reach the same stage together.
   [[nodiscard]] bool has_room(int resident_before, std::int64_t bytes_before) const {
-    const int parts = TUNE("PARTS", 8);
-    return resident_ < std::min(appetite_.slots, resident_before + std::max(appetite_.slots / parts, 4)) &&
-           arena_.taken_bytes() < std::min(appetite_.bytes, bytes_before + appetite_.bytes / parts);
+    constexpr int kParts = 8;
+    return resident_ < std::min(appetite_.slots, resident_before + std::max(appetite_.slots / kParts, 4)) &&
+           arena_.taken_bytes() < std::min(appetite_.bytes, bytes_before + appetite_.bytes / kParts);
   }
 
   /// In order of arrival: a molecule that must wait for memory holds back the later ones, so that it gets it.
@@ -108,29 +116,40 @@ class Engine::Pool {
 
   /// False if the molecule must wait until others have left.
   bool place(const Job& job) {
-    const Plan plan(job.molecule, catalogue_);
-    const auto index = std::find(slots_.begin(), slots_.end(), nullptr) - slots_.begin();
-    SlotScalars* scalars = device_scalars_.data() + index;
-    Layout measured;
-    const Slot trial(job, plan, catalogue_, scalars, measured);
-    const std::int64_t bytes = measured.bytes();
+    if (!next_plan_) next_plan_.emplace(job.molecule, catalogue_);
+    const Plan& plan = *next_plan_;
+    const auto place = std::find(slots_.begin(), slots_.end(), nullptr);
+    SlotScalars* scalars = device_scalars_.data() + (place - slots_.begin());
+    const SlotSize size = size_slot(plan, catalogue_, scalars, arena_.limit_bytes());
+    const std::int64_t bytes = size.measured.bytes();
     std::byte* range = arena_.take(bytes);
+    if (range == nullptr && resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
     if (range == nullptr) {
-      if (resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
       finished_.push_back({job.index, failure(chem::Status::kFailed, why_no_room(bytes))});
       finished_.back().result.nao = plan.functions;
-      return true;
+    } else {
+      Layout layout(range, size.measured);
+      *place = std::make_unique<Slot>(plan, catalogue_, size.memory, scalars, layout);
+      occupy(*place, job.index, range, layout);
     }
-    Layout layout(range, measured);
-    slots_[index] = std::make_unique<Slot>(job, plan, catalogue_, scalars, layout);
-    slots_[index]->range = range;
-    slots_[index]->bytes = bytes;
-    queue_.upload(range, layout.image());
-    queue_.stream().zero(range + layout.image().size(), bytes - std::ssize(layout.image()));
-    queue_.stream().zero(scalars, sizeof(SystemScalars));
-    ++resident_;
-    usual_bytes_ += (static_cast<double>(bytes) - usual_bytes_) / (usual_bytes_ > 0 ? 16 : 1);
+    next_plan_.reset();
     return true;
+  }
+
+  void occupy(std::unique_ptr<Slot>& slot, std::int64_t index, std::byte* range, const Layout& layout) {
+    slot->index = index;
+    slot->range = range;
+    slot->bytes = layout.bytes();
+    queue_.upload(range, layout.image());
+    queue_.stream().zero(range + layout.image().size(), slot->bytes - std::ssize(layout.image()));
+    queue_.stream().zero(slot->scalars, sizeof(SlotScalars));
+    ++resident_;
+    usual_bytes_ += (static_cast<double>(slot->bytes) - usual_bytes_) / (usual_bytes_ > 0 ? 16 : 1);
+    try {
+      slot->dispersion = dispersion_of(catalogue_.functional(), slot->molecule);
+    } catch (const RunError& error) {
+      retire(slot, failure(chem::Status::kInvalid, error.what()));
+    }
   }
 
   [[nodiscard]] std::string why_no_room(std::int64_t bytes) const {
@@ -147,18 +166,19 @@ class Engine::Pool {
 
   /// Moves a slot on after a step; a result ends its stay.
   std::optional<chem::MoleculeResult> advance(Slot& slot, const SlotScalars& scalars) {
-    if (slot.phase == Slot::Phase::kProperties) return converged_result(slot, scalars, catalogue_.method().forces);
+    if (slot.phase == Slot::Phase::kProperties) return take_converged_result(slot, scalars);
     if (slot.phase == Slot::Phase::kSetUp) {
       slot.phase = Slot::Phase::kScf;
-      if (!repair_singular(queue_, slot.system, scalars.system)) {
-        return failure(chem::Status::kFailed, "the overlap or the Coulomb metric could not be diagonalised");
+      if (!complete_set_up(queue_, slot.system, scalars.system)) {
+        return failure(chem::Status::kFailed, "the overlap or a metric could not be diagonalised");
       }
-      if (slot.system.rank >= slot.system.channel.occupied) return std::nullopt;
-      return failure(chem::Status::kInvalid, fmt::format("the basis has {} independent orbitals for {} electron pairs",
-                                                         slot.system.rank, slot.system.channel.occupied));
+      if (slot.system.rank >= slot.system.channels.front().occupied) return std::nullopt;
+      return failure(chem::Status::kInvalid,
+                     fmt::format("the basis has {} independent orbitals for {} electrons of one spin", slot.system.rank,
+                                 slot.system.channels.front().occupied));
     }
     ++(slot.scf.schedule.next_level() == Level::kFull ? builds_.full : builds_.coarse);
-    slot.scf.advance(scalars.scf);
+    slot.scf.advance(scalars.scf, scalars.system.electronic_energy());
     if (slot.scf.schedule.next() == Action::kGiveUp) return not_converged(slot.scf);
     if (slot.scf.schedule.next() == Action::kFinish) {
       slot.phase = Slot::Phase::kProperties;
@@ -177,17 +197,20 @@ class Engine::Pool {
   void retire(std::unique_ptr<Slot>& slot, chem::MoleculeResult result) {
     result.cycles = slot->scf.schedule.cycles();
     result.nao = slot->system.functions;
-    finished_.push_back({slot->job.index, std::move(result)});
+    result.spin_channels = static_cast<int>(slot->system.channels.size());
+    result.scf_method = slot->scf.schedule.method();
+    finished_.push_back({slot->index, std::move(result)});
     arena_.give_back(slot->range, slot->bytes);
     slot.reset();
     --resident_;
   }
 
-  Appetite appetite_;
   DeviceQueue queue_;
   Catalogue catalogue_;
+  Appetite appetite_;
   Arena arena_;
   std::deque<Job> waiting_;
+  std::optional<Plan> next_plan_;  ///< Of the first that waits.
   std::vector<std::unique_ptr<Slot>> slots_;
   device::Buffer<SlotScalars> device_scalars_;
   std::vector<SlotScalars> scalars_;

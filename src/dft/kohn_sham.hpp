@@ -19,17 +19,18 @@ void build_fock(DeviceQueue& queue, std::span<const FockRequest> requests);
 
 struct GradientRequest {
   System* system;
-  Matrix energy_weighted_density;
+  Matrix energy_weighted_density;  ///< Of both spins. It must not be a channel's third or fourth scratch matrix.
 };
 
 /// Adds the electrons' part of the gradient. Follows a full-level build_fock() at the same density.
-void add_gradient(DeviceQueue& queue, std::span<const GradientRequest> requests);
+void add_gradient(DeviceQueue& queue, Catalogue& catalogue, std::span<const GradientRequest> requests);
 
 struct NuclearRepulsion {
   double energy = 0;
   std::vector<chem::Vector3> gradient;
 };
 
-NuclearRepulsion nuclear_repulsion(const chem::Molecule& molecule);
+/// `charges` are those of the nuclei with their frozen cores.
+NuclearRepulsion nuclear_repulsion(const std::vector<int>& charges, const std::vector<chem::Vector3>& positions_bohr);
 
 }  // namespace assay::dft

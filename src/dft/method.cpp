@@ -20,7 +20,6 @@ Method resolve(Method method) {
   const chem::Functional functional = chem::find_functional(method.xc);
   require_dispersion(functional);
   method.xc = functional.name;
-  if (method.xc != "pbe") throw InputError("--xc: only pbe is available");  // Until the engine runs the others.
   const chem::BasisSet basis = chem::BasisSet::load(method.basis);
   method.basis = basis.name();
   method.aux_basis =

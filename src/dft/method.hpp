@@ -15,7 +15,7 @@ struct Method {
   bool grid_prune = true;  ///< NWChem's scheme.
   bool grid_response = false;
   double conv_tol = 1e-9;
-  int max_cycles = 50;
+  int max_cycles = 200;  ///< Of all the methods that a stalled molecule goes through.
   bool forces = true;
   bool unrestricted = false;  ///< Singlets too, from a guess of broken symmetry. Open shells always are.
   chem::MatrixSet save;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
+#include "dft/broken_symmetry.hpp"
 #include "kernels/math/elementary.hpp"
 #include "kernels/math/monomials.hpp"
 
@@ -28,7 +30,9 @@ std::vector<Atom> add_atoms(const chem::Molecule& molecule, Catalogue& catalogue
     const Point position = difference(molecule.positions_bohr[index], plan.origin);
     atoms.push_back({z, &element, position, static_cast<int>(plan.shells.size())});
     plan.nuclei.push_back(position);
-    plan.atom_densities.push_back({element.density.data(), plan.functions, element.functions});
+    plan.atom_densities.push_back({element.density.data(), plan.functions, element.functions, 0});
+    plan.nuclear_charges.push_back(element.charge);
+    plan.guess_rank += element.occupied_orbitals;
     const Primitive* primitives = element.primitives.data();
     for (const ElementShell& shell : element.shells) {
       const auto count = static_cast<int>(shell.primitives.size());
@@ -38,10 +42,25 @@ std::vector<Atom> add_atoms(const chem::Molecule& molecule, Catalogue& catalogue
     }
     plan.nuclear_sources.sources.push_back({0, 1});
     plan.nuclear_sources.groups.push_back({position, index, index, 1, index});
-    plan.nuclear_multipoles.push_back(-z);
+    plan.nuclear_multipoles.push_back(-element.charge);
   }
   std::fill(plan.nuclear_sources.group_ranges.begin() + 1, plan.nuclear_sources.group_ranges.end(), atoms.size());
   return atoms;
+}
+
+/// An unrestricted singlet starts with one electron's spin on each atom, or its two channels would stay equal.
+void add_spins(const Method& method, Plan& plan) {
+  const int electrons =
+      std::accumulate(plan.nuclear_charges.begin(), plan.nuclear_charges.end(), -plan.molecule.charge);
+  const int unpaired = plan.molecule.multiplicity - 1;
+  plan.occupied = {(electrons + unpaired) / 2};
+  if (unpaired > 0 || method.unrestricted) plan.occupied.push_back((electrons - unpaired) / 2);
+
+  if (unpaired > 0 || !method.unrestricted) return;
+  const std::vector<int> spins = alternating_spins(plan.nuclei);
+  for (std::size_t atom = 0; atom < spins.size(); ++atom) {
+    plan.atom_densities[atom].polarisation = static_cast<double>(spins[atom]) / plan.nuclear_charges[atom];
+  }
 }
 
 struct Neighbours {
@@ -65,14 +84,14 @@ std::vector<Neighbours> find_neighbours(const std::vector<Atom>& atoms, Catalogu
 }
 
 /// Appends the pairs of one order that first matter at this level.
-void add_pairs(const std::vector<Neighbours>& neighbours, int order, Level level, Plan& plan) {
+void add_pairs(const std::vector<Neighbours>& neighbours, int order, Level level, int& elements, Plan& plan) {
   for (const Neighbours& atoms : neighbours) {
     for (const PairCandidate& pair : atoms.table->by_order.at(order)) {
       if (atoms.r2 > pair.reach.full || (atoms.r2 <= pair.reach.coarse) != (level == Level::kCoarse)) continue;
       plan.pairs.push_back({static_cast<std::uint16_t>(atoms.first_shell_a + pair.shell_a),
                             static_cast<std::uint16_t>(atoms.first_shell_b + pair.shell_b), pair.primitive_a,
-                            pair.primitive_b, plan.expansion_size});
-      plan.expansion_size += std::int64_t{pair.function_pairs} * monomials_up_to(order);
+                            pair.primitive_b, elements});
+      elements += pair.function_pairs;
     }
   }
 }
@@ -80,10 +99,12 @@ void add_pairs(const std::vector<Neighbours>& neighbours, int order, Level level
 void add_pairs(const std::vector<Neighbours>& neighbours, Plan& plan) {
   for (int order = 0; order <= kMaxCloudOrder; ++order) {
     const auto added = [&] { return static_cast<int>(plan.pairs.size()) - plan.pair_clouds.count; };
-    add_pairs(neighbours, order, Level::kCoarse, plan);
+    int elements = 0;
+    add_pairs(neighbours, order, Level::kCoarse, elements, plan);
     const int coarse = added();
-    add_pairs(neighbours, order, Level::kFull, plan);
+    add_pairs(neighbours, order, Level::kFull, elements, plan);
     plan.pair_clouds.add_class(order, added(), coarse);
+    plan.element_clouds.add_class(order, elements, 0);
   }
 }
 
@@ -132,11 +153,11 @@ CellBoundary boundary(const Atom& a, const Atom& b) {
 void add_grids(const std::vector<Atom>& atoms, Plan& plan) {
   for (std::size_t atom = 0; atom < atoms.size(); ++atom) {
     for (const Atom& other : atoms) plan.boundaries.push_back(boundary(atoms[atom], other));
-    for (const Level level : kLevels) {
-      const auto& blocks = atoms[atom].element->blocks[level];
-      for (std::int64_t n = 0; n < blocks.size(); ++n)
-        plan.blocks[level].push_back({blocks.data() + n, static_cast<int>(atom)});
-    }
+    const auto append = [&](const auto& blocks, std::vector<GridBlock>& out) {
+      for (std::int64_t n = 0; n < blocks.size(); ++n) out.push_back({blocks.data() + n, static_cast<int>(atom)});
+    };
+    for (const Level level : kLevels) append(atoms[atom].element->blocks[level], plan.blocks[level]);
+    append(atoms[atom].element->nonlocal_blocks, plan.nonlocal_blocks);
   }
 }
 
@@ -148,8 +169,14 @@ void CloudPlan::add_class(int order, int members, int coarse_members) {
   coefficients += std::int64_t{members} * monomials_up_to(order + 1);
 }
 
-Plan::Plan(const chem::Molecule& molecule, Catalogue& catalogue) {
+CloudSet CloudPlan::place(Layout& layout) const {
+  return {layout.array<Cloud>(count), layout.array<double>(coefficients), layout.array<double>(coefficients), count,
+          classes};
+}
+
+Plan::Plan(chem::Molecule planned, Catalogue& catalogue) : molecule(std::move(planned)) {
   const std::vector<Atom> atoms = add_atoms(molecule, catalogue, *this);
+  add_spins(catalogue.method(), *this);
   add_pairs(find_neighbours(atoms, catalogue), *this);
   add_fit(atoms, *this);
   add_grids(atoms, *this);

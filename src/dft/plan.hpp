@@ -6,6 +6,7 @@
 
 #include "chem/molecule.hpp"
 #include "dft/catalogue.hpp"
+#include "dft/layout.hpp"
 
 namespace assay::dft {
 
@@ -24,10 +25,18 @@ struct CloudPlan {
   std::int64_t coefficients = 0;
 
   void add_class(int order, int members, int coarse_members);
+  kernels::dft::CloudSet place(Layout& layout) const;
 };
 
 struct Plan {
-  Plan(const chem::Molecule& molecule, Catalogue& catalogue);
+  Plan(chem::Molecule planned, Catalogue& catalogue);
+
+  [[nodiscard]] int padded_fit_functions() const { return kernels::dft::Matrix{nullptr, fit_functions}.stride(); }
+
+  chem::Molecule molecule;
+  std::vector<int> nuclear_charges;  ///< With the frozen cores.
+  std::vector<int> occupied;         ///< Orbitals: one count if restricted, and otherwise alpha and beta.
+  int guess_rank = 0;
 
   std::vector<kernels::dft::Point> nuclei;  ///< Relative to `origin`, so that no digits are lost far from it.
   kernels::dft::Point origin{};
@@ -37,7 +46,7 @@ struct Plan {
 
   std::vector<kernels::dft::PrimitivePair> pairs;
   CloudPlan pair_clouds;
-  std::int64_t expansion_size = 0;
+  CloudPlan element_clouds;  ///< One for each pair of primitives and pair of their functions.
 
   std::vector<kernels::dft::FitShell> fit_shells;
   SourcePlan fit_sources;
@@ -49,6 +58,7 @@ struct Plan {
 
   std::vector<kernels::dft::CellBoundary> boundaries;
   ByLevel<std::vector<kernels::dft::GridBlock>> blocks;
+  std::vector<kernels::dft::GridBlock> nonlocal_blocks;
 };
 
 }  // namespace assay::dft

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "dft/kohn_sham.hpp"
+#include "dft/saved_matrices.hpp"
 #include "dft/transform.hpp"
 
 namespace assay::dft {
@@ -13,39 +14,99 @@ using namespace kernels::dft;
 using Slots = std::span<Slot* const>;
 
 /// P F P; on the way there, scratch[0] becomes P F.
-const Matrix& occupied_fock(const Slot& slot) { return slot.system.scratch[1]; }
+const Matrix& occupied_fock(const Channel& channel) { return channel.scratch[1]; }
 
-bool has_virtual_orbitals(const System& system) { return system.rank > system.channel.occupied; }
+/// Calls visit(slot, channel, its number).
+template <typename Visit>
+void for_each_channel(Slots slots, const Visit& visit) {
+  for (Slot* slot : slots) {
+    for (std::size_t n = 0; n < slot->system.channels.size(); ++n) visit(*slot, slot->system.channels[n], n);
+  }
+}
 
 // With b above every |orbital energy|, the HOMO dominates P (b + F) P and the LUMO dominates Q (b - F) Q, Q = 1 - P.
 void find_frontier_orbitals(DeviceQueue& queue, Slots slots) {
+  std::vector<Transformation> projections;
   std::vector<Combination> starts;
   std::vector<Purification> searches;
   std::vector<DotProduct> energies;
-  for (const Slot* slot : slots) {
-    const System& system = slot->system;
-    const double* projector = slot->scf.newest().projector.data;
-    const double* fock = slot->scf.newest().fock.data;
-    const double bound = slot->fock_norm + 1;
+  for_each_channel(slots, [&](const Slot& slot, const Channel& channel, std::size_t n) {
+    const int rank = slot.system.rank;
+    const Matrix projector = slot.scf.newest().projector[n];
+    const Matrix fock = slot.scf.newest().fock[n];
+    const double* product = channel.scratch[0].data;
+    const double* occupied = occupied_fock(channel).data;
+    const double bound = slot.fock_norm + 1;
+    projections.push_back({occupied_fock(channel), projector, fock, channel.scratch[0], 1});
     const auto search = [&](const Combination& start, const Matrix& scratch, double* progress, double* energy) {
       starts.push_back(start);
-      searches.push_back({Purification::Goal::kDominantEigenvector, start.out, scratch.data, progress, system.rank, 1});
-      energies.push_back({energy, start.out.data, fock, start.out.elements()});
+      searches.push_back({Purification::Goal::kDominantEigenvector, start.out, scratch.data, progress, rank, 1});
+      energies.push_back({energy, start.out.data, fock.data, fock.elements()});
     };
-    search({.out = system.scratch[2], .terms = {Term{occupied_fock(*slot).data, 1}, Term{projector, bound}}},
-           system.scratch[0], system.purification_progress[0], &slot->scalars->homo);
-    if (!has_virtual_orbitals(system)) continue;
-    const double* product = system.scratch[0].data;
-    search({.out = system.scratch[3],
-            .terms = {Term{product, 1}, Term{product, 1, true}, Term{fock, -1}, Term{occupied_fock(*slot).data, -1},
-                      Term{projector, -bound}},
-            .shift = bound,
-            .shifted = system.rank},
-           system.half_fock, system.purification_progress[1], &slot->scalars->lumo);
-  }
+    if (channel.occupied > 0) {
+      search({.out = channel.scratch[2], .terms = {Term{occupied, 1}, Term{projector.data, bound}}}, channel.scratch[0],
+             channel.purification_progress[0], &slot.scalars->homo.at(n));
+    }
+    if (channel.occupied < rank) {
+      search({.out = channel.scratch[3],
+              .terms = {Term{product, 1}, Term{product, 1, true}, Term{fock.data, -1}, Term{occupied, -1},
+                        Term{projector.data, -bound}},
+              .shift = bound,
+              .shifted = rank},
+             channel.half_fock, channel.purification_progress[1], &slot.scalars->lumo.at(n));
+    }
+  });
+  transform(queue, projections);
   queue.matrices().combine(starts);
   queue.matrices().purify(searches);
   queue.matrices().dot(energies);
+}
+
+void count_electrons(DeviceQueue& queue, Slots slots) {
+  std::vector<DotProduct> traces;
+  for (const Slot* slot : slots) {
+    const System& system = slot->system;
+    for (std::size_t atom = 0; atom < slot->atoms.size(); ++atom) {
+      const int first = slot->atoms[atom].first_function;
+      traces.push_back({slot->populations + atom, &system.density(first, 0), &system.overlap(first, 0),
+                        std::int64_t{slot->atoms[atom].size} * system.overlap.stride()});
+    }
+    const SpinMatrices& projector = slot->scf.newest().projector;
+    if (!system.restricted())
+      traces.push_back({&slot->scalars->spin_overlap, projector[0].data, projector[1].data, projector[0].elements()});
+  }
+  queue.matrices().dot(traces);
+  queue.integrals().add_first_moment(tasks_of(slots, [](const Slot& slot) {
+    return FirstMoment{slot.system.pairs.clouds, slot.scalars->first_moment.data()};
+  }));
+}
+
+void find_gradients(DeviceQueue& queue, Catalogue& catalogue, Slots slots) {
+  std::vector<Combination> sums;
+  std::vector<Transformation> weighted;
+  std::vector<GradientRequest> requests;
+  for (Slot* slot : slots) {
+    System& system = slot->system;
+    const Channel& first = system.channels.front();
+    const Matrix& sum = occupied_fock(first);
+    if (!system.restricted())
+      sums.push_back({.out = sum, .terms = {Term{sum.data, 1}, Term{occupied_fock(system.channels.back()).data, 1}}});
+    weighted.push_back({sum, system.orthonormal, sum, first.scratch[0], system.electrons_per_orbital()});
+    requests.push_back({&system, sum});
+  }
+  queue.matrices().combine(sums);
+  transform(queue, weighted);
+  add_gradient(queue, catalogue, requests);
+}
+
+void read_frontier_and_spin(const System& system, const SlotScalars& scalars, chem::MoleculeResult& result) {
+  for (std::size_t n = 0; n < system.channels.size(); ++n) {  // fmax and fmin pass over the NaN that they start from.
+    if (system.channels[n].occupied > 0) result.homo = std::fmax(result.homo, scalars.homo.at(n));
+    if (system.channels[n].occupied < system.rank) result.lumo = std::fmin(result.lumo, scalars.lumo.at(n));
+  }
+  const int beta = system.channels.back().occupied;
+  const double spin = (system.channels.front().occupied - beta) / 2.0;
+  result.spin_squared = system.restricted() ? 0 : spin * (spin + 1) + std::max(0.0, beta - scalars.spin_overlap);
 }
 
 bool all_finite(const chem::MoleculeResult& result) {
@@ -56,52 +117,49 @@ bool all_finite(const chem::MoleculeResult& result) {
 
 }  // namespace
 
-void queue_properties(DeviceQueue& queue, Slots slots, bool forces) {
+void queue_properties(DeviceQueue& queue, Catalogue& catalogue, Slots slots) {
   if (slots.empty()) return;
   queue.enter(Stage::kProperties);
-  transform(queue, tasks_of(slots, [](const Slot& slot) {
-              const Iterate& last = slot.scf.newest();
-              return Transformation{occupied_fock(slot), last.projector, last.fock, slot.system.scratch[0], 1};
-            }));
+  for (Slot* slot : slots) save_final_matrices(queue, catalogue.method().save, *slot);
   find_frontier_orbitals(queue, slots);
-  queue.integrals().add_first_moment(tasks_of(slots, [](const Slot& slot) {
-    return FirstMoment{slot.system.pairs.clouds, slot.system.gradient + 3 * std::ptrdiff_t{slot.system.atom_count}};
-  }));
-  if (forces) {
-    transform(queue, tasks_of(slots, [](const Slot& slot) {
-                const System& system = slot.system;
-                return Transformation{occupied_fock(slot), system.orthonormal, occupied_fock(slot), system.scratch[0],
-                                      Channel::kElectronsPerOrbital};
-              }));
-    add_gradient(queue, tasks_of(slots, [](Slot& slot) { return GradientRequest{&slot.system, occupied_fock(slot)}; }));
-  }
+  count_electrons(queue, slots);
+  if (catalogue.method().forces) find_gradients(queue, catalogue, slots);
   queue.enter(Stage::kProperties);
   for (Slot* slot : slots) {
-    slot->gradient.resize(3 * static_cast<std::size_t>(slot->system.atom_count + 1));
-    queue.download(std::as_writable_bytes(std::span(slot->gradient)), slot->system.gradient);
+    chem::MoleculeResult& result = slot->result;
+    result.mulliken_charges.resize(slot->atoms.size());
+    queue.download(std::as_writable_bytes(std::span(result.mulliken_charges)), slot->populations);
+    if (!catalogue.method().forces) continue;
+    result.forces.resize(slot->atoms.size());
+    queue.download(std::as_writable_bytes(std::span(result.forces)), slot->system.gradient);
   }
 }
 
-chem::MoleculeResult converged_result(const Slot& slot, const SlotScalars& scalars, bool forces) {
-  const chem::Molecule& molecule = slot.job.molecule;
-  const std::size_t atoms = molecule.numbers.size();
-  const NuclearRepulsion repulsion = nuclear_repulsion(molecule);
-  chem::MoleculeResult result;
+// The arrays arrive as populations and as the electrons' gradient.
+chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars) {
+  const chem::Molecule& molecule = slot.molecule;
+  const NuclearRepulsion repulsion = nuclear_repulsion(slot.nuclear_charges, molecule.positions_bohr);
+  chem::MoleculeResult result = std::move(slot.result);
   result.status = chem::Status::kConverged;
-  result.energy = scalars.system.electronic_energy() + repulsion.energy;
-  result.homo = scalars.homo;
-  if (has_virtual_orbitals(slot.system)) result.lumo = scalars.lumo;
+  result.dispersion_energy = slot.dispersion.energy;
+  result.energy = scalars.system.electronic_energy() + repulsion.energy + slot.dispersion.energy;
   result.gradient_norm = slot.scf.gradient_norm;
-  if (forces) result.forces.resize(atoms);
-  for (std::size_t axis = 0; axis < 3; ++axis) {
-    double dipole = molecule.charge * slot.origin.at(axis) - slot.gradient[3 * atoms + axis];
-    for (std::size_t atom = 0; atom < atoms; ++atom) {
-      dipole += molecule.numbers[atom] * (molecule.positions_bohr[atom].at(axis) - slot.origin.at(axis));
-      if (forces) result.forces[atom].at(axis) = -(slot.gradient[3 * atom + axis] + repulsion.gradient[atom].at(axis));
+  read_frontier_and_spin(slot.system, scalars, result);
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    result.dipole.at(axis) = molecule.charge * slot.origin.at(axis) - scalars.first_moment.at(axis);
+  for (std::size_t atom = 0; atom < slot.atoms.size(); ++atom) {
+    const int charge = slot.nuclear_charges[atom];
+    result.mulliken_charges[atom] = charge - result.mulliken_charges[atom];
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      result.dipole.at(axis) += charge * (molecule.positions_bohr[atom].at(axis) - slot.origin.at(axis));
+      if (result.forces.empty()) continue;
+      double& force = result.forces[atom].at(axis);
+      force = -(force + repulsion.gradient[atom].at(axis) + slot.dispersion.gradient[atom].at(axis));
     }
-    result.dipole.at(axis) = dipole;
   }
-  return all_finite(result) ? result : failure(chem::Status::kFailed, "the energy or the forces are not finite");
+  if (!all_finite(result) || slot.scf.eigensolver_failed)
+    return failure(chem::Status::kFailed, "the results are not finite");
+  return result;
 }
 
 }  // namespace assay::dft

@@ -1,4 +1,4 @@
-// What is computed once a molecule has converged: frontier orbital energies, the dipole and the forces.
+// What is computed once a molecule has converged: frontier orbital energies, spin, charges, the dipole and the forces.
 #pragma once
 
 #include <span>
@@ -10,7 +10,7 @@
 
 namespace assay::dft {
 
-void queue_properties(DeviceQueue& queue, std::span<Slot* const> slots, bool forces);
+void queue_properties(DeviceQueue& queue, Catalogue& catalogue, std::span<Slot* const> slots);
 
 inline chem::MoleculeResult failure(chem::Status status, std::string message) {
   chem::MoleculeResult result;
@@ -20,6 +20,6 @@ inline chem::MoleculeResult failure(chem::Status status, std::string message) {
 }
 
 /// After the queue has finished.
-chem::MoleculeResult converged_result(const Slot& slot, const SlotScalars& scalars, bool forces);
+chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars);
 
 }  // namespace assay::dft

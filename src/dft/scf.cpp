@@ -7,7 +7,6 @@
 #include "dft/diis.hpp"
 #include "dft/kohn_sham.hpp"
 #include "dft/transform.hpp"
-#include "dft/tune.hpp"
 
 namespace assay::dft {
 namespace {
@@ -15,97 +14,144 @@ namespace {
 using namespace kernels::dft;
 using States = std::span<Scf* const>;
 
+/// One channel of one molecule.
+struct Spin {
+  Scf& scf;
+  std::size_t index;
+
+  [[nodiscard]] Action action() const { return scf.schedule.next(); }
+  [[nodiscard]] Channel& channel() const { return scf.system->channels[index]; }
+  [[nodiscard]] Matrix projector(std::size_t age = 0) const { return scf.history[age].projector[index]; }
+  [[nodiscard]] Matrix fock(std::size_t age = 0) const { return scf.history[age].fock[index]; }
+};
+
 bool is_cycle(Action action) { return action == Action::kCoarseCycle || action == Action::kFullCycle; }
 
-/// The first densities overshoot, so the second cycle still leans on the Fock matrix of the free atoms.
-std::array<Term, Combination::kMaxTerms> extrapolated_fock(const Scf& scf) {
-  if (scf.history.empty()) return {Term{scf.guess_fock.data, 1}};
-  const double damping = TUNE("DAMP", 0.7);
-  if (scf.history.size() == 1) return {Term{scf.guess_fock.data, damping}, Term{scf.newest().fock.data, 1 - damping}};
-  const std::vector<double> weights = diis_weights(scf.error_overlaps);
-  std::array<Term, Combination::kMaxTerms> terms{};
-  for (std::size_t n = 0; n < weights.size(); ++n) terms.at(n) = {scf.history[n].fock.data, weights[n]};
-  return terms;
+std::vector<Spin> spins_of(States states) {
+  std::vector<Spin> spins;
+  for (Scf* scf : states) {
+    for (std::size_t index = 0; index < scf->system->channels.size(); ++index) spins.push_back({*scf, index});
+  }
+  return spins;
 }
 
-/// Starts an iterate, in the place of the oldest if need be, with the extrapolated Fock matrix as its projector.
-Combination begin_iterate(Scf& scf) {
-  const auto terms = extrapolated_fock(scf);
-  if (scf.unused.empty()) {
-    scf.unused.push_back(scf.history.back());
-    scf.history.pop_back();
+/// The share of each iterate in the next Fock matrix; what is missing to 1 is the share of the guess.
+std::vector<double> mixture(const Scf& scf) {
+  constexpr double kFirstStep = 0.3;  // The first density overshoots, so the second still leans on the free atoms.
+  if (scf.history.empty()) return {};
+  if (scf.schedule.cycles() == 1) return {kFirstStep};
+  return scf.schedule.recipe().extrapolate ? diis_weights(scf.error_overlaps) : std::vector<double>{1};
+}
+
+/// The matrix whose lowest eigenvectors are occupied next: the mixed F - shift P, in two sums.
+struct NextFock {
+  Combination shift;
+  Combination total;
+};
+
+NextFock next_fock(const Spin& spin, const std::vector<double>& weights) {
+  const Matrix& shifted = spin.channel().scratch[3];
+  const double shift = spin.scf.schedule.recipe().level_shift;
+  NextFock next = {{.out = shifted}, {}};
+  std::size_t terms = 0;
+  for (; terms < weights.size(); ++terms) {
+    next.total.terms.at(terms) = {spin.fock(terms).data, weights[terms]};
+    next.shift.terms.at(terms) = {spin.projector(terms).data, -shift * weights[terms]};
   }
-  scf.history.push_front(scf.unused.back());
-  scf.unused.pop_back();
-  return {.out = scf.newest().projector, .terms = terms};
+  if (spin.scf.schedule.cycles() <= 1)
+    next.total.terms.at(terms++) = {spin.scf.guess_fock[spin.index].data, weights.empty() ? 1 : 1 - weights[0]};
+  if (shift > 0) next.total.terms.at(terms) = {shifted.data, 1};
+  return next;
+}
+
+/// Starts an iterate, in the place of the oldest if need be. Its projectors begin as the Fock matrices to be purified.
+void begin_iterate(Scf& scf, std::vector<Combination>& shifts, std::vector<Combination>& focks) {
+  const std::vector<double> weights = mixture(scf);
+  const Iterate fresh = scf.unused.empty() ? scf.history.back() : scf.unused.back();
+  for (std::size_t index = 0; index < scf.system->channels.size(); ++index) {
+    NextFock next = next_fock({scf, index}, weights);
+    next.total.out = fresh.projector[index];
+    if (scf.schedule.recipe().level_shift > 0) shifts.push_back(next.shift);
+    focks.push_back(next.total);
+  }
+  if (scf.unused.empty()) {
+    scf.history.pop_back();
+  } else {
+    scf.unused.pop_back();
+  }
+  scf.history.push_front(fresh);
 }
 
 /// For a spectrum without a gap, where the orbitals must be told apart by force.
-void project_by_eigenvectors(DeviceQueue& queue, Scf& scf, Combination fock) {
-  const System& system = *scf.system;
-  const Matrix& rows = system.scratch[0];
-  const Matrix& columns = system.scratch[1];
-  fock.out = rows;
+void project_by_eigenvectors(DeviceQueue& queue, const Spin& spin, Combination fock) {
+  const int rank = spin.scf.system->rank;
+  const Matrix& vectors = spin.channel().scratch[0];
+  fock.out = vectors;
   queue.matrices().combine(std::array{fock});
-  scf.eigensolver_failed = queue.matrices().diagonalise(rows, system.rank).empty();
-  std::vector<double> occupations(system.rank);
-  std::fill_n(occupations.begin(), system.channel.occupied, 1);
-  queue.matrices().scale_rows(rows, occupations);
-  queue.matrices().combine(std::array{Combination{.out = columns, .terms = {Term{rows.data, 1, true}}}});
-  queue.matrices().multiply(
-      std::array{Product{scf.newest().projector, columns.data, columns.data, 1, Symmetry::kSymmetric}});
+  if (queue.matrices().diagonalise(vectors, rank).empty()) spin.scf.eigensolver_failed = true;
+  std::vector<double> occupations(rank);
+  std::fill_n(occupations.begin(), spin.channel().occupied, 1);
+  queue.matrices().scale_rows(vectors, occupations);
+  queue.matrices().transpose(vectors);
+  queue.matrices().multiply(std::array{Product{spin.projector(), vectors.data, vectors.data, 1, Symmetry::kSymmetric}});
 }
 
 void move_to_next_density(DeviceQueue& queue, States states) {
   if (states.empty()) return;
-  queue.enter(Stage::kScfAlgebra);
-  const std::vector<Combination> focks = tasks_of(states, begin_iterate);
-  queue.matrices().combine(focks);
-  queue.enter(Stage::kPurification);
-  const std::vector<bool> purified = queue.matrices().purify(tasks_of(states, [](const Scf& scf) {
-    const System& system = *scf.system;
-    return Purification{Purification::Goal::kLowestEigenvectors,
-                        scf.newest().projector,
-                        system.scratch[0].data,
-                        system.purification_progress[0],
-                        system.rank,
-                        system.channel.occupied};
-  }));
-  for (std::size_t n = 0; n < states.size(); ++n) {
-    if (!purified[n]) project_by_eigenvectors(queue, *states[n], focks[n]);
+  std::vector<Combination> shifts;
+  std::vector<Combination> focks;
+  for (Scf* scf : states) begin_iterate(*scf, shifts, focks);
+  const std::vector<Spin> spins = spins_of(states);
+  std::vector<Purification> purifications;
+  std::vector<Transformation> densities;
+  for (std::size_t n = 0; n < spins.size(); ++n) {
+    const System& system = *spins[n].scf.system;
+    Channel& channel = spins[n].channel();
+    channel.density_rank = channel.occupied;
+    densities.push_back({channel.density, system.orthonormal, spins[n].projector(), channel.scratch[0],
+                         system.electrons_per_orbital()});
+    purifications.push_back({Purification::Goal::kLowestEigenvectors, spins[n].projector(), channel.scratch[0].data,
+                             channel.purification_progress[0], system.rank, channel.occupied});
   }
   queue.enter(Stage::kScfAlgebra);
-  transform(queue, tasks_of(states, [](const Scf& scf) {
-              const System& system = *scf.system;
-              return Transformation{system.channel.density, system.orthonormal, scf.newest().projector,
-                                    system.scratch[0], Channel::kElectronsPerOrbital};
-            }));
+  queue.matrices().combine(shifts);
+  queue.matrices().combine(focks);
+  queue.enter(Stage::kPurification);
+  const std::vector<bool> purified = queue.matrices().purify(purifications);
+  std::vector<Combination> vacancies;
+  for (std::size_t n = 0; n < spins.size(); ++n) {
+    if (!purified[n]) project_by_eigenvectors(queue, spins[n], focks[n]);
+    if (spins[n].channel().occupied == 0)
+      vacancies.push_back({.out = spins[n].projector()});  // Exactly, not to rounding.
+  }
+  queue.enter(Stage::kScfAlgebra);
+  queue.matrices().combine(vacancies);
+  transform(queue, densities);
 }
 
 /// Where the Fock matrix of a step goes, in orthonormal orbitals.
-const Matrix& fock_target(const Scf& scf) {
-  if (is_cycle(scf.schedule.next())) return scf.newest().fock;
-  return scf.schedule.next() == Action::kBuildAtGuess ? scf.guess_fock : scf.system->scratch[1];
+Matrix fock_target(const Spin& spin) {
+  if (is_cycle(spin.action())) return spin.fock();
+  return spin.action() == Action::kBuildAtGuess ? spin.scf.guess_fock[spin.index] : spin.channel().scratch[1];
 }
 
 /// Adds the difference between the levels to new coarse matrices; a calibration measures it anew, and brings the
 /// older iterates up to date.
-void apply_corrections(DeviceQueue& queue, States states) {
+void apply_corrections(DeviceQueue& queue, const std::vector<Spin>& spins) {
   std::vector<Combination> first;
   std::vector<Combination> second;
   const auto plus = [](const Matrix& sum, const Matrix& term) {
     return Combination{.out = sum, .terms = {Term{sum.data, 1}, Term{term.data, 1}}};
   };
-  for (const Scf* scf : states) {
-    if (scf->schedule.next() == Action::kCoarseCycle && scf->calibrated)
-      first.push_back(plus(scf->newest().fock, scf->correction));
-    if (scf->schedule.next() != Action::kCalibrate) continue;
-    const Matrix& change = fock_target(*scf);
+  for (const Spin& spin : spins) {
+    const Matrix correction = spin.scf.correction[spin.index];
+    if (spin.action() == Action::kCoarseCycle && spin.scf.calibrated) first.push_back(plus(spin.fock(), correction));
+    if (spin.action() != Action::kCalibrate) continue;
+    const Matrix change = fock_target(spin);
     first.push_back(
-        {.out = change,
-         .terms = {Term{scf->newest().fock.data, 1}, Term{change.data, -1}, Term{scf->correction.data, -1}}});
-    second.push_back(plus(scf->correction, change));
-    for (std::size_t n = 1; n < scf->history.size(); ++n) second.push_back(plus(scf->history[n].fock, change));
+        {.out = change, .terms = {Term{spin.fock().data, 1}, Term{change.data, -1}, Term{correction.data, -1}}});
+    second.push_back(plus(correction, change));
+    for (std::size_t age = 1; age < spin.scf.history.size(); ++age) second.push_back(plus(spin.fock(age), change));
   }
   queue.matrices().combine(first);
   queue.matrices().combine(second);
@@ -123,11 +169,14 @@ void measure_errors(DeviceQueue& queue, States states) {
   for (const Scf* scf : states) {
     for (std::size_t i = 0; i < changed_iterates(*scf); ++i) {
       const Iterate& iterate = scf->history[i];
-      commutators.push_back({iterate.error, iterate.fock.data, iterate.projector.data, 1, Symmetry::kCommutator});
+      for (std::size_t n = 0; n < scf->system->channels.size(); ++n) {
+        commutators.push_back(
+            {iterate.error[n], iterate.fock[n].data, iterate.projector[n].data, 1, Symmetry::kCommutator});
+      }
       for (std::size_t j = i; j < scf->history.size(); ++j) {
         const Iterate& older = scf->history[j];
         overlaps.push_back({&scf->scalars->error_overlaps.at(iterate.place).at(older.place), iterate.error.data,
-                            older.error.data, older.error.elements()});
+                            older.error.data, older.error.elements});
       }
     }
   }
@@ -137,51 +186,61 @@ void measure_errors(DeviceQueue& queue, States states) {
 
 /// The trapezoid rule tr((F + F') (P - P')) / 2 gives the energy change of a cycle to third order in the step. Unlike
 /// a difference of total energies, it holds across the levels and loses no digits.
-void measure_energy_changes(DeviceQueue& queue, States states) {
+void measure_energy_changes(DeviceQueue& queue, const std::vector<Spin>& spins) {
   std::vector<Combination> parts;
   std::vector<DotProduct> traces;
-  for (const Scf* scf : states) {
-    if (scf->schedule.next() != Action::kFullCycle || scf->history.size() < 2) continue;
-    const Iterate& now = scf->newest();
-    const Iterate& before = scf->history[1];
-    const Matrix& sum = scf->system->scratch[0];
-    const Matrix& step = scf->system->scratch[1];
-    parts.push_back({.out = sum, .terms = {Term{now.fock.data, 1}, Term{before.fock.data, 1}}});
-    parts.push_back({.out = step, .terms = {Term{now.projector.data, 1}, Term{before.projector.data, -1}}});
-    traces.push_back({&scf->scalars->twice_energy_change, sum.data, step.data, sum.elements()});
-    traces.push_back({&scf->scalars->fock_square, now.fock.data, now.fock.data, sum.elements()});
+  for (const Spin& spin : spins) {
+    if (spin.action() != Action::kFullCycle || spin.scf.history.size() < 2) continue;
+    const Matrix& sum = spin.channel().scratch[0];
+    const Matrix& step = spin.channel().scratch[1];
+    parts.push_back({.out = sum, .terms = {Term{spin.fock().data, 1}, Term{spin.fock(1).data, 1}}});
+    parts.push_back({.out = step, .terms = {Term{spin.projector().data, 1}, Term{spin.projector(1).data, -1}}});
+    traces.push_back({&spin.scf.scalars->twice_energy_change.at(spin.index), sum.data, step.data, sum.elements()});
+    const SpinMatrices& fock = spin.scf.newest().fock;
+    if (spin.index == 0) traces.push_back({&spin.scf.scalars->fock_square, fock.data, fock.data, fock.elements});
   }
   queue.matrices().combine(parts);
   queue.matrices().dot(traces);
+}
+
+/// Exchange without a stored tensor costs as much at either level.
+bool has_coarse_level(const System& system, const Catalogue& catalogue) {
+  return catalogue.has_coarse_level() && (!system.exchange || system.exchange->memory.stored);
 }
 
 }  // namespace
 
 Scf::Scf(System& of, const Catalogue& catalogue, ScfScalars* device_scalars, Layout& layout)
     : system(&of),
-      schedule(catalogue.method(), catalogue.has_coarse_level()),
+      schedule(catalogue.method(), has_coarse_level(of, catalogue)),
       scalars(device_scalars),
-      guess_fock(layout.matrix(of.functions)),
-      correction(layout.matrix(of.functions)) {
-  for (int place = 0; place < TUNE("DIIS", kDiisSpace); ++place) {
-    unused.push_back({place, layout.matrix(of.functions), layout.matrix(of.functions), layout.matrix(of.functions)});
-  }
+      guess_fock(of, layout),
+      correction(of, layout) {
+  for (int place = 0; place < kDiisSpace; ++place) unused.push_back({place, {of, layout}, {of, layout}, {of, layout}});
 }
 
-void Scf::advance(const ScfScalars& outcome) {
+void Scf::advance(const ScfScalars& read, double energy) {
+  const auto overlap = [&](std::size_t newer, std::size_t older) {
+    return read.error_overlaps.at(history[newer].place).at(history[older].place);
+  };
+  // PySCF's orbital gradient is F_vo times the electrons of an orbital, and FP - PF holds F_vo twice.
+  const double electrons = system->electrons_per_orbital();
+  if (!history.empty()) gradient_norm = electrons * std::sqrt(overlap(0, 0) / 2);
+  if (eigensolver_failed) gradient_norm = std::numeric_limits<double>::quiet_NaN();
+  const double change = electrons * (read.twice_energy_change[0] + read.twice_energy_change[1]) / 2;
+  calibrated = calibrated || schedule.next() == Action::kCalibrate;
+  schedule.advance({gradient_norm, history.size() < 2 ? std::numeric_limits<double>::infinity() : change, energy});
+  if (schedule.next() == Action::kFinish || schedule.next() == Action::kGiveUp) return;
+
+  if (schedule.recipe().take_back) {
+    unused.push_back(history.front());
+    history.pop_front();
+  }
+  for (; std::ssize(history) > schedule.recipe().depth; history.pop_back()) unused.push_back(history.back());
   error_overlaps.assign(history.size(), std::vector<double>(history.size()));
   for (std::size_t i = 0; i < history.size(); ++i) {
-    for (std::size_t j = i; j < history.size(); ++j) {
-      error_overlaps[i][j] = error_overlaps[j][i] = outcome.error_overlaps.at(history[i].place).at(history[j].place);
-    }
+    for (std::size_t j = i; j < history.size(); ++j) error_overlaps[i][j] = error_overlaps[j][i] = overlap(i, j);
   }
-  // PySCF's orbital gradient is 2 F_vo, and FP - PF holds F_vo twice.
-  if (!history.empty()) gradient_norm = std::sqrt(2 * error_overlaps[0][0]);
-  if (eigensolver_failed) gradient_norm = std::numeric_limits<double>::quiet_NaN();
-  energy_change = history.size() < 2 ? std::numeric_limits<double>::infinity()
-                                     : Channel::kElectronsPerOrbital * outcome.twice_energy_change / 2;
-  calibrated = calibrated || schedule.next() == Action::kCalibrate;
-  schedule.advance(gradient_norm, energy_change);
 }
 
 void run_scf_step(DeviceQueue& queue, States states) {
@@ -193,14 +252,17 @@ void run_scf_step(DeviceQueue& queue, States states) {
   build_fock(queue,
              tasks_of(states, [](const Scf& scf) { return FockRequest{scf.system, scf.schedule.next_level()}; }));
   queue.enter(Stage::kScfAlgebra);
-  transform(queue, tasks_of(states, [](const Scf& scf) {
-              const System& system = *scf.system;
-              return Transformation{fock_target(scf), system.orthonormal_transposed, system.channel.fock,
-                                    system.scratch[0], 1};
-            }));
-  apply_corrections(queue, states);
+  const std::vector<Spin> spins = spins_of(states);
+  std::vector<Transformation> focks;
+  focks.reserve(spins.size());
+  for (const Spin& spin : spins) {
+    focks.push_back({fock_target(spin), spin.scf.system->orthonormal_transposed, spin.channel().fock,
+                     spin.channel().scratch[0], 1});
+  }
+  transform(queue, focks);
+  apply_corrections(queue, spins);
   measure_errors(queue, states);
-  measure_energy_changes(queue, states);
+  measure_energy_changes(queue, spins);
 }
 
 }  // namespace assay::dft

@@ -1,4 +1,4 @@
-// The self-consistent field, in orthonormal orbitals: DIIS, purification and the two levels of schedule.hpp.
+// The self-consistent field, in orthonormal orbitals: DIIS, purification and the plan of schedule.hpp.
 #pragma once
 
 #include <array>
@@ -15,16 +15,30 @@ namespace assay::dft {
 inline constexpr int kDiisSpace = 10;
 
 struct ScfScalars {
-  double twice_energy_change;  ///< Per electron of an orbital.
-  double fock_square;          ///< Bounds the square of every orbital energy.
+  std::array<double, 2> twice_energy_change;  ///< By channel, per electron of an orbital.
+  double fock_square;                         ///< Bounds the square of every orbital energy.
   std::array<std::array<double, kDiisSpace>, kDiisSpace> error_overlaps;  ///< By place in the history.
+};
+
+/// One matrix for each channel, side by side, so that one dot product covers all.
+struct SpinMatrices {
+  SpinMatrices(const System& system, Layout& layout)
+      : size(system.functions),
+        elements(std::ssize(system.channels) * system.core.elements()),
+        data(layout.array<double>(elements)) {}
+
+  Matrix operator[](std::size_t channel) const { return {data + channel * Matrix{nullptr, size}.elements(), size}; }
+
+  int size;
+  std::int64_t elements;
+  double* data;
 };
 
 struct Iterate {
   int place;
-  Matrix projector;  ///< On the occupied orbitals.
-  Matrix fock;
-  Matrix error;  ///< FP - PF
+  SpinMatrices projector;  ///< On the occupied orbitals.
+  SpinMatrices fock;
+  SpinMatrices error;  ///< FP - PF
 };
 
 struct Scf {
@@ -32,19 +46,18 @@ struct Scf {
 
   [[nodiscard]] const Iterate& newest() const { return history.front(); }
 
-  /// Reads the outcome of a step and decides on the next.
-  void advance(const ScfScalars& outcome);
+  /// Reads the scalars of a step and decides on the next.
+  void advance(const ScfScalars& read, double energy);
 
   System* system;
   Schedule schedule;
   ScfScalars* scalars;
   std::deque<Iterate> history;  ///< Newest first.
   std::vector<Iterate> unused;
-  Matrix guess_fock;
-  Matrix correction;                                ///< The full level's Fock matrix less the coarse level's.
+  SpinMatrices guess_fock;
+  SpinMatrices correction;                          ///< The full level's Fock matrix less the coarse level's.
   std::vector<std::vector<double>> error_overlaps;  ///< In the order of the history.
   double gradient_norm = 0;
-  double energy_change = 0;
   bool calibrated = false;
   bool eigensolver_failed = false;
 };

@@ -2,16 +2,24 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
-#include <limits>
-
-#include "dft/tune.hpp"
 
 namespace assay::dft {
 namespace {
 
-/// Coarse cycles in a row, after which the coarse grid is blamed for the lack of convergence.
-constexpr int kPatience = 24;
+using chem::ScfMethod;
+
+/// The first full cycle comes as soon as the difference between the levels has settled to about a hundredth.
+constexpr double kFirstCoarseGoal = 3e-2;
+
+/// The most that a round of coarse cycles can be expected to gain.
+constexpr double kGainOfARound = 0.005;
+
+/// A method has stalled when this many cycles have not halved the gradient.
+constexpr int patience(ScfMethod method) { return method == ScfMethod::kDiis ? 14 : 20; }
+
+constexpr double kDampingShift = 0.6;
+constexpr int kDampedCycles = 5;
+constexpr double kSteadyShift = 0.1;
 
 }  // namespace
 
@@ -20,42 +28,84 @@ Schedule::Schedule(const Method& method, bool has_coarse_level)
       gradient_tolerance_(std::sqrt(method.conv_tol)),
       max_cycles_(method.max_cycles),
       two_levels_(has_coarse_level),
-      last_full_gradient_(std::numeric_limits<double>::infinity()),
-      coarse_goal_(std::max(TUNE("G1", 2e-2), gradient_tolerance_)) {}
+      full_guess_(method.save.contains(chem::Matrix::kInitialFock)),
+      coarse_goal_(std::max(kFirstCoarseGoal, gradient_tolerance_)) {}
+
+kernels::dft::Level Schedule::next_level() const {
+  const bool full = !two_levels_ || next_ == Action::kFullCycle || (next_ == Action::kBuildAtGuess && full_guess_);
+  return full ? kernels::dft::Level::kFull : kernels::dft::Level::kCoarse;
+}
 
 Action Schedule::cycle() const {
   return two_levels_ && cycles_ + 1 < max_cycles_ ? Action::kCoarseCycle : Action::kFullCycle;
 }
 
-Action Schedule::after_coarse_cycle(double gradient_norm) {
-  if (cycles_ - cycles_at_last_full_ >= kPatience) two_levels_ = false;
-  return gradient_norm < coarse_goal_ ? Action::kFullCycle : cycle();
+bool Schedule::stalled(double gradient_norm) {
+  ++cycles_without_progress_;
+  if (gradient_norm < best_gradient_ / 2) {
+    best_gradient_ = gradient_norm;
+    cycles_without_progress_ = 0;
+  }
+  return method_ != ScfMethod::kDirectMinimisation && cycles_without_progress_ >= patience(method_);
 }
 
-Action Schedule::after_full_cycle(double gradient_norm, double energy_change) {
-  if (gradient_norm < gradient_tolerance_ && std::fabs(energy_change) < energy_tolerance_) return Action::kFinish;
-  if (cycles_ >= max_cycles_) return Action::kGiveUp;
+void Schedule::escalate() {
+  method_ = method_ == ScfMethod::kDiis ? ScfMethod::kLevelShift : ScfMethod::kDirectMinimisation;
+  two_levels_ = false;
+  cycles_in_method_ = 0;
+  cycles_without_progress_ = 0;
+  best_gradient_ = kInfinity;
+  recipe_ = {.depth = 1, .extrapolate = false, .level_shift = kDampingShift};
+}
+
+// The shift acts as a trust radius: a large one makes the step a short one down the gradient, which must descend.
+void Schedule::adjust_recipe(const Outcome& outcome) {
+  if (method_ == ScfMethod::kDiis) return;
+  recipe_.depth = ++cycles_in_method_;
+  if (method_ == ScfMethod::kLevelShift) {
+    recipe_.extrapolate = cycles_in_method_ >= kDampedCycles;
+    recipe_.level_shift = recipe_.extrapolate ? kSteadyShift : kDampingShift;
+    return;
+  }
+  const double rounding = 1e-14 * std::fabs(outcome.energy) + energy_tolerance_ / 10;
+  recipe_.take_back = outcome.energy > lowest_energy_ + rounding;
+  if (!recipe_.take_back) lowest_energy_ = outcome.energy;
+  if (!recipe_.extrapolate)
+    recipe_.level_shift = recipe_.take_back ? 2.5 * recipe_.level_shift : std::max(0.7 * recipe_.level_shift, 0.01);
+  recipe_.extrapolate = !recipe_.take_back;
+}
+
+Action Schedule::after_failed_full_cycle(double gradient_norm) {
   if (gradient_norm > last_full_gradient_ / 2) two_levels_ = false;
   last_full_gradient_ = gradient_norm;
-  cycles_at_last_full_ = cycles_;
-  coarse_goal_ = std::max(TUNE("G2", 0.7) * gradient_tolerance_, TUNE("G3", 0.005) * gradient_norm);
-  return two_levels_ && gradient_norm > TUNE("G4", 1.0) * gradient_tolerance_ ? Action::kCalibrate : Action::kFullCycle;
+  if (!two_levels_ || gradient_norm < gradient_tolerance_) return Action::kFullCycle;
+  best_gradient_ = std::max(best_gradient_, gradient_norm);
+  coarse_goal_ = std::max(0.7 * gradient_tolerance_, kGainOfARound * gradient_norm);
+  return Action::kCalibrate;
 }
 
-void Schedule::advance(double gradient_norm, double energy_change) {
-  if (TUNE("TRACE", 0)) std::fprintf(stderr, "%c%.0e%s", "gcFk"[static_cast<int>(next_)], gradient_norm, " ");
-  if (TUNE("TRACE", 0) && next_ == Action::kFullCycle) std::fprintf(stderr, "(%.0e) ", energy_change);
+Action Schedule::after_cycle(const Outcome& outcome) {
+  const bool full = next_ == Action::kFullCycle;
+  if (!std::isfinite(outcome.gradient_norm)) return Action::kGiveUp;
+  if (full && outcome.gradient_norm < gradient_tolerance_ && std::fabs(outcome.energy_change) < energy_tolerance_)
+    return Action::kFinish;
+  if (cycles_ >= max_cycles_) return Action::kGiveUp;
+  if (stalled(outcome.gradient_norm)) {
+    escalate();
+    return Action::kFullCycle;
+  }
+  adjust_recipe(outcome);
+  if (full) return after_failed_full_cycle(outcome.gradient_norm);
+  return outcome.gradient_norm < coarse_goal_ ? Action::kFullCycle : cycle();
+}
+
+void Schedule::advance(const Outcome& outcome) {
   if (next_ == Action::kBuildAtGuess || next_ == Action::kCalibrate) {
     next_ = cycle();
     return;
   }
   ++cycles_;
-  if (!std::isfinite(gradient_norm)) {
-    next_ = Action::kGiveUp;
-  } else {
-    next_ = next_ == Action::kCoarseCycle ? after_coarse_cycle(gradient_norm)
-                                          : after_full_cycle(gradient_norm, energy_change);
-  }
+  next_ = after_cycle(outcome);
 }
 
 }  // namespace assay::dft

@@ -3,10 +3,15 @@
 // Most cycles run at the coarse level. After a full cycle that fails the test, a coarse build at the same density gives
 // the difference between the levels, which is added to all later coarse builds. Their fixed point is then the full
 // level's but for the change of that difference, so each round gains about two digits. Only a full cycle can pass.
+//
+// A molecule that stalls goes on at the full level with a level shift, and if it stalls again, with steps that are
+// taken back unless they lower the energy.
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
+#include "chem/result.hpp"
 #include "dft/method.hpp"
 #include "kernels/api/dft_integrals.hpp"
 
@@ -21,32 +26,58 @@ enum class Action : std::uint8_t {
   kGiveUp,
 };
 
+/// The energies are read after a full cycle only.
+struct Outcome {
+  double gradient_norm = 0;
+  double energy_change = 0;
+  double energy = 0;
+};
+
+/// How the next density follows from the history.
+struct Recipe {
+  bool take_back = false;                       ///< The newest iterate is dropped first.
+  int depth = std::numeric_limits<int>::max();  ///< The newest iterates that are kept.
+  bool extrapolate = true;                      ///< By DIIS; otherwise only the newest counts.
+  double level_shift = 0;
+};
+
 class Schedule {
  public:
   Schedule(const Method& method, bool has_coarse_level);
 
   [[nodiscard]] Action next() const { return next_; }
-  [[nodiscard]] kernels::dft::Level next_level() const {
-    return two_levels_ && next_ != Action::kFullCycle ? kernels::dft::Level::kCoarse : kernels::dft::Level::kFull;
-  }
+  [[nodiscard]] kernels::dft::Level next_level() const;
+  [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+  [[nodiscard]] chem::ScfMethod method() const { return method_; }
   [[nodiscard]] int cycles() const { return cycles_; }
 
-  /// Takes the outcome of next(). `energy_change` is read after a full cycle only.
-  void advance(double gradient_norm, double energy_change);
+  /// Takes the outcome of next().
+  void advance(const Outcome& outcome);
 
  private:
-  Action after_coarse_cycle(double gradient_norm);
-  Action after_full_cycle(double gradient_norm, double energy_change);
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+  Action after_cycle(const Outcome& outcome);
+  Action after_failed_full_cycle(double gradient_norm);
+  [[nodiscard]] bool stalled(double gradient_norm);
+  void escalate();
+  void adjust_recipe(const Outcome& outcome);
   [[nodiscard]] Action cycle() const;
 
   double energy_tolerance_;
   double gradient_tolerance_;
   int max_cycles_;
   bool two_levels_;
+  bool full_guess_;
   Action next_ = Action::kBuildAtGuess;
+  Recipe recipe_;
+  chem::ScfMethod method_ = chem::ScfMethod::kDiis;
   int cycles_ = 0;
-  int cycles_at_last_full_ = 0;
-  double last_full_gradient_;
+  int cycles_in_method_ = 0;
+  int cycles_without_progress_ = 0;
+  double best_gradient_ = kInfinity;
+  double lowest_energy_ = kInfinity;
+  double last_full_gradient_ = kInfinity;
   double coarse_goal_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "dft/exchange.hpp"
+
 namespace assay::dft {
 namespace {
 
@@ -10,99 +12,137 @@ using namespace kernels::dft;
 constexpr double kLeastOverlapEigenvalue = 1e-6;
 constexpr double kLeastMetricEigenvalue = 1e-7;
 
-/// It stays in this scratch matrix until repair_singular().
-const Matrix& half_overlap(const System& system) { return system.scratch[0]; }
+const Matrix& scratch(const System& system, int index) { return system.channels.front().scratch.at(index); }
 
-Combination symmetrised(const Matrix& out, const Matrix& half, double factor = 1) {
-  return {.out = out, .terms = {Term{half.data, factor}, Term{half.data, factor, true}}};
+Combination symmetrised(const Matrix& out, const Matrix& half) {
+  return {.out = out, .terms = {Term{half.data, 1}, Term{half.data, 1, true}}};
 }
 
 Combination transposed(const Matrix& out, const Matrix& in) { return {.out = out, .terms = {Term{in.data, 1, true}}}; }
 
+/// The long-range metric is singular to rounding, where a Cholesky factorisation may succeed by luck.
+bool is_long_range(const MetricFactor& metric) { return metric.operators.front().extra_width > 0; }
+
+void add_one_electron(DeviceQueue& queue, Catalogue& catalogue, Systems systems) {
+  queue.integrals().one_electron(tasks_of(systems, [](const System& system) {
+    return OneElectron{system.pairs, system.nuclei, scratch(system, 0), scratch(system, 1)};
+  }));
+  catalogue.core_potentials().add_matrices(
+      tasks_of(systems, [](const System& system) { return CoreMatrix{system.core_sites, scratch(system, 1)}; }));
+  std::vector<AtomicGuess> guesses;
+  for (const System* system : systems) {
+    double spin = system->restricted() ? 0 : 0.5;
+    for (const Channel& channel : system->channels) {
+      guesses.push_back(
+          {system->atom_densities, system->atom_count, channel.density, system->electrons_per_orbital() / 2, spin});
+      spin = -spin;
+    }
+  }
+  queue.integrals().guess(guesses);
+}
+
+/// The parts of an operator add to the same matrix, and so take turns.
+void add_metrics(DeviceQueue& queue, const std::vector<std::pair<const System*, const MetricFactor*>>& metrics) {
+  for (std::size_t part = 0; part < 2; ++part) {
+    std::vector<Metric> tasks;
+    for (const auto& [system, metric] : metrics) {
+      if (part < metric->operators.size()) tasks.push_back({system->fit, metric->factor, metric->operators[part]});
+    }
+    queue.integrals().metric(tasks);
+  }
+}
+
 // X = L^-T spans the same orbitals as PySCF's eigenvectors unless one of those is dropped, which is when the Cholesky
 // factorisation of S - 1e-6 fails.
 void factorise(DeviceQueue& queue, Systems systems) {
+  std::vector<std::pair<const System*, const MetricFactor*>> metrics;
   std::vector<Combination> matrices;
   std::vector<InverseCholesky> factors;
   for (const System* system : systems) {
-    const Matrix& shifted = system->scratch[1];
-    matrices.push_back(symmetrised(system->core, system->half_fock));
-    matrices.push_back(symmetrised(system->orthonormal, half_overlap(*system)));
-    matrices.push_back(symmetrised(shifted, half_overlap(*system)));
+    const Matrix& shifted = scratch(*system, 2);
+    matrices.push_back(symmetrised(system->core, scratch(*system, 1)));
+    for (const Matrix& copy : {system->overlap, system->orthonormal, shifted})
+      matrices.push_back(symmetrised(copy, scratch(*system, 0)));
     matrices.back().shift = -kLeastOverlapEigenvalue;
     matrices.back().shifted = system->functions;
-    factors.push_back({system->metric_factor, system->cholesky_scratch[0], &system->scalars->metric_singular});
-    factors.push_back({system->orthonormal, system->cholesky_scratch[1], &system->scalars->overlap_singular});
-    factors.push_back({shifted, system->cholesky_scratch[2], &system->scalars->overlap_singular});
+    factors.push_back({system->orthonormal, system->cholesky_scratch[0], &system->scalars->overlap_singular});
+    factors.push_back({shifted, system->cholesky_scratch[1], &system->scalars->overlap_singular});
+    for (std::size_t n = 0; n < system->metrics.size(); ++n) {
+      const MetricFactor& metric = system->metrics[n];
+      if (is_long_range(metric)) continue;
+      metrics.emplace_back(system, &metric);
+      factors.push_back({metric.factor, metric.cholesky_scratch, &system->scalars->metric_singular.at(n)});
+    }
   }
+  queue.enter(Stage::kMetric);
+  add_metrics(queue, metrics);
+  queue.enter(Stage::kFactorisation);
   queue.matrices().combine(matrices);
   queue.matrices().invert_cholesky(factors);
   queue.matrices().combine(tasks_of(
       systems, [](const System& system) { return transposed(system.orthonormal_transposed, system.orthonormal); }));
 }
 
-/// Replaces minus a symmetric matrix by its eigenvectors over the roots of their eigenvalues, as rows from the largest
-/// down, with zeros for eigenvalues up to `least`. Returns how many are kept, or -1.
-int whiten_rows(DeviceQueue& queue, const Matrix& negated, double least) {
-  std::vector<double> factors = queue.matrices().diagonalise(negated, negated.size);
+void set_up_grids(DeviceQueue& queue, const Catalogue& catalogue, Systems systems) {
+  for (const Level level : kLevels) {
+    std::vector<GridSetup> tasks;
+    for (const System* system : systems) {
+      const auto add = [&](const Quadrature& quadrature, Field* fields) {
+        tasks.push_back({quadrature.grids[level], catalogue.grid_threshold(level, system->atom_count), fields,
+                         quadrature.kept_primitives[level]});
+      };
+      if (system->semilocal) add(*system->semilocal, system->channels.front().fields);
+      if (system->nonlocal) add(system->nonlocal->quadrature, system->nonlocal->fields);
+    }
+    queue.grid().set_up(tasks);
+  }
+}
+
+/// Sets `out` to the eigenvectors of a symmetric matrix over the roots of their eigenvalues, as columns from the
+/// largest down, with zeros for eigenvalues up to `least`. Returns how many are kept, or -1.
+int whiten(DeviceQueue& queue, const Matrix& out, const Matrix& lower_triangle, double least) {
+  queue.matrices().combine(std::array{Combination{.out = out, .terms = {Term{lower_triangle.data, -1}}}});
+  std::vector<double> factors = queue.matrices().diagonalise(out, out.size);
   if (factors.empty()) return -1;
   int kept = 0;
   for (double& value : factors) {
     kept += -value > least ? 1 : 0;
     value = -value > least ? 1 / std::sqrt(-value) : 0;
   }
-  queue.matrices().scale_rows(negated, factors);
+  queue.matrices().scale_rows(out, factors);
+  queue.matrices().transpose(out);
   return kept;
-}
-
-bool repair_overlap(DeviceQueue& queue, System& system) {
-  queue.matrices().combine(std::array{symmetrised(system.orthonormal_transposed, half_overlap(system), -1)});
-  system.rank = whiten_rows(queue, system.orthonormal_transposed, kLeastOverlapEigenvalue);
-  queue.matrices().combine(std::array{transposed(system.orthonormal, system.orthonormal_transposed)});
-  return system.rank >= 0;
-}
-
-bool repair_metric(DeviceQueue& queue, System& system) {
-  const Matrix& factor = system.metric_factor;
-  queue.stream().zero(factor.data, factor.elements() * static_cast<std::int64_t>(sizeof(double)));
-  queue.integrals().metric(std::array{Metric{system.fit, factor}});
-  queue.matrices().combine(std::array{Combination{.out = factor, .terms = {Term{factor.data, -1}}}});
-  if (whiten_rows(queue, factor, kLeastMetricEigenvalue) < 0) return false;
-  queue.matrices().transpose(factor);
-  system.metric_triangular = false;
-  return true;
 }
 
 }  // namespace
 
-void set_up(DeviceQueue& queue, const Catalogue& catalogue, Systems systems) {
+void set_up(DeviceQueue& queue, Catalogue& catalogue, Systems systems) {
   if (systems.empty()) return;
   queue.enter(Stage::kOneElectron);
-  queue.integrals().one_electron(tasks_of(systems, [](const System& system) {
-    return OneElectron{system.pairs, system.nuclei, half_overlap(system), system.half_fock};
-  }));
-  queue.integrals().guess(tasks_of(systems, [](const System& system) {
-    return AtomicGuess{system.atom_densities, system.atom_count, system.channel.density};
-  }));
-  queue.enter(Stage::kMetric);
-  queue.integrals().metric(
-      tasks_of(systems, [](const System& system) { return Metric{system.fit, system.metric_factor}; }));
-  queue.enter(Stage::kFactorisation);
+  add_one_electron(queue, catalogue, systems);
   factorise(queue, systems);
   queue.enter(Stage::kGridSetup);
-  for (const Level level : kLevels) {
-    queue.grid().set_up(tasks_of(systems, [&](const System& system) {
-      return GridSetup{system.grids[level], catalogue.grid_threshold(level, system.atom_count), system.channel.fields,
-                       system.kept_primitives[level]};
-    }));
-  }
+  set_up_grids(queue, catalogue, systems);
 }
 
-bool repair_singular(DeviceQueue& queue, System& system, const SystemScalars& scalars) {
-  if (scalars.overlap_singular == 0 && scalars.metric_singular == 0) return true;
-  queue.enter(Stage::kFactorisation);
-  return (scalars.overlap_singular == 0 || repair_overlap(queue, system)) &&
-         (scalars.metric_singular == 0 || repair_metric(queue, system));
+bool complete_set_up(DeviceQueue& queue, System& system, const SystemScalars& scalars) {
+  if (scalars.overlap_singular != 0) {
+    queue.enter(Stage::kFactorisation);
+    system.rank = whiten(queue, system.orthonormal, system.overlap, kLeastOverlapEigenvalue);
+    if (system.rank < 0) return false;
+    queue.matrices().combine(std::array{transposed(system.orthonormal_transposed, system.orthonormal)});
+  }
+  for (std::size_t n = 0; n < system.metrics.size(); ++n) {
+    MetricFactor& metric = system.metrics[n];
+    if (scalars.metric_singular.at(n) == 0 && !is_long_range(metric)) continue;
+    queue.enter(Stage::kFactorisation);
+    queue.matrices().combine(std::array{Combination{.out = metric.factor}});
+    add_metrics(queue, {{&system, &metric}});
+    if (whiten(queue, metric.factor, metric.factor, kLeastMetricEigenvalue) < 0) return false;
+    metric.triangular = false;
+  }
+  store_fitted_tensors(queue, system);
+  return true;
 }
 
 }  // namespace assay::dft

@@ -6,10 +6,11 @@
 
 namespace assay::dft {
 
-/// Afterwards, a system whose scalars call a matrix singular must go through repair_singular().
-void set_up(DeviceQueue& queue, const Catalogue& catalogue, Systems systems);
+/// Once the queue has finished, each system must go through complete_set_up().
+void set_up(DeviceQueue& queue, Catalogue& catalogue, Systems systems);
 
-/// Drops the eigenvectors that PySCF drops, which may lower the rank. False if the eigensolver fails.
-bool repair_singular(DeviceQueue& queue, System& system, const SystemScalars& scalars);
+/// Drops the eigenvectors that PySCF drops from a matrix that the scalars call singular, which may lower the rank, and
+/// stores the tensors of exact exchange. False if the eigensolver fails.
+bool complete_set_up(DeviceQueue& queue, System& system, const SystemScalars& scalars);
 
 }  // namespace assay::dft

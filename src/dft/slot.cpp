@@ -1,14 +1,28 @@
 #include "dft/slot.hpp"
 
-#include "chem/validation.hpp"
-
 namespace assay::dft {
 
-Slot::Slot(Job admitted, const Plan& plan, const Catalogue& catalogue, SlotScalars* device_scalars, Layout& layout)
-    : job(std::move(admitted)),
+Slot::Slot(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory, SlotScalars* device_scalars,
+           Layout& layout)
+    : molecule(plan.molecule),
+      nuclear_charges(plan.nuclear_charges),
+      atoms(plan.atom_densities),
       origin(plan.origin),
       scalars(device_scalars),
-      system(plan, static_cast<int>(chem::electron_count(job.molecule)), catalogue.method(), &scalars->system, layout),
-      scf(system, catalogue, &scalars->scf, layout) {}
+      system(plan, catalogue, memory, &scalars->system, layout),
+      scf(system, catalogue, &scalars->scf, layout),
+      populations(layout.array<double>(system.atom_count)) {}
+
+SlotSize size_slot(const Plan& plan, Catalogue& catalogue, SlotScalars* device_scalars, std::int64_t limit_bytes) {
+  const auto with = [&](const ExchangeMemory& memory) {
+    SlotSize size = {memory, {}};
+    const Slot trial(plan, catalogue, memory, device_scalars, size.measured);
+    return size;
+  };
+  if (catalogue.exchange_terms().empty()) return with({});
+  SlotSize stored = with(ExchangeMemory::ample(plan));
+  if (stored.measured.bytes() <= limit_bytes) return stored;
+  return with(ExchangeMemory::direct(plan, limit_bytes - with({false, 0}).measured.bytes()));
+}
 
 }  // namespace assay::dft

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "dft/dispersion.hpp"
 #include "dft/engine.hpp"
 #include "dft/scf.hpp"
 #include "dft/system.hpp"
@@ -14,28 +15,45 @@ namespace assay::dft {
 struct SlotScalars {
   SystemScalars system;
   ScfScalars scf;
-  double homo;
-  double lumo;
+  std::array<double, 2> homo;
+  std::array<double, 2> lumo;
+  std::array<double, 3> first_moment;
+  double spin_overlap;  ///< tr(P_alpha P_beta)
 };
 
 struct Slot {
   enum class Phase : std::uint8_t { kSetUp, kScf, kProperties };
 
-  Slot(Job admitted, const Plan& plan, const Catalogue& catalogue, SlotScalars* device_scalars, Layout& layout);
+  Slot(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory, SlotScalars* device_scalars,
+       Layout& layout);
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
   ~Slot() = default;
 
-  Job job;
+  std::int64_t index = 0;
+  chem::Molecule molecule;
+  std::vector<int> nuclear_charges;
+  std::vector<kernels::dft::AtomDensity> atoms;  ///< For their ranges of functions.
   kernels::dft::Point origin;
   SlotScalars* scalars;  ///< On the device.
   System system;
   Scf scf;
+  double* populations;  ///< On the device, one per atom.
   Phase phase = Phase::kSetUp;
   double fock_norm = 0;
-  std::vector<double> gradient;  ///< The host's copy of the system's.
+  DispersionTerm dispersion;
+  chem::MoleculeResult result;  ///< Its arrays arrive from the device as they are made.
   std::byte* range = nullptr;
   std::int64_t bytes = 0;
 };
+
+/// What a molecule's slot takes, and how its exchange is to be laid out.
+struct SlotSize {
+  ExchangeMemory memory;
+  Layout measured;
+};
+
+/// With a stored tensor if that fits into `limit_bytes`. The answer exceeds the limit if nothing fits.
+SlotSize size_slot(const Plan& plan, Catalogue& catalogue, SlotScalars* device_scalars, std::int64_t limit_bytes);
 
 }  // namespace assay::dft

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <optional>
 #include <vector>
 
 #include "dft/device_queue.hpp"
@@ -10,8 +11,9 @@
 namespace assay::dft {
 
 struct Standalone {
-  /// The method must support all of the molecules.
-  Standalone(device::Device& device, const Method& method, const std::vector<chem::Molecule>& molecules);
+  /// The method must support all of the molecules. With `direct_exchange_bytes`, no tensor is stored.
+  Standalone(device::Device& device, const Method& method, const std::vector<chem::Molecule>& molecules,
+             std::optional<std::int64_t> direct_exchange_bytes = {});
 
   /// With its padding.
   [[nodiscard]] std::vector<double> read(const Matrix& matrix);

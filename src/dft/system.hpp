@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <type_traits>
 #include <vector>
 
 #include "dft/catalogue.hpp"
+#include "dft/exchange_layout.hpp"
 #include "dft/layout.hpp"
 #include "dft/plan.hpp"
 
@@ -18,33 +20,67 @@ using kernels::dft::Matrix;
 /// The numbers that the host reads after a step. Those of all slots lie in one array, which takes one copy.
 struct SystemScalars {
   double overlap_singular;
-  double metric_singular;
+  std::array<double, 2> metric_singular;
   double core_energy;
   double twice_coulomb_energy;
   double xc_energy;
+  double nonlocal_energy;
+  std::array<double, 2> exchange_energy;
 
-  [[nodiscard]] double electronic_energy() const { return core_energy + twice_coulomb_energy / 2 + xc_energy; }
+  [[nodiscard]] double electronic_energy() const {
+    return core_energy + twice_coulomb_energy / 2 + xc_energy + nonlocal_energy + exchange_energy[0] +
+           exchange_energy[1];
+  }
 };
 
-/// What belongs to one spin. A closed shell has one channel, with two electrons in each orbital.
+/// What belongs to one spin. A restricted molecule has one channel, with two electrons in each orbital.
 struct Channel {
-  static constexpr double kElectronsPerOrbital = 2;
-
   int occupied = 0;
+  int density_rank = 0;  ///< At most: the guess has more than `occupied`.
   Matrix density;
   Matrix fock;
+  Matrix half_fock;
   kernels::dft::Field* fields = nullptr;
+  double* tau = nullptr;
+  std::array<Matrix, 4> scratch;
+  std::array<double*, 2> purification_progress{};
+};
+
+/// U, with U U^T the inverse of the auxiliary functions' metric under one interaction.
+struct MetricFactor {
+  Operators operators;
+  Matrix factor;
+  bool triangular = true;
+  double* cholesky_scratch = nullptr;
+};
+
+/// A grid with the values on it that belong to no spin.
+struct Quadrature {
+  ByLevel<kernels::dft::Grid> grids;
+  ByLevel<std::uint8_t*> kept_primitives;
+  double* energy_density = nullptr;
+
+  [[nodiscard]] std::int64_t most_points() const {
+    return std::max(grids.coarse.point_count(), grids.full.point_count());
+  }
+};
+
+struct Nonlocal {
+  Quadrature quadrature;
+  kernels::dft::Field* fields = nullptr;
+  double* scratch = nullptr;
 };
 
 struct System {
-  /// `scalars` is on the device, and zero.
-  System(const Plan& plan, int electrons, const Method& method, SystemScalars* device_scalars, Layout& layout);
+  /// `device_scalars` must be zero.
+  System(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory, SystemScalars* device_scalars,
+         Layout& layout);
+
+  [[nodiscard]] bool restricted() const { return channels.size() == 1; }
+  [[nodiscard]] double electrons_per_orbital() const { return restricted() ? 2 : 1; }
 
   [[nodiscard]] kernels::dft::Coulomb coulomb(Level level) const {
-    return {pairs, fit, level, channel.density, projection, coefficients, half_fock};
-  }
-  [[nodiscard]] kernels::dft::GridPass grid_pass(Level level) const {
-    return {grids[level], channel.density, channel.fields, energy_density, half_fock};
+    return {pairs, fit, level, density, projection, coefficients, half_fock};
   }
 
   int atom_count;
@@ -55,29 +91,29 @@ struct System {
   kernels::dft::PairSet pairs;
   kernels::dft::FitSet fit;
   kernels::dft::SourceSet nuclei;
+  CoreSites core_sites;
   const kernels::dft::AtomDensity* atom_densities;
 
-  ByLevel<kernels::dft::Grid> grids;
-  ByLevel<std::uint8_t*> kept_primitives;
-  double* energy_density;
+  std::optional<Quadrature> semilocal;
+  std::optional<Nonlocal> nonlocal;
   double* response_scratch = nullptr;
 
-  Matrix metric_factor;  ///< U, with U U^T the inverse of the Coulomb metric.
-  bool metric_triangular = true;
+  std::vector<MetricFactor> metrics;  ///< The Coulomb one, and then any attenuated one.
   double* projection;
   double* whitened_projection;
   double* coefficients;
+  std::optional<Exchange> exchange;
 
+  Matrix overlap;
   Matrix core;
   Matrix orthonormal;  ///< X, with X^T S X = 1.
   Matrix orthonormal_transposed;
-  Matrix half_fock;
-  Channel channel;
+  std::array<double*, 2> cholesky_scratch{};
 
-  std::array<Matrix, 4> scratch;
-  std::array<double*, 3> cholesky_scratch{};
-  std::array<double*, 2> purification_progress{};
-  double* gradient;  ///< Three per atom, and then the first moment of the density.
+  std::vector<Channel> channels;
+  Matrix density;    ///< Of both spins; a single channel's own.
+  Matrix half_fock;  ///< What both spins feel alike; a single channel's own.
+  double* gradient;  ///< Three per atom.
 };
 
 /// One task for each of the items.

@@ -14,7 +14,7 @@ TEST(Engine, ReproducesPyscf) { expect_pyscf_results(cpu()); }
 TEST(Engine, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(cpu()); }
 
 TEST(Engine, GivesTheSameBitsAloneAndInABatch) {
-  expect_batch_to_change_no_bit(cpu(), water(), {hydrogen(), water_cluster(1), hydrogen()});
+  expect_batch_to_change_no_bit(cpu(), "pbe0", water(), {hydrogen(), cation(water()), hydrogen()});
 }
 
 TEST(Engine, ForcesWithGridResponseAreTheSlopeOfTheEnergy) {
@@ -40,20 +40,20 @@ TEST(Engine, ForcesWithGridResponseAreTheSlopeOfTheEnergy) {
 }
 
 TEST(Engine, ABadMoleculeFailsAloneWithItsReason) {
-  chem::Molecule triplet = water();
-  triplet.multiplicity = 3;
-  const chem::Molecule iodide = {{53}, {{0, 0, 0}}, -1};
+  chem::Molecule doublet = water();
+  doublet.multiplicity = 2;
+  const chem::Molecule radium = {{88}, {{0, 0, 0}}};
   const chem::Molecule crowded = {{1}, {{0, 0, 0}}, -11};
   const chem::Molecule collapsed = {{1, 1}, {{0, 0, 0}, {0, 0, 0}}};
   const auto results =
-      evaluate(cpu(), on_grid(0), {triplet, iodide, hydrogen(), crowded, collapsed, water_cluster(334)});
+      evaluate(cpu(), on_grid(0), {doublet, radium, hydrogen(), crowded, collapsed, water_cluster(334)});
   EXPECT_EQ(results[2].status, Status::kConverged);
   for (const int n : {0, 1, 3, 4, 5}) {
     EXPECT_EQ(results[n].status, Status::kInvalid) << n;
     EXPECT_TRUE(std::isnan(results[n].energy));
   }
-  EXPECT_TRUE(mentions(results[0].message, "closed shells"));
-  EXPECT_TRUE(mentions(results[1].message, "does not cover I"));
+  EXPECT_TRUE(mentions(results[0].message, "multiplicity"));
+  EXPECT_TRUE(mentions(results[1].message, "Ra"));
   EXPECT_TRUE(mentions(results[3].message, "12 electrons"));
   EXPECT_TRUE(mentions(results[5].message, "limit of 1000"));
 }
@@ -82,6 +82,50 @@ TEST(Engine, PicksOrbitalsWhereTheSpectrumHasNoGap) {
   const chem::MoleculeResult carbon = evaluate(cpu(), method, {{{6}, {{0, 0, 0}}}}).front();
   EXPECT_TRUE(carbon.status == Status::kConverged || carbon.status == Status::kNotConverged) << carbon.message;
   EXPECT_EQ(carbon.cycles, 2);
+}
+
+TEST(Engine, DirectExchangeEqualsStored) { expect_direct_exchange_to_equal_stored(cpu(), cation(water())); }
+
+TEST(Engine, UnrestrictedSingletsBreakSymmetryOnlyWhereItPays) {
+  Method method = on_grid(1);
+  const chem::Molecule stretched = {{1, 1}, {{0, 0, 0}, {0, 0, 12}}};
+  const double restricted = evaluate(cpu(), method, {hydrogen()}).front().energy;
+  method.unrestricted = true;
+  const auto results = evaluate(cpu(), method, {hydrogen(), stretched, {{1}, {{0, 0, 0}}, 0, 2}});
+  EXPECT_NEAR(results[0].energy, restricted, 2e-9);
+  EXPECT_NEAR(results[0].spin_squared, 0, 1e-6);
+  EXPECT_NEAR(results[1].energy, 2 * results[2].energy, 1e-5);
+  EXPECT_NEAR(results[1].spin_squared, 1, 1e-5);
+}
+
+TEST(Engine, SavedMatricesSolveTheKohnShamEquations) {
+  using Kind = chem::Matrix;
+  Method method = on_grid(1);
+  for (const Kind kind : chem::kMatrices) method.save.insert(kind);
+  const chem::MoleculeResult result = evaluate(cpu(), method, {cation(water())}).front();
+  const int n = result.nao;
+  const auto at = [&](Kind kind, int spin, int row, int column) {
+    return result.matrices[kind].at((spin * n + row) * n + column);
+  };
+  const auto energy = [&](int spin, int orbital) {
+    return result.matrices[Kind::kOrbitalEnergies].at(spin * n + orbital);
+  };
+  for (int element = 0; element < 2 * n * n; ++element) {
+    const int spin = element / (n * n);
+    const int row = element / n % n;
+    const int column = element % n;
+    double residual = 0;
+    double density = 0;
+    for (int k = 0; k < n; ++k) {
+      residual += (at(Kind::kFock, spin, row, k) - energy(spin, column) * at(Kind::kOverlap, 0, row, k)) *
+                  at(Kind::kOrbitals, spin, k, column);
+      if (k < 5 - spin) density += at(Kind::kOrbitals, spin, row, k) * at(Kind::kOrbitals, spin, column, k);
+    }
+    ASSERT_NEAR(residual, 0, 1e-10);
+    ASSERT_NEAR(density, at(Kind::kDensity, spin, row, column), 1e-4);
+  }
+  EXPECT_NEAR(result.homo, std::max(energy(0, 4), energy(1, 3)), 1e-7);
+  EXPECT_EQ(std::ssize(result.matrices[Kind::kInitialFock]), 2 * n * n);
 }
 
 TEST(Engine, LeavesOutForcesOnRequest) {
@@ -119,7 +163,7 @@ class WaterMatrices : public testing::Test {
 
   std::vector<double> symmetrised(const Matrix& half) {
     using kernels::dft::Term;
-    const kernels::dft::Combination sum = {.out = system.scratch[3],
+    const kernels::dft::Combination sum = {.out = channel.scratch[3],
                                            .terms = {Term{half.data, 1}, Term{half.data, 1, true}}};
     prepared.queue.matrices().combine(std::array{sum});
     return prepared.read(sum.out);
@@ -128,22 +172,25 @@ class WaterMatrices : public testing::Test {
   const nlohmann::json& reference = reference_cases().at(1);
   Standalone prepared{cpu(), method_of(reference), {molecule_of(reference)}};
   System& system = *prepared.systems.front();
+  Channel& channel = system.channels.front();
 };
 
 TEST_F(WaterMatrices, OneElectronIntegralsEqualPyscfs) {
-  EXPECT_LT(largest_difference(symmetrised(system.scratch[0]), pyscf("overlap")), 1e-11);
+  EXPECT_LT(largest_difference(prepared.read(system.overlap), pyscf("overlap")), 1e-11);
   EXPECT_LT(largest_difference(prepared.read(system.core), pyscf("core")), 1e-10);
 }
 
 TEST_F(WaterMatrices, CoulombAndFockMatricesAtAGivenDensityEqualPyscfs) {
-  prepared.write(system.channel.density, pyscf("density"));
+  prepared.write(channel.density, pyscf("density"));
   build_fock(prepared.queue, std::array{FockRequest{&system, Level::kFull}});
-  EXPECT_LT(largest_difference(prepared.read(system.channel.fock), pyscf("fock")), 1e-8);
-  EXPECT_NEAR(system.scalars->electronic_energy() + nuclear_repulsion(molecule_of(reference)).energy,
+  EXPECT_LT(largest_difference(prepared.read(channel.fock), pyscf("fock")), 1e-8);
+  EXPECT_NEAR(system.scalars->electronic_energy() +
+                  nuclear_repulsion(reference.at("numbers"), reference.at("positions_bohr")).energy,
               reference.at("energy").get<double>(), 1e-9);
 
   kernels::dft::Coulomb coulomb = system.coulomb(Level::kFull);
-  coulomb.half_fock = system.scratch[2];
+  coulomb.half_fock = channel.scratch[1];
+  prepared.write(coulomb.half_fock, std::vector<double>(coulomb.half_fock.elements()));
   prepared.queue.integrals().project(std::array{coulomb});
   prepared.queue.integrals().add_coulomb(std::array{coulomb});
   EXPECT_LT(largest_difference(symmetrised(coulomb.half_fock), pyscf("coulomb")), 1e-8);
@@ -151,7 +198,7 @@ TEST_F(WaterMatrices, CoulombAndFockMatricesAtAGivenDensityEqualPyscfs) {
 
 TEST_F(WaterMatrices, TheGuessHoldsTheAtomsElectrons) {
   const std::vector<double> overlap = pyscf("overlap");
-  const std::vector<double> density = prepared.read(system.channel.density);
+  const std::vector<double> density = prepared.read(channel.density);
   EXPECT_NEAR(std::inner_product(overlap.begin(), overlap.end(), density.begin(), 0.0), 10, 1e-9);
 }
 

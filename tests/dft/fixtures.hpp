@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dft/engine.hpp"
+#include "dft/kohn_sham.hpp"
 #include "dft/standalone.hpp"
 #include "tests/support/support.hpp"
 
@@ -79,13 +80,15 @@ inline const nlohmann::json& reference_cases() {
 }
 
 inline chem::Molecule molecule_of(const nlohmann::json& reference) {
-  return {reference.at("numbers"), reference.at("positions_bohr"), reference.at("charge")};
+  return {reference.at("numbers"), reference.at("positions_bohr"), reference.at("charge"),
+          reference.at("multiplicity")};
 }
 
 inline dft::Method method_of(const nlohmann::json& reference) {
   const std::string basis = reference.at("basis");
   dft::Method method = on_grid(reference.at("grid_level"));
   method.basis = basis.ends_with(".nw") ? source_path("tests/dft/data/" + basis).string() : basis;
+  method.xc = reference.at("xc");
   method.aux_basis = reference.at("aux_basis");
   method.grid_prune = reference.at("grid_prune");
   method.grid_response = reference.at("grid_response");
@@ -103,6 +106,8 @@ inline void expect_pyscf_results(device::Device& device) {
     EXPECT_LT(result.gradient_norm, std::sqrt(1e-11));
     EXPECT_LT(largest_difference(flat(result.forces), flat(reference.at("forces"))), 1e-6);
     EXPECT_LT(largest_difference(flat({result.dipole}), reference.at("dipole")), 2e-5);
+    EXPECT_NEAR(result.spin_squared, reference.at("spin_squared").get<double>(), 1e-6);
+    EXPECT_LT(largest_difference(result.mulliken_charges, reference.at("charges")), 2e-5);
     std::vector<double> frontier = {result.homo};
     if (!std::isnan(result.lumo)) frontier.push_back(result.lumo);
     EXPECT_LT(largest_difference(frontier, reference.at("frontier")), 5e-6);
@@ -128,11 +133,13 @@ inline void expect_singular_metric_to_fit_alike(device::Device& device) {
   EXPECT_LT(largest_difference(flat(doubled.forces), flat(plain.forces)), 1e-7);
 }
 
-inline void expect_batch_to_change_no_bit(device::Device& device, const chem::Molecule& molecule,
+inline void expect_batch_to_change_no_bit(device::Device& device, const std::string& xc, const chem::Molecule& molecule,
                                           std::vector<chem::Molecule> others) {
-  const chem::MoleculeResult alone = evaluate(device, on_grid(1), {molecule}).front();
+  dft::Method method = on_grid(1);
+  method.xc = xc;
+  const chem::MoleculeResult alone = evaluate(device, method, {molecule}).front();
   others.push_back(molecule);
-  const chem::MoleculeResult among = evaluate(device, on_grid(1), others).back();
+  const chem::MoleculeResult among = evaluate(device, method, others).back();
   ASSERT_EQ(alone.status, chem::Status::kConverged);
   EXPECT_EQ(among.energy, alone.energy);
   EXPECT_EQ(among.forces, alone.forces);
@@ -143,6 +150,31 @@ inline std::vector<double> fetch(kernels::Stream& stream, const double* values, 
   stream.copy(host.data(), values, count * static_cast<std::int64_t>(sizeof(double)));
   stream.synchronize();
   return host;
+}
+
+inline chem::Molecule cation(chem::Molecule molecule) {
+  molecule.charge = 1;
+  molecule.multiplicity = 2;
+  return molecule;
+}
+
+/// With the least memory, each orbital is a block of its own and the integrals come in many slices.
+inline void expect_direct_exchange_to_equal_stored(device::Device& device, const chem::Molecule& molecule) {
+  dft::Method method = on_grid(0);
+  method.xc = "wb97x";
+  const auto fock_and_gradient = [&](std::optional<std::int64_t> direct_bytes) {
+    dft::Standalone prepared(device, method, {molecule}, direct_bytes);
+    dft::System& system = *prepared.systems.front();
+    EXPECT_EQ(system.exchange.value().memory.stored, !direct_bytes);
+    build_fock(prepared.queue, std::array{dft::FockRequest{&system, dft::Level::kFull}});
+    add_gradient(prepared.queue, prepared.catalogue, std::array{dft::GradientRequest{&system, system.core}});
+    return std::pair(prepared.read(system.channels.back().fock),
+                     fetch(prepared.queue.stream(), system.gradient, 3 * system.atom_count));
+  };
+  const auto stored = fock_and_gradient({});
+  const auto direct = fock_and_gradient(0);
+  EXPECT_LT(largest_difference(direct.first, stored.first), 1e-9);
+  EXPECT_LT(largest_difference(direct.second, stored.second), 1e-7);
 }
 
 }  // namespace assay::test

@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#include <xc.h>
 
 #include <algorithm>
 #include <memory>
@@ -8,7 +7,6 @@
 #include "chem/atomic_grid.hpp"
 #include "kernels/math/boys.hpp"
 #include "kernels/math/exact_sum.hpp"
-#include "kernels/math/pbe.hpp"
 
 namespace assay::kernels::dft {
 namespace {
@@ -89,31 +87,6 @@ TEST(ExactSum, DoesNotDependOnTheOrder) {
   EXPECT_EQ(total(), first);
   EXPECT_NEAR(first, std::accumulate(terms.begin(), terms.end(), 0.0), 1e-11);
 }
-
-void expect_libxc(int id, Dual<2> (*ours)(const Dual<2>&, const Dual<2>&)) {
-  xc_func_type functional;
-  ASSERT_EQ(xc_func_init(&functional, id, XC_UNPOLARIZED), 0);
-  for (const double density : {1e-10, 1e-6, 1e-3, 0.1, 1.0, 300.0, 3e4}) {
-    for (const double reduced_gradient : {1e-3, 0.3, 1.0, 4.0, 50.0}) {
-      const double sigma = std::pow(2 * reduced_gradient * fermi_wavenumber(density) * density, 2);
-      double per_electron = 0;
-      double by_density = 0;
-      double by_sigma = 0;
-      xc_gga_exc_vxc(&functional, 1, &density, &sigma, &per_electron, &by_density, &by_sigma);
-      const Dual<2> energy = ours(Dual<2>::variable(density, 0), Dual<2>::variable(sigma, 1));
-      // Per electron, on the scale of the exchange energy. libxc 5 takes log(1 + x), which loses digits in thin gas.
-      const double tolerance = 1e-12 * std::cbrt(density) + 1e-14;
-      EXPECT_NEAR(energy.value / density, per_electron, tolerance) << density << " " << reduced_gradient;
-      EXPECT_NEAR(energy.slopes[0], by_density, tolerance) << density << " " << reduced_gradient;
-      EXPECT_NEAR(energy.slopes[1] * sigma / density, by_sigma * sigma / density, tolerance)
-          << density << " " << reduced_gradient;
-    }
-  }
-  xc_func_end(&functional);
-}
-
-TEST(Pbe, ExchangeEqualsLibxcs) { expect_libxc(XC_GGA_X_PBE, pbe_exchange<Dual<2>>); }
-TEST(Pbe, CorrelationEqualsLibxcs) { expect_libxc(XC_GGA_C_PBE, pbe_correlation<Dual<2>>); }
 
 }  // namespace
 }  // namespace assay::kernels::dft

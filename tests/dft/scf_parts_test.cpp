@@ -36,9 +36,9 @@ TEST(Diis, PassesOverDependentAndVanishingErrors) {
 
 Schedule schedule_before_a_full_cycle() {
   Schedule schedule({}, true);
-  schedule.advance(0, 0);
+  schedule.advance({0, 0});
   EXPECT_EQ(schedule.next(), Action::kCoarseCycle);
-  schedule.advance(1e-12, 0);
+  schedule.advance({1e-12, 0});
   EXPECT_EQ(schedule.next(), Action::kFullCycle) << "a coarse cycle must never end the SCF";
   return schedule;
 }
@@ -46,7 +46,7 @@ Schedule schedule_before_a_full_cycle() {
 TEST(Schedule, EndsOnlyWhenAFullCyclePassesBothTests) {
   const auto after = [](double gradient, double change) {
     Schedule schedule = schedule_before_a_full_cycle();
-    schedule.advance(gradient, change);
+    schedule.advance({gradient, change});
     return schedule.next();
   };
   EXPECT_EQ(after(3e-5, -9e-10), Action::kFinish);
@@ -57,8 +57,25 @@ TEST(Schedule, EndsOnlyWhenAFullCyclePassesBothTests) {
 
 TEST(Schedule, DropsACoarseLevelThatDoesNotHelp) {
   Schedule schedule = schedule_before_a_full_cycle();
-  for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) schedule.advance(gradient, 1);
+  for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) schedule.advance({gradient, 1});
   EXPECT_EQ(schedule.next(), Action::kFullCycle);
+}
+
+TEST(Schedule, AStalledMoleculeGetsStrongerMethodsAndTakesBackUphillSteps) {
+  Schedule schedule({}, true);
+  for (const chem::ScfMethod method : {chem::ScfMethod::kLevelShift, chem::ScfMethod::kDirectMinimisation}) {
+    for (int cycle = 0; cycle < 30 && schedule.method() != method; ++cycle) schedule.advance({1, 1, 0});
+    ASSERT_EQ(schedule.method(), method);
+    EXPECT_EQ(schedule.next(), Action::kFullCycle);
+    EXPECT_GT(schedule.recipe().level_shift, 0);
+  }
+  schedule.advance({1, 1, -2});
+  EXPECT_FALSE(schedule.recipe().take_back);
+  schedule.advance({1, 1, -1});
+  const Recipe first = schedule.recipe();
+  EXPECT_TRUE(first.take_back && !first.extrapolate);
+  schedule.advance({1, 1, -1.5});
+  EXPECT_GT(schedule.recipe().level_shift, first.level_shift);
 }
 
 TEST(Arena, KeepsToItsLimitAndJoinsFreedRanges) {

@@ -8,12 +8,14 @@ namespace {
 using namespace test;
 using kernels::dft::Field;
 
-/// A mixed batch on both backends. The cluster's blocks span several chunks, and copper brings i functions.
+/// A mixed batch on both backends, with tau and exact exchange. The cluster's blocks span several chunks, and copper
+/// brings i functions.
 class DftTwins : public testing::Test {
  protected:
   static Method method() {
     Method method = on_grid(1);
     method.basis = "def2-tzvp";
+    method.xc = "m06-2x";
     method.grid_response = true;
     return method;
   }
@@ -33,50 +35,55 @@ class DftTwins : public testing::Test {
     }
   }
 
-  std::vector<chem::Molecule> molecules = {hydrogen(), water_cluster(7), {{29, 1}, {{0, 0, 0}, {1.1, 1.5, 2.1}}}};
+  std::vector<chem::Molecule> molecules = {cation(water()), water_cluster(4), {{29, 1}, {{0, 0, 0}, {1.1, 1.5, 2.1}}}};
   Standalone host{cpu(), method(), molecules};
   Standalone card{gpu(), method(), molecules};
 };
 
 TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
-  expect_same("guess", 1e-15, [](Standalone& p, System& s) { return p.read(s.channel.density); });
-  expect_same("overlap", 1e-11, [](Standalone& p, System& s) { return p.read(s.scratch[0]); });
+  expect_same("guess", 1e-15, [](Standalone& p, System& s) { return p.read(s.channels.back().density); });
+  expect_same("overlap", 1e-11, [](Standalone& p, System& s) { return p.read(s.overlap); });
   expect_same("core", 1e-9, [](Standalone& p, System& s) { return p.read(s.core); });
   expect_same("weights", 1e-10, [](Standalone& p, System& s) {
-    return fetch(p.queue.stream(), s.grids.full.weights, s.grids.full.point_count());
+    return fetch(p.queue.stream(), s.semilocal.value().grids.full.weights,
+                 s.semilocal.value().grids.full.point_count());
   });
 
   // The coarse level screens so loosely that a primitive on the threshold shows.
   build(Level::kCoarse);
-  expect_same("coarse Fock", 1e-4, [](Standalone& p, System& s) { return p.read(s.channel.fock); });
+  expect_same("coarse Fock", 1e-4, [](Standalone& p, System& s) { return p.read(s.channels.back().fock); });
 
   build(Level::kFull);
-  expect_same("projection", 1e-9,
-              [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.projection, s.metric_factor.size); });
-  expect_same("potential", 1e-9, [](Standalone& p, System& s) {
-    return fetch(p.queue.stream(), &s.channel.fields->scalar,
-                 s.grids.full.point_count() * static_cast<int>(sizeof(Field) / sizeof(double)));
+  expect_same("projection", 1e-9, [](Standalone& p, System& s) {
+    return fetch(p.queue.stream(), s.projection, s.metrics.front().factor.size);
   });
-  expect_same("Fock", 1e-7, [](Standalone& p, System& s) { return p.read(s.channel.fock); });
+  expect_same("potential", 1e-9, [](Standalone& p, System& s) {
+    return fetch(p.queue.stream(), &s.channels.back().fields->scalar,
+                 s.semilocal.value().grids.full.point_count() * static_cast<int>(sizeof(Field) / sizeof(double)));
+  });
+  expect_same("Fock", 1e-7, [](Standalone& p, System& s) { return p.read(s.channels.back().fock); });
   expect_same("energies", 1e-8,
-              [](Standalone& p, System& s) { return fetch(p.queue.stream(), &s.scalars->core_energy, 3); });
+              [](Standalone& p, System& s) { return fetch(p.queue.stream(), &s.scalars->core_energy, 6); });
 
   for (Standalone* side : {&host, &card}) {
-    side->queue.integrals().add_first_moment(tasks_of(side->systems, [](System& s) {
-      return kernels::dft::FirstMoment{s.pairs.clouds, s.gradient + 3 * s.atom_count};
-    }));
-    add_gradient(side->queue, tasks_of(side->systems, [](System& s) { return GradientRequest{&s, s.channel.fock}; }));
+    side->queue.integrals().add_first_moment(
+        tasks_of(side->systems, [](System& s) { return kernels::dft::FirstMoment{s.pairs.clouds, s.projection}; }));
+    add_gradient(side->queue, side->catalogue,
+                 tasks_of(side->systems, [](System& s) { return GradientRequest{&s, s.channels.back().fock}; }));
   }
-  expect_same("gradient and moment", 1e-6,
-              [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.gradient, 3 * (s.atom_count + 1)); });
+  expect_same("moment", 1e-9, [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.projection, 3); });
+  expect_same("gradient", 1e-6,
+              [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.gradient, 3 * s.atom_count); });
 
   for (Standalone* side : {&host, &card}) {
+    side->queue.matrices().combine(
+        tasks_of(side->systems, [](System& s) { return kernels::dft::Combination{.out = s.metrics.front().factor}; }));
     side->queue.integrals().metric(
-        tasks_of(side->systems, [](System& s) { return kernels::dft::Metric{s.fit, s.metric_factor}; }));
+        tasks_of(side->systems, [](System& s) { return kernels::dft::Metric{s.fit, s.metrics.front().factor}; }));
   }
   expect_same("metric", 1e-10, [](Standalone& p, System& s) {
-    std::vector<double> values = p.read(s.metric_factor);
-    const Matrix matrix = {values.data(), s.metric_factor.size};
+    std::vector<double> values = p.read(s.metrics.front().factor);
+    const Matrix matrix = {values.data(), s.metrics.front().factor.size};
     for (int row = 0; row < matrix.size; ++row) std::fill(&matrix(row, row) + 1, &matrix(row, 0) + matrix.size, 0);
     return values;
   });
@@ -84,13 +91,16 @@ TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
 
 TEST(DftOnGpu, ReproducesPyscf) { expect_pyscf_results(gpu()); }
 
+TEST(DftOnGpu, DirectExchangeEqualsStored) { expect_direct_exchange_to_equal_stored(gpu(), cation(water_cluster(3))); }
+
 TEST(DftOnGpu, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(gpu()); }
 
 TEST(DftOnGpu, GivesTheSameBitsAloneAndInABatch) {
   std::vector<chem::Molecule> others;
   others.reserve(60);
   for (int n = 0; n < 60; ++n) others.push_back(n % 3 == 0 ? hydrogen() : water_cluster(1 + n % 9));
-  expect_batch_to_change_no_bit(gpu(), water_cluster(8), others);
+  others.push_back(cation(water()));
+  for (const char* xc : {"pbe", "b3lyp", "r2scan"}) expect_batch_to_change_no_bit(gpu(), xc, water_cluster(8), others);
 }
 
 }  // namespace

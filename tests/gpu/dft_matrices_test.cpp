@@ -20,7 +20,7 @@ using Operation = std::function<void(MatrixKernels&, const std::vector<Operands>
 
 /// `a` and `out` of all sizes after the operation.
 std::vector<double> results_on(device::Device& device, const Operation& operation) {
-  assay::dft::DeviceQueue queue(device);
+  assay::dft::DeviceQueue queue(device, chem::find_functional("pbe"));
   std::mt19937 random(3);
   std::normal_distribution<double> normal;
   std::deque<device::Buffer<double>> buffers;

@@ -1,12 +1,13 @@
 #include <cblas.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "kernels/api/dft.hpp"
 #include "kernels/cpu/dft/parallel.hpp"
 #include "kernels/math/becke.hpp"
 #include "kernels/math/orbitals.hpp"
-#include "kernels/math/pbe.hpp"
+
 #include "kernels/math/screening.hpp"
 
 namespace assay::kernels::dft::on_cpu {
@@ -59,13 +60,18 @@ class BlockOrbitals {
     return table;
   }
 
-  [[nodiscard]] Table weighted(const Field* fields, double scalar_factor) const {
+  /// field_at(point) gives the weights of the values and of their gradient.
+  template <typename FieldAt>
+  [[nodiscard]] Table weighted(const FieldAt& field_at) const {
     Table table(functions_.size() * kBlockPoints);
     for_each([&](auto l, const Shell&, int point, const Point& r, const Radial& radial, int at) {
-      const Field field = {scalar_factor * fields[point].scalar, fields[point].vector};
-      store_weighted<decltype(l)::kMost>(r, radial, field, &table[at], kBlockPoints);
+      store_weighted<decltype(l)::kMost>(r, radial, field_at(point), &table[at], kBlockPoints);
     });
     return table;
+  }
+
+  [[nodiscard]] Table derivatives(int axis) const {
+    return weighted([&](int) { return along_axis(axis, 1); });
   }
 
   [[nodiscard]] Table multiplied(const Matrix& density, const Table& table) const {
@@ -106,36 +112,65 @@ class BlockOrbitals {
 
 void block_density(const GridPass& task, std::int64_t block) {
   const BlockOrbitals orbitals(task.grid, block);
-  const Table product = orbitals.multiplied(task.density, orbitals.values());
-  std::array<Field, kBlockPoints> sums{};
-  orbitals.for_each([&](auto l, const Shell&, int point, const Point& r, const Radial& radial, int at) {
-    add_contracted<decltype(l)::kMost>(r, radial, &product[at], kBlockPoints, sums[point]);
-  });
+  const auto contracted = [&](const Table& table) {
+    const Table product = orbitals.multiplied(task.density, table);
+    std::array<Field, kBlockPoints> sums{};
+    orbitals.for_each([&](auto l, const Shell&, int point, const Point& r, const Radial& radial, int at) {
+      add_contracted<decltype(l)::kMost>(r, radial, &product[at], kBlockPoints, sums[point]);
+    });
+    return sums;
+  };
   Field* out = task.fields + block * kBlockPoints;
-  for (const Field& sum : sums) *out++ = {sum.scalar, {2 * sum.vector[0], 2 * sum.vector[1], 2 * sum.vector[2]}};
+  for (const Field& sum : contracted(orbitals.values()))
+    *out++ = {sum.scalar, {2 * sum.vector[0], 2 * sum.vector[1], 2 * sum.vector[2]}};
+  for (int axis = 0; task.tau != nullptr && axis < 3; ++axis) {
+    double* tau = task.tau + block * kBlockPoints;
+    for (const Field& sum : contracted(orbitals.derivatives(axis))) {
+      *tau = (axis == 0 ? 0 : *tau) + sum.vector[axis] / 2;
+      ++tau;
+    }
+  }
 }
 
 void block_potential(const GridPass& task, std::int64_t block) {
   const BlockOrbitals orbitals(task.grid, block);
-  orbitals.add_products(orbitals.values(), orbitals.weighted(task.fields + block * kBlockPoints, 0.5), task.half_fock);
+  const Field* fields = task.fields + block * kBlockPoints;
+  orbitals.add_products(orbitals.values(), orbitals.weighted([&](int point) {
+    return Field{fields[point].scalar / 2, fields[point].vector};
+  }),
+                        task.half_fock);
+  for (int axis = 0; task.tau != nullptr && axis < 3; ++axis) {
+    const double* by_tau = task.tau + block * kBlockPoints;
+    orbitals.add_products(orbitals.derivatives(axis),
+                          orbitals.weighted([&](int point) { return along_axis(axis, by_tau[point] / 4); }),
+                          task.half_fock);
+  }
 }
 
 void block_gradient(const GridGradient& task, std::int64_t block) {
   const GridPass& pass = task.pass;
-  const Field* fields = pass.fields + block * kBlockPoints;
   const BlockOrbitals orbitals(pass.grid, block);
-  const Table x = orbitals.multiplied(pass.density, orbitals.values());
-  const Table z = orbitals.multiplied(pass.density, orbitals.weighted(fields, 1));
   const int own_atom = pass.grid.blocks[block].atom;
   std::vector<Point> sums(pass.grid.atom_count);
-  orbitals.for_each([&](auto l, const Shell& shell, int point, const Point& r, const Radial& radial, int at) {
-    const Point gradient =
-        shell_gradient<decltype(l)::kMost>(r, radial, fields[point].vector, &x[at], &z[at], kBlockPoints);
-    for (int axis = 0; axis < 3; ++axis) {
-      sums[shell.atom][axis] += gradient[axis];
-      if (task.response_scratch != nullptr) sums[own_atom][axis] -= gradient[axis];
-    }
-  });
+  const auto add = [&](const Table& x, const Table& z, const std::array<Field, kBlockPoints>& fields) {
+    orbitals.for_each([&](auto l, const Shell& shell, int point, const Point& r, const Radial& radial, int at) {
+      const Point gradient = shell_gradient<decltype(l)::kMost>(r, radial, fields[point].vector, &x[at],
+                                                                z.empty() ? nullptr : &z[at], kBlockPoints);
+      for (int axis = 0; axis < 3; ++axis) {
+        sums[shell.atom][axis] += gradient[axis];
+        if (task.points_move) sums[own_atom][axis] -= gradient[axis];
+      }
+    });
+  };
+  std::array<Field, kBlockPoints> fields{};
+  std::copy_n(pass.fields + block * kBlockPoints, kBlockPoints, fields.begin());
+  add(orbitals.multiplied(pass.density, orbitals.values()),
+      orbitals.multiplied(pass.density, orbitals.weighted([&](int point) { return fields[point]; })), fields);
+  for (int axis = 0; pass.tau != nullptr && axis < 3; ++axis) {
+    for (int point = 0; point < kBlockPoints; ++point)
+      fields[point] = along_axis(axis, pass.tau[block * kBlockPoints + point] / 2);
+    add(orbitals.multiplied(pass.density, orbitals.derivatives(axis)), {}, fields);
+  }
   double* out = task.gradient;
   for (const Point& sum : sums) {
     for (const double component : sum) add_exact<Resolution::kGradient>(*out++, component);
@@ -160,12 +195,6 @@ class CpuGridKernels final : public GridKernels {
     }
   }
 
-  void evaluate_functional(std::span<const GridPass> tasks) override {
-    for (const GridPass& task : tasks) {
-      parallel_for(task.grid.point_count(), 8 * kBlockPoints, [&](std::int64_t point) { evaluate_point(task, point); });
-    }
-  }
-
   void add_potential(std::span<const GridPass> tasks) override {
     for (const GridPass& task : tasks) {
       parallel_for(task.grid.block_count, 1, [&](std::int64_t block) { block_potential(task, block); });
@@ -175,9 +204,13 @@ class CpuGridKernels final : public GridKernels {
   void add_gradient(std::span<const GridGradient> tasks) override {
     for (const GridGradient& task : tasks) {
       parallel_for(task.pass.grid.block_count, 1, [&](std::int64_t block) { block_gradient(task, block); });
-      if (task.response_scratch == nullptr) continue;
-      parallel_for(task.pass.grid.point_count() / GridGradient::kPointsPerItem, 8,
-                   [&](std::int64_t item) { add_weight_gradient(task, item); });
+    }
+  }
+
+  void add_weight_gradient(std::span<const WeightGradient> tasks) override {
+    for (const WeightGradient& task : tasks) {
+      parallel_for(task.grid.point_count() / WeightGradient::kPointsPerItem, 8,
+                   [&](std::int64_t item) { add_weight_shares(task, item); });
     }
   }
 };

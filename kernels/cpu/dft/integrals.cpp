@@ -1,5 +1,6 @@
 #include "kernels/api/dft.hpp"
 #include "kernels/cpu/dft/parallel.hpp"
+#include "kernels/cpu/dft/potentials.hpp"
 #include "kernels/math/fit_shell.hpp"
 #include "kernels/math/multipole.hpp"
 #include "kernels/math/primitive_pair.hpp"
@@ -15,34 +16,6 @@ constexpr int kGrain = 64;
 template <typename Body>
 void for_each_index(int count, const Body& body) {
   parallel_for(count, kGrain, [&](std::int64_t index) { body(static_cast<int>(index)); });
-}
-
-/// Adds the sources' potential to one cloud. With a gradient, it goes one order higher, and the sources feel the cloud.
-void add_potential_at(const IntegralTables& tables, const CloudSet& set, const SourceSet& sources, int order, int index,
-                      double* gradient) {
-  const CloudPlace place(set, order, index);
-  const UpTo<kMaxCloudOrder + 1> series_order = {gradient != nullptr ? order + 1 : order};
-  double series[monomials_up_to(kMaxCloudOrder + 1)];
-  for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
-    for (int group = sources.group_ranges[l]; group < sources.group_ranges[l + 1]; ++group) {
-      const SourceRun& run = sources.groups[group];
-      potential_series(tables, series_order, AnyL{l}, set.clouds[index], run, sources.sources, sources.multipoles,
-                       series);
-      for (int t = 0; t < monomials_up_to(series_order.value()); ++t) set.potential[place[t]] += series[t];
-      if (gradient == nullptr) continue;
-      const Point pull = cloud_gradient(order, set.density + place[0], place.stride, series);
-      for (int axis = 0; axis < 3; ++axis) add_exact<Resolution::kGradient>(gradient[3 * run.atom + axis], -pull[axis]);
-    }
-  }
-}
-
-void add_potentials(const IntegralTables& tables, const CloudSet& set, const SourceSet& sources, Level level,
-                    double* gradient = nullptr) {
-  for (int order = 0; order <= kMaxCloudOrder; ++order) {
-    const CloudClass& members = set.classes[order];
-    for_each_index(members.count_at(level),
-                   [&](int n) { add_potential_at(tables, set, sources, order, members.first + n, gradient); });
-  }
 }
 
 void add_bundle_moments(const IntegralTables& tables, const Coulomb& task, int l, const SourceRun& bundle) {
@@ -69,7 +42,7 @@ class CpuIntegralKernels final : public IntegralKernels {
   void one_electron(std::span<const OneElectron> tasks) override {
     for (const OneElectron& task : tasks) {
       for_each_index(task.pairs.clouds.count, [&](int pair) { expand_pair(tables_, task, pair); });
-      add_potentials(tables_, task.pairs.clouds, task.nuclei, Level::kFull);
+      add_potentials({task.pairs.clouds, task.nuclei, Level::kFull});
       scatter(task.pairs, Level::kFull, task.half_core);
     }
   }
@@ -103,7 +76,7 @@ class CpuIntegralKernels final : public IntegralKernels {
   void add_coulomb(std::span<const Coulomb> tasks) override {
     for (const Coulomb& task : tasks) {
       spread(task);
-      add_potentials(tables_, task.pairs.clouds, task.fit.sources, task.level);
+      add_potentials({task.pairs.clouds, task.fit.sources, task.level});
       scatter(task.pairs, task.level, task.half_fock);
     }
   }
@@ -114,9 +87,9 @@ class CpuIntegralKernels final : public IntegralKernels {
       gather(coulomb);
       spread(coulomb);
       for (int shell = 0; shell < coulomb.fit.shell_count; ++shell) place_fit_clouds(coulomb.fit, shell);
-      add_potentials(tables_, coulomb.pairs.clouds, coulomb.fit.sources, Level::kFull, task.gradient);
-      add_potentials(tables_, coulomb.pairs.clouds, task.nuclei, Level::kFull, task.gradient);
-      add_potentials(tables_, coulomb.fit.clouds, coulomb.fit.sources, Level::kFull, task.gradient);
+      add_potentials({coulomb.pairs.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
+      add_potentials({coulomb.pairs.clouds, task.nuclei, Level::kFull, task.gradient});
+      add_potentials({coulomb.fit.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
       for_each_index(coulomb.pairs.clouds.count, [&](int pair) { add_pair_gradient(tables_, task, pair); });
     }
   }
@@ -138,10 +111,11 @@ class CpuIntegralKernels final : public IntegralKernels {
   }
 
   void spread(const Coulomb& task) const {
-    for (int shell = 0; shell < task.fit.shell_count; ++shell) spread_coefficients(tables_, task, shell);
+    for (int shell = 0; shell < task.fit.shell_count; ++shell)
+      spread_shell(tables_, task.fit, shell, task.coefficients, task.fit.sources.multipoles);
   }
 
-  IntegralTables tables_;
+  const IntegralTables& tables_ = integral_tables();
 };
 
 }  // namespace

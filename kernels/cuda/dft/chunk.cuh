@@ -1,6 +1,8 @@
 // A chunk of a grid block's shells in shared memory, and the product of the density matrix with its orbital values.
 #pragma once
 
+#include <functional>
+
 #include "kernels/cuda/dft/primitives.cuh"
 #include "kernels/math/becke.hpp"
 #include "kernels/math/orbitals.hpp"
@@ -181,6 +183,24 @@ __device__ __forceinline__ void multiply_chunk(const GridPass& task, const GridB
   }
   product.store(storage.rows, storage.table);
   __syncthreads();
+}
+
+/// Launches the kernel for the density and its gradient over all tasks, and the one for tau over those that have it.
+template <typename Task, typename PassOf>
+void launch_grid_pass(Launcher& launcher, std::span<const Task> tasks, const PassOf& pass_of,
+                      std::array<void (*)(const Task*), 2> kernels, int per_block, int threads,
+                      std::size_t shared_bytes) {
+  for (const bool of_tau : {false, true}) {
+    const auto blocks = [&](const Task& task) {
+      return of_tau && pass_of(task).tau == nullptr ? 0 : per_block * pass_of(task).grid.block_count;
+    };
+    launcher.in_batches(tasks, blocks, [&](const Batch<Task>& batch) {
+      auto* kernel = kernels.at(of_tau ? 1 : 0);
+      allow_shared_memory(kernel, shared_bytes);
+      kernel<<<batch.grid(batch.largest(blocks)), threads, shared_bytes, launcher.stream()>>>(batch.on_device);
+      check_launch("a pass over the grid");
+    });
+  }
 }
 
 void evaluate_density_on(Launcher& launcher, std::span<const GridPass> tasks);

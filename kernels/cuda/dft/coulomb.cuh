@@ -6,18 +6,10 @@
 
 namespace assay::kernels::dft::on_cuda {
 
-struct Interaction {
-  CloudSet clouds;
-  SourceSet sources;
-  Level level;
-  double* gradient = nullptr;
-
-  [[nodiscard]] constexpr int cloud_count(int order) const { return clouds.classes[order].count_at(level); }
-  [[nodiscard]] constexpr int group_count(int l) const { return sources.group_ranges[l + 1] - sources.group_ranges[l]; }
-  [[nodiscard]] constexpr int bundle_count(int l) const {
-    return sources.bundle_ranges[l + 1] - sources.bundle_ranges[l];
-  }
-};
+/// The highest orders come last in the lists and take longest, so they are started first.
+__device__ __forceinline__ int from_the_end(const PairSet& pairs, std::int64_t index) {
+  return pairs.clouds.count - 1 - static_cast<int>(index);
+}
 
 __device__ __forceinline__ Cloud read_cloud(const Cloud* cloud) {
   const double2 xy = __ldg(reinterpret_cast<const double2*>(cloud));
@@ -25,15 +17,13 @@ __device__ __forceinline__ Cloud read_cloud(const Cloud* cloud) {
   return {{xy.x, xy.y, rest.x}, rest.y};
 }
 
-/// Calls launch(order, l): with Fixed values for the classes of d orbitals and g sources,
-/// and with UpTo values, which compile once and run from local memory, for the rest.
+/// Calls launch(order, l): with Fixed values for the classes of f orbitals and g sources, and with UpTo values, which
+/// compile once and run from local memory, for the rest.
 template <typename Launch>
 void with_class(int order, int l, const Launch& launch) {
-  if (order <= 4 && l <= 4) {
-    with_fixed<0, 4>(
+  if (order <= 6 && l <= 4) {
+    with_fixed<0, 6>(
         order, [&](auto fixed_order) { with_fixed<0, 4>(l, [&](auto fixed_l) { launch(fixed_order, fixed_l); }); });
-  } else if (order <= 6 && l <= 4) {
-    launch(UpTo<6>{order}, UpTo<4>{l});
   } else {
     launch(UpTo<kMaxCloudOrder>{order}, UpTo<kMaxAuxiliaryL>{l});
   }
@@ -66,5 +56,7 @@ void add_potentials_on(Launcher& launcher, const IntegralTables* tables, std::sp
 
 /// The same to one order more, and adds the clouds' pull on the sources to the gradient.
 void add_potentials_and_pull_on(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks);
+
+void add_three_centre_on(Launcher& launcher, const IntegralTables* tables, const ThreeCentre& task);
 
 }  // namespace assay::kernels::dft::on_cuda

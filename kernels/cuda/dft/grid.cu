@@ -1,5 +1,5 @@
 #include "kernels/cuda/dft/chunk.cuh"
-#include "kernels/math/pbe.hpp"
+
 #include "kernels/math/screening.hpp"
 
 namespace assay::kernels::dft::on_cuda {
@@ -24,16 +24,11 @@ struct PackChunks {
   }
 };
 
-struct EvaluatePoints {
-  static constexpr std::int64_t count(const GridPass& task) { return task.grid.point_count(); }
-  __device__ void operator()(const GridPass& task, std::int64_t index) const { evaluate_point(task, index); }
-};
-
-struct WeightGradients {
-  static constexpr std::int64_t count(const GridGradient& task) {
-    return task.response_scratch == nullptr ? 0 : task.pass.grid.point_count() / GridGradient::kPointsPerItem;
+struct WeightShares {
+  static constexpr std::int64_t count(const WeightGradient& task) {
+    return task.grid.point_count() / WeightGradient::kPointsPerItem;
   }
-  __device__ void operator()(const GridGradient& task, std::int64_t index) const { add_weight_gradient(task, index); }
+  __device__ void operator()(const WeightGradient& task, std::int64_t index) const { add_weight_shares(task, index); }
 };
 
 class CudaGridKernels final : public GridKernels {
@@ -47,14 +42,12 @@ class CudaGridKernels final : public GridKernels {
   }
 
   void evaluate_density(std::span<const GridPass> tasks) override { evaluate_density_on(*launcher_, tasks); }
-  void evaluate_functional(std::span<const GridPass> tasks) override {
-    for_each_item(*launcher_, tasks, EvaluatePoints{});
-  }
   void add_potential(std::span<const GridPass> tasks) override { add_potential_on(*launcher_, tasks); }
 
-  void add_gradient(std::span<const GridGradient> tasks) override {
-    add_orbital_gradient_on(*launcher_, tasks);
-    for_each_item(*launcher_, tasks, WeightGradients{});
+  void add_gradient(std::span<const GridGradient> tasks) override { add_orbital_gradient_on(*launcher_, tasks); }
+
+  void add_weight_gradient(std::span<const WeightGradient> tasks) override {
+    for_each_item(*launcher_, tasks, WeightShares{});
   }
 
  private:

@@ -9,6 +9,7 @@ constexpr int kStride = DensityProduct::kStride;
 constexpr int kHalves = kBlockPoints / DensityProduct::kColumns;
 
 /// A thread block takes 64 points. A warp evaluates every fourth shell at 32 of them.
+template <bool kTau>
 __global__ void __launch_bounds__(kThreads, 2) density_kernel(const GridPass* __restrict__ tasks) {
   constexpr int kShellGroups = kThreads / DensityProduct::kColumns;
   const GridPass& task = tasks[blockIdx.y];
@@ -26,11 +27,15 @@ __global__ void __launch_bounds__(kThreads, 2) density_kernel(const GridPass* __
 
   __shared__ double sums[4][kThreads];
   for (auto& component : sums) component[threadIdx.x] = 0;
-  for (int own = 0; own < chunk_count; ++own) {
-    multiply_chunk(task, block, chunks, chunk_count, own, false, storage, [&](const StagedChunk& chunk) {
+  constexpr int kAxes = kTau ? 3 : 1;
+  for (int round = 0; round < chunk_count * kAxes; ++round) {
+    const int axis = round % kAxes;
+    multiply_chunk(task, block, chunks, chunk_count, round / kAxes, axis > 0, storage, [&](const StagedChunk& chunk) {
       chunk.for_each_shell(group, kShellGroups, offset,
                            [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
-                             store_values<decltype(l)::kMost>(r, radial, &storage.table[shell.row][column], kStride);
+                             double* out = &storage.table[shell.row][column];
+                             if (kTau) store_weighted<decltype(l)::kMost>(r, radial, along_axis(axis, 1), out, kStride);
+                             if (!kTau) store_values<decltype(l)::kMost>(r, radial, out, kStride);
                            });
     });
     Field sum = {};
@@ -38,20 +43,74 @@ __global__ void __launch_bounds__(kThreads, 2) density_kernel(const GridPass* __
         group, kShellGroups, offset, [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
           add_contracted<decltype(l)::kMost>(r, radial, &storage.table[shell.row][column], kStride, sum);
         });
-    sums[0][threadIdx.x] += sum.scalar;
-    for (int axis = 0; axis < 3; ++axis) sums[1 + axis][threadIdx.x] += 2 * sum.vector[axis];
+    sums[0][threadIdx.x] += kTau ? dot(sum.vector, along_axis(axis, 0.5).vector) : sum.scalar;
+    for (int n = 0; !kTau && n < 3; ++n) sums[1 + n][threadIdx.x] += 2 * sum.vector[n];
   }
   __syncthreads();
   const double* shares = &sums[threadIdx.x % 4][threadIdx.x / 4];
   double total = 0;
   for (int n = 0; n < kShellGroups; ++n) total += shares[n * DensityProduct::kColumns];
-  Field& field = task.fields[std::int64_t{blockIdx.x} * DensityProduct::kColumns + threadIdx.x / 4];
-  *(threadIdx.x % 4 == 0 ? &field.scalar : &field.vector[threadIdx.x % 4 - 1]) = total;
+  const std::int64_t at = std::int64_t{blockIdx.x} * DensityProduct::kColumns + threadIdx.x / 4;
+  if (threadIdx.x % 4 == 0) (kTau ? task.tau[at] : task.fields[at].scalar) = total;
+  if (threadIdx.x % 4 != 0 && !kTau) task.fields[at].vector[threadIdx.x % 4 - 1] = total;
 }
 
-/// A thread block takes a block's points 32 at a time: the table holds their values beside their weighted values.
+/// The points that one lane has in a table of the gradient kernel, with their fields.
+template <bool kTau>
+struct LanePoints {
+  static constexpr int kRounds = kTau ? 3 * kHalves : kBlockPoints / kWarp;
+  static constexpr int kCount = kTau ? 2 : 1;
+
+  const GridPass& pass;
+  const GridBlock& block;
+  std::int64_t first;
+  int round;
+
+  [[nodiscard]] __device__ __forceinline__ int point(int n) const {
+    return ((kTau ? round / 3 : round) * kCount + n) * kWarp + lane_index();
+  }
+  [[nodiscard]] __device__ __forceinline__ Point offset(int n) const { return point_offset(block, point(n)); }
+  [[nodiscard]] __device__ __forceinline__ Field field(int n) const {
+    return kTau ? along_axis(round % 3, __ldg(pass.tau + first + point(n)) / 2)
+                : read_field(pass.fields + first + point(n));
+  }
+
+  __device__ __forceinline__ void fill(const StagedChunk& chunk, DensityProduct::Table& table) const {
+#pragma unroll 1
+    for (int n = 0; n < kCount; ++n) {
+      const Field weights = kTau ? along_axis(round % 3, 1) : field(n);
+      chunk.for_each_shell(warp_index(), DensityProduct::kWarps, offset(n),
+                           [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
+                             double* out = &table[shell.row][lane_index()];
+                             if (!kTau) store_values<decltype(l)::kMost>(r, radial, out, kStride);
+                             store_weighted<decltype(l)::kMost>(r, radial, weights, out + (kTau ? n : 1) * kWarp,
+                                                                kStride);
+                           });
+    }
+  }
+
+  /// Each of the sums belongs to one lane.
+  __device__ __forceinline__ void add_shells(const DensityStorage& storage, double (&sums)[kChunkFunctions][3]) const {
+#pragma unroll 1
+    for (int n = 0; n < kCount; ++n) {
+      const Point v = field(n).vector;
+      storage.rows.for_each_shell(
+          warp_index(), DensityProduct::kWarps, offset(n),
+          [&](auto l, const StagedShell& shell, int index, const Point& r, const Radial& radial) {
+            const double* x = &storage.table[shell.row][n * kWarp + lane_index()];
+            const double sum = warp_sum_by_octet(
+                shell_gradient<decltype(l)::kMost>(r, radial, v, x, kTau ? nullptr : x + kWarp, kStride));
+            if (octet_axis() >= 0)
+              sums[index][octet_axis()] = round == 0 && n == 0 ? sum : sums[index][octet_axis()] + sum;
+          });
+    }
+  }
+};
+
+/// A thread block takes a block's points 32 at a time: the table holds their values beside their weighted values. For
+/// tau, it holds the derivatives along one axis at 64 points.
+template <bool kTau>
 __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradient* __restrict__ tasks) {
-  constexpr int kWarps = DensityProduct::kWarps;
   const GridGradient& task = tasks[blockIdx.y];
   const GridPass& pass = task.pass;
   const auto index = static_cast<int>(blockIdx.x);
@@ -61,28 +120,15 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
   const Chunk* chunks = pass.grid.chunks_of(index);
   const int chunk_count = chunks->chunk_count;
   prefetch_later_block(pass.grid, index, pass.fields);
-  const int warp = warp_index();
 
-  __shared__ double sums[kChunkFunctions][3];  // By shell; each belongs to one lane.
+  __shared__ double sums[kChunkFunctions][3];  // By shell.
   for (int own = 0; own < chunk_count; ++own) {
-    for (int first = 0; first < kBlockPoints; first += kWarp) {
-      const Point offset = point_offset(block, first + lane_index());
-      const Field field = read_field(pass.fields + std::int64_t{index} * kBlockPoints + first + lane_index());
-      multiply_chunk(pass, block, chunks, chunk_count, own, first > 0, storage, [&](const StagedChunk& chunk) {
-        chunk.for_each_shell(warp, kWarps, offset,
-                             [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
-                               double* out = &storage.table[shell.row][lane_index()];
-                               store_values<decltype(l)::kMost>(r, radial, out, kStride);
-                               store_weighted<decltype(l)::kMost>(r, radial, field, out + kWarp, kStride);
-                             });
-      });
-      storage.rows.for_each_shell(
-          warp, kWarps, offset, [&](auto l, const StagedShell& shell, int n, const Point& r, const Radial& radial) {
-            const double* x = &storage.table[shell.row][lane_index()];
-            const double sum =
-                warp_sum_by_octet(shell_gradient<decltype(l)::kMost>(r, radial, field.vector, x, x + kWarp, kStride));
-            if (octet_axis() >= 0) sums[n][octet_axis()] = first == 0 ? sum : sums[n][octet_axis()] + sum;
-          });
+#pragma unroll 1
+    for (int round = 0; round < LanePoints<kTau>::kRounds; ++round) {
+      const LanePoints<kTau> points = {pass, block, std::int64_t{index} * kBlockPoints, round};
+      multiply_chunk(pass, block, chunks, chunk_count, own, round > 0, storage,
+                     [&](const StagedChunk& chunk) { points.fill(chunk, storage.table); });
+      points.add_shells(storage, sums);
     }
     __syncthreads();
     // The first shell of each atom collects that atom's share.
@@ -93,8 +139,7 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
       double sum = 0;
       for (int n = item / 3; n < rows.shell_count && rows.shells[n].atom == atom; ++n) sum += sums[n][item % 3];
       add_exact<Resolution::kGradient>(task.gradient[3 * atom + item % 3], sum);
-      if (task.response_scratch != nullptr)
-        add_exact<Resolution::kGradient>(task.gradient[3 * block.atom + item % 3], -sum);
+      if (task.points_move) add_exact<Resolution::kGradient>(task.gradient[3 * block.atom + item % 3], -sum);
     }
   }
 }
@@ -102,23 +147,13 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
 }  // namespace
 
 void evaluate_density_on(Launcher& launcher, std::span<const GridPass> tasks) {
-  const auto blocks = [](const GridPass& task) { return kHalves * task.grid.block_count; };
-  launcher.in_batches(tasks, blocks, [&](const Batch<GridPass>& batch) {
-    allow_shared_memory(density_kernel, sizeof(DensityStorage));
-    density_kernel<<<batch.grid(batch.largest(blocks)), kThreads, sizeof(DensityStorage), launcher.stream()>>>(
-        batch.on_device);
-    check_launch("density_kernel");
-  });
+  launch_grid_pass(launcher, tasks, std::identity(), {density_kernel<false>, density_kernel<true>}, kHalves, kThreads,
+                   sizeof(DensityStorage));
 }
 
 void add_orbital_gradient_on(Launcher& launcher, std::span<const GridGradient> tasks) {
-  const auto blocks = [](const GridGradient& task) { return task.pass.grid.block_count; };
-  launcher.in_batches(tasks, blocks, [&](const Batch<GridGradient>& batch) {
-    allow_shared_memory(gradient_kernel, sizeof(DensityStorage));
-    gradient_kernel<<<batch.grid(batch.largest(blocks)), kThreads, sizeof(DensityStorage), launcher.stream()>>>(
-        batch.on_device);
-    check_launch("gradient_kernel");
-  });
+  launch_grid_pass(launcher, tasks, std::mem_fn(&GridGradient::pass), {gradient_kernel<false>, gradient_kernel<true>},
+                   1, kThreads, sizeof(DensityStorage));
 }
 
 }  // namespace assay::kernels::dft::on_cuda

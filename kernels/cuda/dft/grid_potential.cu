@@ -19,11 +19,10 @@ struct PotentialStorage {
   double offsets[3][kBlockPoints];
   double fields[4][kBlockPoints];
 
-  /// By 128 consecutive threads, numbered by `point`; a barrier must follow.
-  __device__ __forceinline__ void load_point(const GridBlock& block, const Field* block_fields, int point) {
-    const Field field = read_field(block_fields + point);
+  /// By 128 consecutive threads, numbered by `point`; a barrier must follow. The scalar is halved for half + half^T.
+  __device__ __forceinline__ void load_point(const GridBlock& block, int point, const Field& field) {
     const Point offset = point_offset(block, point);
-    fields[3][point] = field.scalar / 2;  // half + half^T has it twice
+    fields[3][point] = field.scalar / 2;
     for (int axis = 0; axis < 3; ++axis) {
       offsets[axis][point] = offset[axis];
       fields[axis][point] = field.vector[axis];
@@ -98,31 +97,34 @@ class ChunkProduct {
   int columns_;
 };
 
-template <int kPoints>
-__device__ __forceinline__ void fill_tables(PotentialStorage<kPoints>& storage, bool diagonal, int point) {
+/// For tau, both tables hold the derivatives along one axis. That product is symmetric, so of two different chunks only
+/// one order is computed, at twice the weight.
+template <bool kTau, int kPoints>
+__device__ __forceinline__ void fill_tables(PotentialStorage<kPoints>& storage, bool diagonal, int point, int axis) {
   constexpr int kStride = PotentialStorage<kPoints>::kStride;
   constexpr int kGroups = kThreads / kPoints;
   const int group = warp_index() / (kPoints / kWarp);
   const auto column = static_cast<int>(threadIdx.x % kPoints);
   const Point offset = {storage.offsets[0][point], storage.offsets[1][point], storage.offsets[2][point]};
-  const Field field = {storage.fields[3][point],
-                       {storage.fields[0][point], storage.fields[1][point], storage.fields[2][point]}};
-  if (!diagonal) {
-    storage.rows.for_each_shell(kGroups - 1 - group, kGroups, offset,
-                                [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
-                                  store_values<decltype(l)::kMost>(r, radial, &storage.values[shell.row][column],
-                                                                   kStride);
-                                });
-  }
+  const Field field = kTau ? along_axis(axis, storage.fields[3][point] * (diagonal ? 0.5 : 1))
+                           : Field{storage.fields[3][point],
+                                   {storage.fields[0][point], storage.fields[1][point], storage.fields[2][point]}};
+  const auto store_left = [&](auto l, const StagedShell& shell, int /*index*/, const Point& r, const Radial& radial) {
+    double* out = &storage.values[shell.row][column];
+    if (kTau) store_weighted<decltype(l)::kMost>(r, radial, along_axis(axis, 1), out, kStride);
+    if (!kTau) store_values<decltype(l)::kMost>(r, radial, out, kStride);
+  };
+  if (!diagonal) storage.rows.for_each_shell(kGroups - 1 - group, kGroups, offset, store_left);
   storage.columns.for_each_shell(
-      group, kGroups, offset, [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
-        if (diagonal) store_values<decltype(l)::kMost>(r, radial, &storage.values[shell.row][column], kStride);
+      group, kGroups, offset, [&](auto l, const StagedShell& shell, int index, const Point& r, const Radial& radial) {
+        if (diagonal) store_left(l, shell, index, r, radial);
         store_weighted<decltype(l)::kMost>(r, radial, field, &storage.weighted[shell.row][column], kStride);
       });
 }
 
-template <int kPoints>
+template <bool kTau, int kPoints>
 __global__ void __launch_bounds__(kThreads, 1) potential_kernel(const GridPass* __restrict__ tasks) {
+  constexpr int kAxes = kTau ? 3 : 1;
   const GridPass& task = tasks[blockIdx.y];
   const auto index = static_cast<int>(blockIdx.x);
   if (index >= task.grid.block_count) return;
@@ -130,14 +132,17 @@ __global__ void __launch_bounds__(kThreads, 1) potential_kernel(const GridPass* 
   const GridBlock block = task.grid.blocks[index];
   const Chunk* chunks = task.grid.chunks_of(index);
   const int chunk_count = chunks->chunk_count;
-  prefetch_later_block(task.grid, index, task.fields);
-  const Field* fields = task.fields + std::int64_t{index} * kBlockPoints;
+  prefetch_later_block(task.grid, index, kTau ? nullptr : task.fields);
   const auto thread = static_cast<int>(threadIdx.x);
-  if (thread >= kThreads - kBlockPoints) storage.load_point(block, fields, thread % kBlockPoints);
+  if (thread >= kThreads - kBlockPoints) {
+    const std::int64_t at = std::int64_t{index} * kBlockPoints + thread % kBlockPoints;
+    storage.load_point(block, thread % kBlockPoints, kTau ? Field{task.tau[at], {}} : read_field(task.fields + at));
+  }
 
   for (int pair = 0; pair < chunk_count * chunk_count; ++pair) {
     const int row_chunk = pair / chunk_count;
     const int column_chunk = pair % chunk_count;
+    if (kTau && column_chunk > row_chunk) continue;
     if (pair > 0) __syncthreads();
     if (thread < 2 * kChunkFunctions) {
       const bool of_rows = thread < kChunkFunctions;
@@ -147,9 +152,9 @@ __global__ void __launch_bounds__(kThreads, 1) potential_kernel(const GridPass* 
     __syncthreads();
     ChunkProduct product(storage.rows.function_count, storage.columns.function_count);
 #pragma unroll 1
-    for (int point = thread % kPoints; point < kBlockPoints; point += kPoints) {
-      if (point >= kPoints) __syncthreads();
-      fill_tables(storage, row_chunk == column_chunk, point);
+    for (int round = 0; round < kBlockPoints / kPoints * kAxes; ++round) {
+      if (round > 0) __syncthreads();
+      fill_tables<kTau>(storage, row_chunk == column_chunk, round / kAxes * kPoints + thread % kPoints, round % kAxes);
       __syncthreads();
       product.add(storage);
     }
@@ -168,15 +173,14 @@ std::size_t most_shared_memory() {
 }  // namespace
 
 void add_potential_on(Launcher& launcher, std::span<const GridPass> tasks) {
-  const auto blocks = [](const GridPass& task) { return task.grid.block_count; };
-  launcher.in_batches(tasks, blocks, [&](const Batch<GridPass>& batch) {
-    const bool wide = sizeof(PotentialStorage<64>) <= most_shared_memory();
-    auto* kernel = wide ? potential_kernel<64> : potential_kernel<32>;
-    const std::size_t bytes = wide ? sizeof(PotentialStorage<64>) : sizeof(PotentialStorage<32>);
-    allow_shared_memory(kernel, bytes);
-    kernel<<<batch.grid(batch.largest(blocks)), kThreads, bytes, launcher.stream()>>>(batch.on_device);
-    check_launch("potential_kernel");
-  });
+  const auto launch = [&](auto points) {
+    constexpr int kPoints = decltype(points)::kMost;
+    launch_grid_pass(launcher, tasks, std::identity(),
+                     {potential_kernel<false, kPoints>, potential_kernel<true, kPoints>}, 1, kThreads,
+                     sizeof(PotentialStorage<kPoints>));
+  };
+  if (sizeof(PotentialStorage<64>) <= most_shared_memory()) return launch(Fixed<64>{});
+  launch(Fixed<32>{});
 }
 
 }  // namespace assay::kernels::dft::on_cuda

@@ -5,11 +5,6 @@
 namespace assay::kernels::dft::on_cuda {
 namespace {
 
-/// The highest orders come last in the lists and take longest, so they are started first.
-__device__ int from_the_end(const PairSet& pairs, std::int64_t index) {
-  return pairs.clouds.count - 1 - static_cast<int>(index);
-}
-
 struct ExpandPairs {
   const IntegralTables* tables;
   static constexpr int count(const OneElectron& task) { return task.pairs.clouds.count; }
@@ -70,7 +65,7 @@ struct SpreadCoefficients {
   bool as_clouds;
   static constexpr int count(const Coulomb& task) { return task.fit.shell_count; }
   __device__ void operator()(const Coulomb& task, std::int64_t index) const {
-    spread_coefficients(*tables, task, static_cast<int>(index));
+    spread_shell(*tables, task.fit, static_cast<int>(index), task.coefficients, task.fit.sources.multipoles);
     if (as_clouds) place_fit_clouds(task.fit, static_cast<int>(index));
   }
 };
@@ -101,14 +96,8 @@ std::vector<Interaction> with_fit(std::span<const Coulomb> tasks) {
 
 class CudaIntegralKernels final : public IntegralKernels {
  public:
-  explicit CudaIntegralKernels(std::shared_ptr<Launcher> launcher)
-      : launcher_(std::move(launcher)), tables_(allocate<IntegralTables>(1)) {
-    const auto tables = std::make_unique<IntegralTables>();
-    check(cudaMemcpyAsync(tables_.get(), tables.get(), sizeof(IntegralTables), cudaMemcpyHostToDevice,
-                          launcher_->stream()),
-          "copying the integral tables");
-    launcher_->synchronize();
-  }
+  CudaIntegralKernels(std::shared_ptr<Launcher> launcher, std::shared_ptr<const IntegralTables> tables)
+      : launcher_(std::move(launcher)), tables_(std::move(tables)) {}
 
   void one_electron(std::span<const OneElectron> tasks) override {
     std::vector<Interaction> attractions;
@@ -168,13 +157,14 @@ class CudaIntegralKernels final : public IntegralKernels {
 
  private:
   std::shared_ptr<Launcher> launcher_;
-  DeviceArray<IntegralTables> tables_;
+  std::shared_ptr<const IntegralTables> tables_;
 };
 
 }  // namespace
 
-std::unique_ptr<IntegralKernels> make_integral_kernels(std::shared_ptr<Launcher> launcher) {
-  return std::make_unique<CudaIntegralKernels>(std::move(launcher));
+std::unique_ptr<IntegralKernels> make_integral_kernels(std::shared_ptr<Launcher> launcher,
+                                                       std::shared_ptr<const IntegralTables> tables) {
+  return std::make_unique<CudaIntegralKernels>(std::move(launcher), std::move(tables));
 }
 
 }  // namespace assay::kernels::dft::on_cuda

@@ -4,6 +4,7 @@
 
 #include "kernels/api/activity.hpp"
 #include "kernels/api/error.hpp"
+#include "kernels/math/boys.hpp"
 
 namespace assay::kernels::dft::on_cuda {
 
@@ -55,7 +56,12 @@ void Launcher::join() {
 
 Kernels make_kernels(Stream& stream) {
   const auto launcher = std::make_shared<Launcher>(stream);
-  return {make_matrix_kernels(launcher), make_integral_kernels(launcher), make_grid_kernels(launcher)};
+  const auto on_host = std::make_unique<IntegralTables>();
+  const std::shared_ptr<IntegralTables> tables = allocate<IntegralTables>(1);
+  stream.copy(tables.get(), on_host.get(), sizeof(IntegralTables));
+  stream.synchronize();
+  return {make_matrix_kernels(launcher), make_integral_kernels(launcher, tables), make_grid_kernels(launcher),
+          make_exchange_kernels(launcher, tables)};
 }
 
 }  // namespace assay::kernels::dft::on_cuda

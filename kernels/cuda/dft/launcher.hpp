@@ -14,6 +14,10 @@
 #include "kernels/api/dft.hpp"
 #include "kernels/cuda/check.hpp"
 
+namespace assay::kernels::dft {
+struct IntegralTables;
+}
+
 namespace assay::kernels::dft::on_cuda {
 
 using cuda::check;
@@ -124,7 +128,10 @@ class Launcher {
 };
 
 std::unique_ptr<MatrixKernels> make_matrix_kernels(std::shared_ptr<Launcher> launcher);
-std::unique_ptr<IntegralKernels> make_integral_kernels(std::shared_ptr<Launcher> launcher);
+std::unique_ptr<IntegralKernels> make_integral_kernels(std::shared_ptr<Launcher> launcher,
+                                                       std::shared_ptr<const IntegralTables> tables);
+std::unique_ptr<ExchangeKernels> make_exchange_kernels(std::shared_ptr<Launcher> launcher,
+                                                       std::shared_ptr<const IntegralTables> tables);
 std::unique_ptr<GridKernels> make_grid_kernels(std::shared_ptr<Launcher> launcher);
 
 }  // namespace assay::kernels::dft::on_cuda

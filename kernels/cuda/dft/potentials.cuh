@@ -19,10 +19,11 @@ __global__ void __launch_bounds__(kPotentialThreads)
   if (first >= count) return;
   const bool present = first + lane_index() < count;
   const int n = present ? first + lane_index() : first;
-  const Cloud cloud = read_cloud(task.clouds.clouds + members.first + n);
+  Cloud cloud = read_cloud(task.clouds.clouds + members.first + n);
+  cloud.width += task.interaction.extra_width;
   const SourceRun* groups = task.sources.groups;
   const Source* sources = task.sources.sources;
-  const double* multipoles = task.sources.multipoles;
+  const double* multipoles = task.multipoles_at(members.first + n);
 
   const auto series_order = [&] {
     if constexpr (kPull) {
@@ -45,13 +46,15 @@ __global__ void __launch_bounds__(kPotentialThreads)
     if constexpr (kPull) {
       const Point pull = cloud_gradient(order.value(), task.clouds.density + members.offset + n, members.count, series);
       const double sum = warp_sum_by_octet(present ? pull : Point{});
-      if (octet_axis() >= 0) add_exact<Resolution::kGradient>(task.gradient[3 * run.atom + octet_axis()], -sum);
+      if (octet_axis() >= 0)
+        add_exact<Resolution::kGradient>(task.gradient[3 * run.atom + octet_axis()], -task.interaction.weight * sum);
     }
   }
   if (!present) return;
   double* potential = task.clouds.potential + members.offset + n;
 #pragma unroll
-  for (int t = 0; t < terms; ++t) atomicAdd(potential + std::int64_t{t} * members.count, sums[t]);
+  for (int t = 0; t < terms; ++t)
+    atomicAdd(potential + std::int64_t{t} * members.count, task.interaction.weight * sums[t]);
 }
 
 /// The classes of one order add to the same potentials, so they share a stream, which fixes the order of the sums.

@@ -1,0 +1,47 @@
+#include "kernels/cpu/dft/potentials.hpp"
+
+#include "kernels/cpu/dft/parallel.hpp"
+#include "kernels/math/primitive_pair.hpp"
+
+namespace assay::kernels::dft::on_cpu {
+namespace {
+
+void add_potential_at(const IntegralTables& tables, const Interaction& task, int order, int index) {
+  const CloudSet& set = task.clouds;
+  const SourceSet& sources = task.sources;
+  const CloudPlace place(set, order, index);
+  const UpTo<kMaxCloudOrder + 1> series_order = {task.gradient != nullptr ? order + 1 : order};
+  const Cloud cloud = {set.clouds[index].centre, set.clouds[index].width + task.interaction.extra_width};
+  const double weight = task.interaction.weight;
+  double series[monomials_up_to(kMaxCloudOrder + 1)];
+  for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
+    for (int group = sources.group_ranges[l]; group < sources.group_ranges[l + 1]; ++group) {
+      const SourceRun& run = sources.groups[group];
+      potential_series(tables, series_order, UpTo<kMaxAuxiliaryL>{l}, cloud, run, sources.sources,
+                       task.multipoles_at(index), series);
+      for (int t = 0; t < monomials_up_to(series_order.value()); ++t) set.potential[place[t]] += weight * series[t];
+      if (task.gradient == nullptr) continue;
+      const Point pull = cloud_gradient(order, set.density + place[0], place.stride, series);
+      for (int axis = 0; axis < 3; ++axis)
+        add_exact<Resolution::kGradient>(task.gradient[3 * run.atom + axis], -weight * pull[axis]);
+    }
+  }
+}
+
+}  // namespace
+
+const IntegralTables& integral_tables() {
+  static const IntegralTables tables;
+  return tables;
+}
+
+void add_potentials(const Interaction& task) {
+  const IntegralTables& tables = integral_tables();
+  for (int order = 0; order <= kMaxCloudOrder; ++order) {
+    parallel_for(task.cloud_count(order), 64, [&](std::int64_t n) {
+      add_potential_at(tables, task, order, task.clouds.classes[order].first + static_cast<int>(n));
+    });
+  }
+}
+
+}  // namespace assay::kernels::dft::on_cpu
