@@ -2,6 +2,7 @@
 // C = A B becomes C' = B' A', and T X = B becomes X' T' = B'.
 #include <cusolverDn.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "kernels/api/lu.hpp"
@@ -61,8 +62,15 @@ class Algebra final : public LuAlgebra {
           "cublasGemmEx");
   }
 
+  /// In bands, whose part of b fits the L2 cache. An odd last column, such as the right-hand side, goes alone: on an
+  /// H100 a DGEMM of odd width is over 10% slower.
   void update(MatrixView<double> a_transposed, MatrixView<double> b, MatrixView<double> c) override {
-    dgemm(CUBLAS_OP_T, -1, a_transposed, b, 1, c);
+    constexpr std::int64_t kBandColumns = 2048;
+    const std::int64_t even = c.columns / 2 * 2;
+    for (std::int64_t begin = 0, end = 0; begin < c.columns; begin = end) {
+      end = begin < even ? std::min(begin + kBandColumns, even) : c.columns;
+      dgemm(CUBLAS_OP_T, -1, a_transposed, b.column_range(begin, end), 1, c.column_range(begin, end));
+    }
   }
 
   /// The blocks of an FP16 GEMM last as long as the GEMM does, so priority alone would let nothing else in.
