@@ -147,6 +147,14 @@ inline void expect_libxc_near_zero_density(device::Device& device) {
 /// libxc gives the empty spin a density of up to 1e-12, which shows in PBE's (1 - zeta)^(2/3).
 inline void expect_libxc_without_beta(device::Device& device) {
   expect_libxc_values(device, {without_beta(random_samples(2, -2, 1))}, 1e-7);
+  // Where correlation has a finite limit, the empty spin's potential sets the hydrogen atom's lowest empty level.
+  // Densities stay below 1, since beyond that libxc rounds 1 - zeta away.
+  const Samples samples = without_beta(random_samples(2, -5, -3));
+  for (const char* name : {"lda,vwn", "blyp", "b3lyp"}) {
+    const std::vector<Field> ours = derivatives(device, chem::find_functional(name), {samples}).front().fields[1];
+    const std::vector<Field> theirs = derivatives(cpu(), through_libxc(name), {samples}).front().fields[1];
+    for (std::size_t n = 0; n < ours.size(); ++n) ASSERT_NEAR(ours[n].scalar, theirs[n].scalar, 1e-6) << name;
+  }
 }
 
 inline std::vector<Samples> extreme_samples() {

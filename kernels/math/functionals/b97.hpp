@@ -57,9 +57,9 @@ ASSAY_INLINE auto b97_energy(const Gas& gas, const Series& series) {
   for (const Electrons<Number>& spin : gas.doubled) {
     const Number x2 = becke_gradient2(spin);
     const Number t = Series::kUsesTau ? spin.uniform_tau() / spin.tau : Number{};
-    const Number same = kShare * spin.density * through(kCubeRootOfTwo * spin.seitz_radius(), [&](const Dual<1>& r) {
-                          return kFits.polarized.energy(r);
-                        });
+    const Number same =
+        (kShare * spin.presence) * spin.density *
+        through(kCubeRootOfTwo * spin.seitz_radius(), [&](const Dual<1>& r) { return kFits.polarized.energy(r); });
     energy +=
         kShare * short_range_exchange(spin, series.omega()) * series.exchange(finite_gradient(x2, kExchangeGamma), t) +
         same * series.same_spin(finite_gradient(x2, kSameSpinGamma), t);

@@ -17,9 +17,11 @@ struct Electrons {
   Number sigma;  ///< The square of the density's gradient.
   Number tau;
   Number fermi;  ///< k_F = (3 pi^2 rho)^(1/3)
+  /// 0 for a spin that is empty but for its least density, whose cube root would show in the potential. Otherwise 1.
+  double presence;
 
-  static ASSAY_INLINE Electrons of(const Number& density, const Number& sigma, const Number& tau) {
-    return {density, sigma, tau, cbrt(3 * kPi * kPi * density)};
+  static ASSAY_INLINE Electrons of(const Number& density, const Number& sigma, const Number& tau, double presence = 1) {
+    return {density, sigma, tau, cbrt(3 * kPi * kPi * density), presence};
   }
 
   /// r_s = (9 pi / 4)^(1/3) / k_F
@@ -27,7 +29,7 @@ struct Electrons {
   /// s^2 = sigma / (2 k_F rho)^2
   [[nodiscard]] ASSAY_INLINE Number s2() const { return 0.25 * sigma / square(fermi * density); }
   [[nodiscard]] ASSAY_INLINE Number uniform_tau() const { return 0.3 * square(fermi) * density; }
-  [[nodiscard]] ASSAY_INLINE Number uniform_exchange() const { return (-0.75 / kPi) * (fermi * density); }
+  [[nodiscard]] ASSAY_INLINE Number uniform_exchange() const { return (-0.75 / kPi * presence) * (fermi * density); }
 };
 
 /// A gas with one channel is a closed shell. Each spin is held doubled, as the closed shell that it is half of, since

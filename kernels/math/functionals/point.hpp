@@ -72,7 +72,7 @@ struct PointEvaluation {
     }
     return Electrons<Number>::of(kChannels * Number::variable(fields[c].scalar, kPerChannel * c),
                                  kChannels * kChannels * Number::variable(sigma, kPerChannel * c + 1),
-                                 kChannels * tau_variable);
+                                 kChannels * tau_variable, kChannels == 2 && empty[c] ? 0 : 1);
   }
 
   [[nodiscard]] ASSAY_INLINE Gas<Number, kChannels> gas() const {
