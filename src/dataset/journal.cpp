@@ -18,7 +18,8 @@ Journal::Journal(const WorkFolder& folder, const Settings& settings, std::int64_
     : path_(folder.journal(launch, rank)),
       writer_(path_),
       arrays_(arrays_of(saved_matrices(settings))),
-      parts_folder_(parts_folder(folder.path(), settings)),
+      parts_folder_(parts_folder(
+          std::filesystem::canonical(std::filesystem::absolute(folder.path()).parent_path()) / "", settings)),
       parts_(parts_folder_, rank) {}
 
 void Journal::expect(std::int64_t index, const MatrixShape& shape) {
@@ -53,7 +54,7 @@ void Journal::adopt(std::int64_t index, const Entry& entry, BlockReader& reader)
   const chem::MoleculeResult result = published_result(entry);
   std::vector<StoredBlock> blocks = entry.blocks;
   for (StoredBlock& block : blocks) {
-    if (const Path file = block.file; block.in_part && file.parent_path().filename() == parts_folder_.filename()) {
+    if (const Path file = block.file; block.in_part && file.parent_path() == parts_folder_) {
       block.file = file.filename();
     } else {
       block = parts_.write(index, block.array, reader.read(block, block.array.block_size(shape_of(result))));

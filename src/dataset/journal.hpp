@@ -41,7 +41,7 @@ class Journal {
   Path path_;
   RecordWriter writer_;
   std::vector<MatrixArray> arrays_;
-  Path parts_folder_;
+  Path parts_folder_;  ///< In a canonical path, as are the parts that a result file names.
   PartWriter parts_;
   std::vector<std::string> held_;  ///< Records whose matrices may not be on the disk yet.
   std::atomic<bool> unsynced_ = false;

@@ -5,6 +5,7 @@ namespace {
 
 /// A third of a second for an ordinary disk, so that a request to stop finds little unwritten.
 constexpr std::size_t kLargestPileBytes = 64U << 20U;
+constexpr std::size_t kLargestPile = 4096;
 
 std::size_t bytes_of(const chem::MoleculeResult& result) {
   std::size_t values = (3 * result.forces.size()) + result.mulliken_charges.size();
@@ -32,7 +33,9 @@ void Scribe::expect(std::int64_t index, const dataset::MatrixShape& shape) {
 
 void Scribe::add(std::vector<Finished> finished) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return error_ || finished.empty() || pile_.bytes < kLargestPileBytes; });
+  changed_.wait(lock, [&] {
+    return error_ || finished.empty() || (pile_.bytes < kLargestPileBytes && pile_.finished.size() < kLargestPile);
+  });
   if (error_) std::rethrow_exception(error_);
   if (finished.empty()) return;
   for (Finished& molecule : finished) {

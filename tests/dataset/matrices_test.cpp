@@ -145,6 +145,20 @@ TEST_F(Matrices, MissingPartsAreRefusedOnlyWhereTheyAreNeeded) {
   EXPECT_EQ(read_all({converted({options.output}, "out.xyz")}).entries.size(), 12);
 }
 
+// The files in version1/ were written by release 0.1.0 and are never made again: every later release must open them.
+TEST_F(Matrices, PartsOfVersion1Open) {
+  EXPECT_TRUE(holds_all_matrices(fixture("version1/finished.h5")));
+  EXPECT_TRUE(holds_all_matrices(converted({fixture("version1/finished.h5")}, "copy.h5")));
+}
+
+TEST_F(Matrices, AnUnfinishedRunOfVersion1Continues) {
+  fs::copy(fixture("version1"), folder / "old", fs::copy_options::recursive);
+  options.output = folder / "old/unfinished.h5";
+  options.method[kSave] = "orbital_energies";
+  EXPECT_EQ(launch(options), 9);
+  EXPECT_TRUE(holds_all_matrices(options.output));
+}
+
 // HDF5's older encodings of a selection end at 2^32 values. The gaps here are holes, which take no room.
 TEST_F(Matrices, PlacesBeyond32BitsAreKept) {
   constexpr std::int64_t kFar = 70'000LL * 70'000;

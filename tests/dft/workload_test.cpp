@@ -1,7 +1,10 @@
 // The driver round the engine, with an evaluator that computes nothing.
 #include "dft/workload.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
+#include <csignal>
 #include <thread>
 
 #include "chem/validation.hpp"
@@ -116,6 +119,23 @@ TEST_F(WorkloadTest, MatricesThatFinishOutOfOrderLieInOneStretch) {
   const auto matrices = dataset::hdf5::Node::open_file(options.store.output).child("matrices");
   EXPECT_EQ(matrices.child("fock").stretches().size(), 1);
   EXPECT_EQ(matrices.child("fock_beta").stretches().size(), 1);
+}
+
+TEST_F(WorkloadTest, APartThatCannotGrowEndsTheRunAndKeepsWhatWasWhole) {
+  use_input(dataset::mixed_shells(300));
+  dataset::keep_in_parts(options.store, "fock");
+  dataset::launch(options.store, 10);
+  rlimit usual = {};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit tight = {200'000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  const auto refused = dataset::refuses<RunError>([&] { run(1); }, ".part: File too large. The results saved so far");
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_NE(std::signal(SIGXFSZ, handler), SIG_ERR);
+  EXPECT_TRUE(refused);
+  EXPECT_LE(run(4).computed, 290);
+  EXPECT_TRUE(dataset::holds_all_matrices(options.store.output));
 }
 
 TEST_F(WorkloadTest, SeveralRanksContinueTheMatricesOfAStoppedRun) {
