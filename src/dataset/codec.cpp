@@ -41,12 +41,19 @@ class Decoder {
 
   template <class... Fields>
   void operator()(Fields&... fields) {
-    ((fields = get<Fields>()), ...);
+    (read(fields), ...);
   }
 
   template <class T>
   T get() {
     T field{};
+    read(field);
+    return field;
+  }
+
+ private:
+  template <class T>
+  void read(T& field) {
     if constexpr (std::is_trivially_copyable_v<T>) {
       const std::string_view bytes = take(sizeof(T));
       std::memcpy(&field, bytes.data(), bytes.size());
@@ -55,10 +62,8 @@ class Decoder {
       field.resize(items.size() / sizeof(field[0]));
       if (!items.empty()) std::memcpy(field.data(), items.data(), items.size());
     }
-    return field;
   }
 
- private:
   std::string_view take(std::size_t count) {
     if (count > bytes_.size()) throw RunError("a record of the saved run is shorter than its fields");
     const std::string_view taken = bytes_.substr(0, count);

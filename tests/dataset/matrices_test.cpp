@@ -167,10 +167,12 @@ TEST_F(Matrices, PlacesBeyond32BitsAreKept) {
   PartWriter part_writer(parts, 0);
   for (int i = 1; i <= 300; ++i) part_writer.reserve(i, {}, 1 << 24);
   std::vector<Entry> entries(2);
-  entries[0].result.emplace().status = chem::Status::kFailed;
-  entries[0].result->nao = 70'000;
-  entries[1].result.emplace().status = chem::Status::kConverged;
-  entries[1].result->nao = 1;
+  chem::MoleculeResult& too_large = entries[0].result.emplace();
+  too_large.status = chem::Status::kFailed;
+  too_large.nao = 70'000;
+  chem::MoleculeResult& small = entries[1].result.emplace();
+  small.status = chem::Status::kConverged;
+  small.nao = 1;
   entries[1].blocks = {part_writer.write(0, {}, std::vector{2.5})};
   part_writer.close();
   seal_part(parts / entries[1].blocks[0].file);
