@@ -4,11 +4,13 @@
 #include <optional>
 
 #include "chem/atomic_grid.hpp"
+#include "chem/functional.hpp"
 #include "chem/text.hpp"
 #include "cli/command.hpp"
 #include "cli/dft_report.hpp"
 #include "cli/input_options.hpp"
 #include "dataset/input.hpp"
+#include "device/device.hpp"
 #include "dft/workload.hpp"
 #include "kernels/api/error.hpp"
 
@@ -62,6 +64,9 @@ class DftCommand final : public Command {
     }
     method_.forces = !no_forces_;
     method_ = dft::resolve(method_);
+    const std::string note = chem::speed_note(chem::find_functional(method_.xc));
+    if (!note.empty() && context.world.is_root() && context.world.device().backend() == device::Backend::kCuda)
+      context.warn(note);
     options_.store.inputs = input_.paths;
     options_.store.output = output_;
     options_.store.reading = input_.reading_in(context);
