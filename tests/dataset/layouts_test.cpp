@@ -1,4 +1,8 @@
 // The made-up fixtures come from scripts/make_dataset_fixtures.py.
+#include <algorithm>
+#include <numeric>
+
+#include "dataset/matrix_input.hpp"
 #include "dataset/published_reader.hpp"
 #include "tests/dataset/helpers.hpp"
 
@@ -95,7 +99,7 @@ TEST(Layouts, AnArrayBeyondTheLimitIsRefusedUnread) {
 // result_v1.h5 was written by release 0.1.0 and is never made again: every later release must open it.
 TEST(Layouts, AVersion1ResultFileOpens) {
   const std::vector<Entry> entries = read_results(fixture("result_v1.h5")).entries;
-  ASSERT_EQ(entries.size(), 3);
+  ASSERT_EQ(entries.size(), 4);
   const chem::MoleculeResult fused = entries[0].result.value_or(chem::MoleculeResult());
   EXPECT_EQ(fused.status, chem::Status::kInvalid);
   EXPECT_TRUE(mentions(fused.message, "on top of each other"));
@@ -103,13 +107,36 @@ TEST(Layouts, AVersion1ResultFileOpens) {
   const Entry& entry = entries[2];
   const chem::MoleculeResult result = entry.result.value_or(chem::MoleculeResult());
   EXPECT_EQ(entry.name, "lithium hydride");
-  EXPECT_EQ(entry.source, "builtin:samples:5");
+  EXPECT_EQ(entry.source, "two.xyz:5");
   EXPECT_EQ(entry.positions_angstrom.at(1)[0], 1.6);
   EXPECT_TRUE(mentions(entry.extra, "PySCF"));
   EXPECT_EQ(result.nao, 14);
   EXPECT_LT(result.homo, result.lumo);
   EXPECT_NEAR(result.energy, entry.reference_energy, 1e-7);
   EXPECT_NEAR(result.forces.at(1)[0], entry.reference_forces.at(1)[0], 1e-5);
+}
+
+TEST(Layouts, AVersion1ResultFileHasItsOpenShellsAndMatrices) {
+  ReadOptions options;
+  options.keep_results = options.keep_matrices = true;
+  const Entry cation = read_all({fixture("result_v1.h5")}, options).entries.at(3);
+  const chem::MoleculeResult result = cation.result.value_or(chem::MoleculeResult());
+  EXPECT_EQ(cation.atom_arrays.at(0).kind(), "tags:I:1:");
+  EXPECT_EQ(result.spin_channels, 2);
+  EXPECT_EQ(result.dispersion_energy, 0);
+  EXPECT_NEAR(result.spin_squared, 0.75, 1e-3);
+  EXPECT_NEAR(result.mulliken_charges.at(0) + result.mulliken_charges.at(1), 1, 1e-9);
+  ASSERT_EQ(cation.blocks.size(), 12);
+  const auto values = [&](MatrixArray array) {
+    return BlockReader().read(*std::ranges::find(cation.blocks, array, &StoredBlock::array),
+                              array.block_size(shape_of(result)));
+  };
+  const std::vector<double> overlap = values({chem::Matrix::kOverlap});
+  const auto electrons = [&](bool beta) {
+    return std::inner_product(overlap.begin(), overlap.end(), values({chem::Matrix::kDensity, beta}).begin(), 0.0);
+  };
+  EXPECT_NEAR(electrons(false), 3, 1e-9);
+  EXPECT_NEAR(electrons(true), 1, 1e-9);
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <random>
 #include <thread>
 
-#include "tests/dataset/helpers.hpp"
+#include "tests/dataset/matrix_helpers.hpp"
 
 namespace assay::dft {
 namespace {
@@ -19,16 +19,16 @@ constexpr int kMolecules = 600;
 /// Molecules this small gain nothing from threads, which only spin on a busy machine.
 test::Launch on_ranks(int ranks) { return {.ranks = ranks, .environment = {"OMP_NUM_THREADS=1"}}; }
 
+std::vector<double> saved_fock(const std::string& path) {
+  return dataset::whole_dataset(dataset::hdf5::Node::open_file(path).child("matrices"), "fock");
+}
+
 class DftCommand : public testing::Test {
  protected:
   [[nodiscard]] Arguments command(const Arguments& more = {}, const std::string& name = "out.h5") const {
-    Arguments arguments = {"dft",          input,
-                           "-o",           folder / name,
-                           "--basis",      "sto-3g",
-                           "--aux-basis",  "def2-universal-jfit",
-                           "--grid-level", "0",
-                           "--device",     "cpu",
-                           "--json",       folder / "result.json"};
+    Arguments arguments = {
+        "dft",          input, "-o",       folder / name, "--basis", "sto-3g", "--aux-basis", "def2-universal-jfit",
+        "--grid-level", "0",   "--device", "cpu",         "--save",  "fock",   "--json",      folder / "result.json"};
     arguments.insert(arguments.end(), more.begin(), more.end());
     return arguments;
   }
@@ -37,7 +37,7 @@ class DftCommand : public testing::Test {
 
   /// Waits until the journals hold about this many results, or the run is over.
   void wait_for_results(std::uintmax_t count) const {
-    constexpr std::uintmax_t kRecordBytes = 190;
+    constexpr std::uintmax_t kRecordBytes = 232;
     for (int waits = 0; waits < 60'000 && !fs::exists(output); ++waits) {
       std::uintmax_t bytes = 0;
       std::error_code gone;
@@ -61,6 +61,10 @@ class DftCommand : public testing::Test {
       ASSERT_NEAR(ours.energy, theirs.energy, 1e-12);
       ASSERT_NEAR(ours.forces.at(1)[2], theirs.forces.at(1)[2], 1e-10);
     }
+    const std::vector<double> fock = saved_fock(output);
+    const std::vector<double> expected_fock = saved_fock(folder / "whole.h5");
+    ASSERT_EQ(fock.size(), 4 * found.size());
+    for (std::size_t i = 0; i < fock.size(); ++i) ASSERT_NEAR(fock[i], expected_fock.at(i), 1e-10);
   }
 
   test::ScratchFolder folder;
@@ -139,9 +143,11 @@ TEST_F(DftCommand, BadOptionsAndInputsEndAllRanksBeforeAnyWork) {
 
 TEST_F(DftCommand, AVersion1ResultIsStillKnownAsThatOfItsInputAndMethod) {
   fs::copy_file(dataset::fixture("result_v1.h5"), output);
-  input = folder.write("same.xyz", "2\n\nH 0 0 0\nH 0 0 0\n2\n\nH 0 0 0\nH 0.74 0 0\n2\n\nLi 0 0 0\nH 1.6 0 0\n");
-  const test::Outcome outcome = test::run_assay({"dft", input, "-o", output, "--device", "cpu"});
-  EXPECT_TRUE(mentions(outcome.out + outcome.err, "2 converged, 1 invalid\nComputed:   none"));
+  input = folder.write("same.xyz",
+                       "2\n\nH 0 0 0\nH 0 0 0\n2\n\nH 0 0 0\nH 0.74 0 0\n2\n\nLi 0 0 0\nH 1.6 0 0\n"
+                       "2\ncharge=1\nLi 0 0 0\nH 2.2 0 0\n");
+  const test::Outcome outcome = test::run_assay({"dft", input, "-o", output, "--device", "cpu", "--save", "all"});
+  EXPECT_TRUE(mentions(outcome.out + outcome.err, "3 converged, 1 invalid\nComputed:   none"));
 }
 
 }  // namespace
