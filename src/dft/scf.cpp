@@ -64,22 +64,16 @@ NextFock next_fock(const Spin& spin, const std::vector<double>& weights) {
   return next;
 }
 
-/// Starts an iterate, in the place of the oldest if need be. Its projectors begin as the Fock matrices to be purified.
-void begin_iterate(Scf& scf, std::vector<Combination>& shifts, std::vector<Combination>& focks) {
-  const std::vector<double> weights = mixture(scf);
-  const Iterate fresh = scf.unused.empty() ? scf.history.back() : scf.unused.back();
-  for (std::size_t index = 0; index < scf.system->channels.size(); ++index) {
-    NextFock next = next_fock({scf, index}, weights);
-    next.total.out = fresh.projector[index];
-    if (scf.schedule.recipe().level_shift > 0) shifts.push_back(next.shift);
-    focks.push_back(next.total);
-  }
+/// Where the next iterate goes: in the place of the oldest if need be.
+const Iterate& free_iterate(const Scf& scf) { return scf.unused.empty() ? scf.history.back() : scf.unused.back(); }
+
+void begin_iterate(Scf& scf) {
+  scf.history.push_front(free_iterate(scf));
   if (scf.unused.empty()) {
     scf.history.pop_back();
   } else {
     scf.unused.pop_back();
   }
-  scf.history.push_front(fresh);
 }
 
 /// For a spectrum without a gap, where the orbitals must be told apart by force.
@@ -96,28 +90,29 @@ void project_by_eigenvectors(DeviceQueue& queue, const Spin& spin, Combination f
   queue.matrices().multiply(std::array{Product{spin.projector(), vectors.data, vectors.data, 1, Symmetry::kSymmetric}});
 }
 
-void move_to_next_density(DeviceQueue& queue, States states) {
+void occupy_lowest_orbitals(DeviceQueue& queue, States states) {
   if (states.empty()) return;
   std::vector<Combination> shifts;
   std::vector<Combination> focks;
-  for (Scf* scf : states) begin_iterate(*scf, shifts, focks);
-  const std::vector<Spin> spins = spins_of(states);
   std::vector<Purification> purifications;
-  std::vector<Transformation> densities;
-  for (std::size_t n = 0; n < spins.size(); ++n) {
-    const System& system = *spins[n].scf.system;
-    Channel& channel = spins[n].channel();
-    channel.density_rank = channel.occupied;
-    densities.push_back({channel.density, system.orthonormal, spins[n].projector(), channel.scratch[0],
-                         system.electrons_per_orbital()});
-    purifications.push_back({Purification::Goal::kLowestEigenvectors, spins[n].projector(), channel.scratch[0].data,
-                             channel.purification_progress[0], system.rank, channel.occupied});
+  for (Scf* scf : states) {
+    const std::vector<double> weights = mixture(*scf);
+    for (const Spin& spin : spins_of({&scf, 1})) {
+      const Channel& channel = spin.channel();
+      NextFock next = next_fock(spin, weights);
+      next.total.out = free_iterate(*scf).projector[spin.index];
+      if (scf->schedule.recipe().level_shift > 0) shifts.push_back(next.shift);
+      focks.push_back(next.total);
+      purifications.push_back({Purification::Goal::kLowestEigenvectors, next.total.out, channel.scratch[0].data,
+                               channel.purification_progress[0], scf->system->rank, channel.occupied});
+    }
+    begin_iterate(*scf);
   }
-  queue.enter(Stage::kScfAlgebra);
   queue.matrices().combine(shifts);
   queue.matrices().combine(focks);
   queue.enter(Stage::kPurification);
   const std::vector<bool> purified = queue.matrices().purify(purifications);
+  const std::vector<Spin> spins = spins_of(states);
   std::vector<Combination> vacancies;
   for (std::size_t n = 0; n < spins.size(); ++n) {
     if (!purified[n]) project_by_eigenvectors(queue, spins[n], focks[n]);
@@ -126,6 +121,30 @@ void move_to_next_density(DeviceQueue& queue, States states) {
   }
   queue.enter(Stage::kScfAlgebra);
   queue.matrices().combine(vacancies);
+}
+
+void move_to_next_density(DeviceQueue& queue, States states) {
+  queue.enter(Stage::kScfAlgebra);
+  std::vector<Scf*> diagonalising;
+  for (Scf* scf : states) {
+    if (scf->schedule.method() != chem::ScfMethod::kDirectMinimisation) {
+      diagonalising.push_back(scf);
+      continue;
+    }
+    begin_iterate(*scf);
+    const Iterate& last = scf->history[1];
+    if (!scf->minimiser.step(queue, *scf->system, last.projector, last.fock, scf->energy, scf->newest().projector))
+      scf->eigensolver_failed = true;
+  }
+  occupy_lowest_orbitals(queue, diagonalising);
+  std::vector<Transformation> densities;
+  for (const Spin& spin : spins_of(states)) {
+    const System& system = *spin.scf.system;
+    Channel& channel = spin.channel();
+    channel.density_rank = channel.occupied;
+    densities.push_back(
+        {channel.density, system.orthonormal, spin.projector(), channel.scratch[0], system.electrons_per_orbital()});
+  }
   transform(queue, densities);
 }
 
@@ -215,11 +234,13 @@ Scf::Scf(System& of, const Catalogue& catalogue, ScfScalars* device_scalars, Lay
       schedule(catalogue.method(), has_coarse_level(of, catalogue)),
       scalars(device_scalars),
       guess_fock(of, layout),
-      correction(of, layout) {
+      correction(of, layout),
+      minimiser(of, layout) {
   for (int place = 0; place < kDiisSpace; ++place) unused.push_back({place, {of, layout}, {of, layout}, {of, layout}});
 }
 
-void Scf::advance(const ScfScalars& read, double energy) {
+void Scf::advance(const ScfScalars& read, double full_energy) {
+  energy = full_energy;
   const auto overlap = [&](std::size_t newer, std::size_t older) {
     return read.error_overlaps.at(history[newer].place).at(history[older].place);
   };
@@ -229,13 +250,9 @@ void Scf::advance(const ScfScalars& read, double energy) {
   if (eigensolver_failed) gradient_norm = std::numeric_limits<double>::quiet_NaN();
   const double change = electrons * (read.twice_energy_change[0] + read.twice_energy_change[1]) / 2;
   calibrated = calibrated || schedule.next() == Action::kCalibrate;
-  schedule.advance({gradient_norm, history.size() < 2 ? std::numeric_limits<double>::infinity() : change, energy});
+  schedule.advance({gradient_norm, history.size() < 2 ? std::numeric_limits<double>::infinity() : change});
   if (schedule.next() == Action::kFinish || schedule.next() == Action::kGiveUp) return;
 
-  if (schedule.recipe().take_back) {
-    unused.push_back(history.front());
-    history.pop_front();
-  }
   for (; std::ssize(history) > schedule.recipe().depth; history.pop_back()) unused.push_back(history.back());
   error_overlaps.assign(history.size(), std::vector<double>(history.size()));
   for (std::size_t i = 0; i < history.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "dft/device_queue.hpp"
+#include "dft/minimiser.hpp"
 #include "dft/schedule.hpp"
 #include "dft/system.hpp"
 
@@ -18,20 +19,6 @@ struct ScfScalars {
   std::array<double, 2> twice_energy_change;  ///< By channel, per electron of an orbital.
   double fock_square;                         ///< Bounds the square of every orbital energy.
   std::array<std::array<double, kDiisSpace>, kDiisSpace> error_overlaps;  ///< By place in the history.
-};
-
-/// One matrix for each channel, side by side, so that one dot product covers all.
-struct SpinMatrices {
-  SpinMatrices(const System& system, Layout& layout)
-      : size(system.functions),
-        elements(std::ssize(system.channels) * system.core.elements()),
-        data(layout.array<double>(elements)) {}
-
-  Matrix operator[](std::size_t channel) const { return {data + channel * Matrix{nullptr, size}.elements(), size}; }
-
-  int size;
-  std::int64_t elements;
-  double* data;
 };
 
 struct Iterate {
@@ -47,7 +34,7 @@ struct Scf {
   [[nodiscard]] const Iterate& newest() const { return history.front(); }
 
   /// Reads the scalars of a step and decides on the next.
-  void advance(const ScfScalars& read, double energy);
+  void advance(const ScfScalars& read, double full_energy);
 
   System* system;
   Schedule schedule;
@@ -57,6 +44,8 @@ struct Scf {
   SpinMatrices guess_fock;
   SpinMatrices correction;                          ///< The full level's Fock matrix less the coarse level's.
   std::vector<std::vector<double>> error_overlaps;  ///< In the order of the history.
+  Minimiser minimiser;
+  double energy = 0;  ///< Of the electrons, at the last full build.
   double gradient_norm = 0;
   bool calibrated = false;
   bool eigensolver_failed = false;

@@ -15,7 +15,7 @@ constexpr double kFirstCoarseGoal = 3e-2;
 constexpr double kGainOfARound = 0.005;
 
 /// A method has stalled when this many cycles have not halved the gradient.
-constexpr int patience(ScfMethod method) { return method == ScfMethod::kDiis ? 14 : 20; }
+constexpr int kPatience = 14;
 
 constexpr double kDampingShift = 0.6;
 constexpr int kDampedCycles = 5;
@@ -46,33 +46,23 @@ bool Schedule::stalled(double gradient_norm) {
     best_gradient_ = gradient_norm;
     cycles_without_progress_ = 0;
   }
-  return method_ != ScfMethod::kDirectMinimisation && cycles_without_progress_ >= patience(method_);
+  return method_ != ScfMethod::kDirectMinimisation && cycles_without_progress_ >= kPatience;
 }
 
 void Schedule::escalate() {
   method_ = method_ == ScfMethod::kDiis ? ScfMethod::kLevelShift : ScfMethod::kDirectMinimisation;
   two_levels_ = false;
-  cycles_in_method_ = 0;
+
   cycles_without_progress_ = 0;
   best_gradient_ = kInfinity;
   recipe_ = {.depth = 1, .extrapolate = false, .level_shift = kDampingShift};
 }
 
-// The shift acts as a trust radius: a large one makes the step a short one down the gradient, which must descend.
-void Schedule::adjust_recipe(const Outcome& outcome) {
-  if (method_ == ScfMethod::kDiis) return;
+void Schedule::adjust_recipe() {
+  if (method_ != ScfMethod::kLevelShift) return;
   recipe_.depth = ++cycles_in_method_;
-  if (method_ == ScfMethod::kLevelShift) {
-    recipe_.extrapolate = cycles_in_method_ >= kDampedCycles;
-    recipe_.level_shift = recipe_.extrapolate ? kSteadyShift : kDampingShift;
-    return;
-  }
-  const double rounding = 1e-14 * std::fabs(outcome.energy) + energy_tolerance_ / 10;
-  recipe_.take_back = outcome.energy > lowest_energy_ + rounding;
-  if (!recipe_.take_back) lowest_energy_ = outcome.energy;
-  if (!recipe_.extrapolate)
-    recipe_.level_shift = recipe_.take_back ? 2.5 * recipe_.level_shift : std::max(0.7 * recipe_.level_shift, 0.01);
-  recipe_.extrapolate = !recipe_.take_back;
+  recipe_.extrapolate = cycles_in_method_ >= kDampedCycles;
+  recipe_.level_shift = recipe_.extrapolate ? kSteadyShift : kDampingShift;
 }
 
 Action Schedule::after_failed_full_cycle(double gradient_norm) {
@@ -94,7 +84,7 @@ Action Schedule::after_cycle(const Outcome& outcome) {
     escalate();
     return Action::kFullCycle;
   }
-  adjust_recipe(outcome);
+  adjust_recipe();
   if (full) return after_failed_full_cycle(outcome.gradient_norm);
   return outcome.gradient_norm < coarse_goal_ ? Action::kFullCycle : cycle();
 }

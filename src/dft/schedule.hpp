@@ -4,8 +4,7 @@
 // the difference between the levels, which is added to all later coarse builds. Their fixed point is then the full
 // level's but for the change of that difference, so each round gains about two digits. Only a full cycle can pass.
 //
-// A molecule that stalls goes on at the full level with a level shift, and if it stalls again, with steps that are
-// taken back unless they lower the energy.
+// A molecule that stalls goes on at the full level with a level shift, and if it stalls again, by direct minimisation.
 #pragma once
 
 #include <cstdint>
@@ -26,16 +25,13 @@ enum class Action : std::uint8_t {
   kGiveUp,
 };
 
-/// The energies are read after a full cycle only.
 struct Outcome {
   double gradient_norm = 0;
-  double energy_change = 0;
-  double energy = 0;
+  double energy_change = 0;  ///< Read after a full cycle only.
 };
 
 /// How the next density follows from the history.
 struct Recipe {
-  bool take_back = false;                       ///< The newest iterate is dropped first.
   int depth = std::numeric_limits<int>::max();  ///< The newest iterates that are kept.
   bool extrapolate = true;                      ///< By DIIS; otherwise only the newest counts.
   double level_shift = 0;
@@ -61,7 +57,7 @@ class Schedule {
   Action after_failed_full_cycle(double gradient_norm);
   [[nodiscard]] bool stalled(double gradient_norm);
   void escalate();
-  void adjust_recipe(const Outcome& outcome);
+  void adjust_recipe();
   [[nodiscard]] Action cycle() const;
 
   double energy_tolerance_;
@@ -76,7 +72,7 @@ class Schedule {
   int cycles_in_method_ = 0;
   int cycles_without_progress_ = 0;
   double best_gradient_ = kInfinity;
-  double lowest_energy_ = kInfinity;
+
   double last_full_gradient_ = kInfinity;
   double coarse_goal_;
 };

@@ -84,10 +84,12 @@ TEST(Engine, PicksOrbitalsWhereTheSpectrumHasNoGap) {
   EXPECT_EQ(carbon.cycles, 2);
 }
 
+TEST(Engine, MinimisesWhereDiagonalisingStalls) { expect_minimiser_to_converge(cpu()); }
+
 TEST(Engine, DirectExchangeEqualsStored) { expect_direct_exchange_to_equal_stored(cpu(), cation(water())); }
 
 TEST(Engine, UnrestrictedSingletsBreakSymmetryOnlyWhereItPays) {
-  Method method = on_grid(1);
+  Method method;
   const chem::Molecule stretched = {{1, 1}, {{0, 0, 0}, {0, 0, 12}}};
   const double restricted = evaluate(cpu(), method, {hydrogen()}).front().energy;
   method.unrestricted = true;

@@ -152,6 +152,18 @@ inline std::vector<double> fetch(kernels::Stream& stream, const double* values, 
   return host;
 }
 
+/// Far apart, lithium and fluorine pass an electron pair to and fro for ever under the aufbau rule.
+inline void expect_minimiser_to_converge(device::Device& device) {
+  dft::Method method = on_grid(0);
+  method.basis = "6-31g";
+  const std::vector<chem::Molecule> molecules = {{{3, 9}, {{0, 0, 0}, {6, 8, 12}}}, hydrogen()};
+  const auto results = evaluate(device, method, molecules);
+  EXPECT_EQ(results[0].status, chem::Status::kConverged) << results[0].message;
+  EXPECT_EQ(results[0].scf_method, chem::ScfMethod::kDirectMinimisation);
+  EXPECT_LT(results[0].gradient_norm, std::sqrt(method.conv_tol));
+  EXPECT_EQ(results[1].scf_method, chem::ScfMethod::kDiis);
+}
+
 inline chem::Molecule cation(chem::Molecule molecule) {
   molecule.charge = 1;
   molecule.multiplicity = 2;

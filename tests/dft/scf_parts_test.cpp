@@ -7,6 +7,7 @@
 #include "dft/arena.hpp"
 #include "dft/diis.hpp"
 #include "dft/grid_blocks.hpp"
+#include "dft/lbfgs.hpp"
 #include "dft/schedule.hpp"
 #include "tests/support/support.hpp"
 
@@ -61,21 +62,31 @@ TEST(Schedule, DropsACoarseLevelThatDoesNotHelp) {
   EXPECT_EQ(schedule.next(), Action::kFullCycle);
 }
 
-TEST(Schedule, AStalledMoleculeGetsStrongerMethodsAndTakesBackUphillSteps) {
+TEST(Schedule, AStalledMoleculeGetsStrongerMethodsAtTheFullLevel) {
   Schedule schedule({}, true);
   for (const chem::ScfMethod method : {chem::ScfMethod::kLevelShift, chem::ScfMethod::kDirectMinimisation}) {
-    for (int cycle = 0; cycle < 30 && schedule.method() != method; ++cycle) schedule.advance({1, 1, 0});
+    for (int cycle = 0; cycle < 30 && schedule.method() != method; ++cycle) schedule.advance({1, 1});
     ASSERT_EQ(schedule.method(), method);
     EXPECT_EQ(schedule.next(), Action::kFullCycle);
-    EXPECT_GT(schedule.recipe().level_shift, 0);
   }
-  schedule.advance({1, 1, -2});
-  EXPECT_FALSE(schedule.recipe().take_back);
-  schedule.advance({1, 1, -1});
-  const Recipe first = schedule.recipe();
-  EXPECT_TRUE(first.take_back && !first.extrapolate);
-  schedule.advance({1, 1, -1.5});
-  EXPECT_GT(schedule.recipe().level_shift, first.level_shift);
+}
+
+TEST(Lbfgs, FollowsRosenbrocksValleyWithoutEverClimbing) {
+  Lbfgs search;
+  std::array<double, 2> base{};
+  std::array<double, 2> trial = {-1.2, 1};
+  double lowest = std::numeric_limits<double>::infinity();
+  for (int step = 0; step < 100; ++step) {
+    const auto [x, y] = trial;
+    const double value = (1 - x) * (1 - x) + 100 * (y - x * x) * (y - x * x);
+    const Lbfgs::Move move =
+        search.next(value, {2 * (x - 1) - 400 * x * (y - x * x), 200 * (y - x * x)}, {100, 100}, 0);
+    EXPECT_EQ(move.accepted, value <= lowest);
+    lowest = std::min(lowest, value);
+    if (move.accepted) base = trial;
+    trial = {base[0] + move.step[0], base[1] + move.step[1]};
+  }
+  EXPECT_NEAR(base[0], 1, 1e-8);
 }
 
 TEST(Arena, KeepsToItsLimitAndJoinsFreedRanges) {

@@ -75,14 +75,15 @@ class CpuExchangeKernels final : public ExchangeKernels {
 
   void add_gram(const Gram& task) override {
     const Matrix& half = task.half;
-    multiply_all({{half.data, half.stride()},
+    std::vector<double> values(half.elements());
+    multiply_all({{values.data(), half.stride()},
                   {task.rows, task.length},
                   {task.rows, task.length, 0, true},
                   half.size,
                   half.size,
                   task.length,
-                  task.scale / 2,
-                  1});
+                  task.scale / 2});
+    for (std::size_t n = 0; n < values.size(); ++n) add_exact<Resolution::kMatrix>(half.data[n], values[n]);
   }
 
   void multiply(const GeneralProduct& task) override { multiply_all(task); }
