@@ -18,6 +18,8 @@ using cluster::RankInfo;
 using Part = Finding::Part;
 using Ranks = std::vector<RankInfo>;
 
+constexpr std::tuple kBetweenNodes{-1, -1};
+
 bool is_between_nodes(const Link& link, const Ranks& ranks) {
   return ranks[link.pair.a].node != ranks[link.pair.b].node;
 }
@@ -28,7 +30,7 @@ std::tuple<int, int> peer_key(const Link& link, const Ranks& ranks, int nodes) {
   constexpr int kEnoughNodes = 5;
   const RankInfo& a = ranks[link.pair.a];
   const RankInfo& b = ranks[link.pair.b];
-  if (a.node != b.node) return {-1, -1};
+  if (a.node != b.node) return kBetweenNodes;
   if (nodes >= kEnoughNodes) return {a.local_rank, b.local_rank};
   return {0, a.device.numa_node == b.device.numa_node ? 0 : 1};
 }
@@ -204,7 +206,14 @@ std::string name_part(const Finding& finding, const Ranks& ranks) {
 void set_expectations(std::vector<Link>& links, const Ranks& ranks, const BlameOptions& options) {
   const int nodes = 1 + std::ranges::max(ranks, {}, &RankInfo::node).node;
   std::map<std::tuple<int, int>, std::vector<double>> peers;
-  for (const Link& link : links) peers[peer_key(link, ranks, nodes)].push_back(link.bandwidth);
+  std::map<std::pair<int, int>, std::vector<double>> paths;
+  for (const Link& link : links) {
+    auto& group = is_between_nodes(link, ranks) ? paths[std::minmax(ranks[link.pair.a].node, ranks[link.pair.b].node)]
+                                                : peers[peer_key(link, ranks, nodes)];
+    group.push_back(link.bandwidth);
+  }
+  // Two nodes count once, however many rails join them: a slow node of three has two thirds of all links.
+  for (const auto& [ends, rails] : paths) peers[kBetweenNodes].push_back(typical_of(rails));
   std::map<std::tuple<int, int>, double> typical;
   for (const auto& [key, bandwidths] : peers) typical[key] = typical_of(bandwidths);
 

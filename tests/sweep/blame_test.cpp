@@ -104,6 +104,16 @@ TEST(Blame, FindsTheSlowGpuOfThreeOrFour) {
   for (const int gpus : {3, 4}) EXPECT_EQ(accused(simulate(healthy_cluster(1, gpus), fault)), Names{"rank inside 1"});
 }
 
+TEST(Blame, FindsTheSlowNodeOfThreeOrFour) {
+  const auto fault = [](const RankInfo& a, const RankInfo& b) {
+    return a.node != b.node && (a.node == 1 || b.node == 1) ? 0.5 : 1.0;
+  };
+  for (const int nodes : {3, 4}) {
+    EXPECT_EQ(accused(simulate(healthy_cluster(nodes, 8), fault)), Names{"node between 8-15"});
+    EXPECT_EQ(accused(simulate(healthy_cluster(nodes, 8), no_fault)), Names{});
+  }
+}
+
 TEST(Blame, WiringThatAllNodesShareIsNoFault) {
   const auto bridged = [](const RankInfo& a, const RankInfo& b) {
     return a.node != b.node || a.rank / 2 == b.rank / 2 ? 1.0 : 0.1;
