@@ -21,6 +21,10 @@ std::unique_ptr<Collectives> make_nccl_collectives(const HostGroup& group);
 /// Of the library in use, such as "2.28.3".
 std::string nccl_version();
 
+/// What has gone wrong in the background of any communicator, such as a broken connection; empty if nothing has. For
+/// any thread: it reads NCCL's flags and does not call CUDA.
+std::string nccl_background_error();
+
 /// Ends the kernels of all communicators, before the process exits. May block, so call it from a spare thread.
 void abort_nccl();
 

@@ -142,6 +142,7 @@ void Control::Thread::step() {
   settle_failures();
   spread_stop();
   show_queue_progress();
+  watch_nccl();
   watch();
 }
 
@@ -192,7 +193,7 @@ void Control::Thread::handle(const Message& message) {
       break;
     case Kind::kFailure:
       if (failures_.empty()) failed_at_ = now_;
-      failures_.push_back(message);
+      if (std::ranges::count(failures_, message.from, &Message::from) == 0) failures_.push_back(message);
       break;
     case Kind::kExit:
       if (message.second == 0) exit_process(static_cast<int>(message.first));
@@ -315,6 +316,14 @@ void Control::Thread::watch() {
     for (int rank = 0; rank < mailbox_.size(); ++rank) names[rank] = name_of(rank);
     end_job({kExitRunError, explain_stall(pulses_now(), names, timeout, unanswered_seconds)});
   }
+}
+
+// After a network failure NCCL's kernels spin for ever, so the main thread cannot report it.
+void Control::Thread::watch_nccl() {
+  if (nccl_failed_ || !kernels::activity().queues_collectives) return;
+  std::string error = nccl_background_error();
+  nccl_failed_ = !error.empty();
+  if (nccl_failed_) post({.kind = Kind::kFailure, .first = kExitRunError, .text = std::move(error)});
 }
 
 // A mistake in the input usually fails all ranks alike, and then the job can leave MPI in order.

@@ -66,6 +66,7 @@ class Control::Thread {
   void send_pulse(int to);
   void hear_pulse(const Message& message);
   void watch();
+  void watch_nccl();
   [[nodiscard]] bool suspects_stall(double seconds) const;
   [[nodiscard]] std::vector<Pulse> pulses_now() const;
   [[nodiscard]] double timeout_seconds();
@@ -107,6 +108,7 @@ class Control::Thread {
   std::optional<double> stop_spread_at_;
   std::vector<Message> failures_;
   double failed_at_ = 0;
+  bool nccl_failed_ = false;
   bool reported_ = false;
 
   std::thread thread_;

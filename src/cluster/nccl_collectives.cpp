@@ -25,11 +25,13 @@ using kernels::Stream;
 using kernels::Waiting;
 using kernels::cuda::native;
 
-void check(ncclResult_t status, const char* what) {
-  if (status == ncclSuccess) return;
+std::string explain(ncclResult_t status, const char* what) {
   const std::string detail = ncclGetLastError(nullptr);
-  throw RunError(
-      fmt::format("NCCL failed in {}: {}{}{}", what, ncclGetErrorString(status), detail.empty() ? "" : ": ", detail));
+  return fmt::format("NCCL failed in {}: {}{}{}", what, ncclGetErrorString(status), detail.empty() ? "" : ": ", detail);
+}
+
+void check(ncclResult_t status, const char* what) {
+  if (status != ncclSuccess) throw RunError(explain(status, what));
 }
 
 /// A call that may block until other ranks make theirs.
@@ -72,7 +74,7 @@ ncclDataType_t nccl_type(DataType type) {
   }
 }
 
-/// The live communicators, for abort_nccl(). Whoever takes one out ends it.
+/// The live communicators, for other threads. Whoever takes one out ends it.
 class Registry {
  public:
   static Registry& instance() {
@@ -90,6 +92,15 @@ class Registry {
   std::set<ncclComm_t> take_all() {
     const std::scoped_lock lock(mutex_);
     return std::exchange(comms_, {});
+  }
+  ncclResult_t background_status() {
+    const std::scoped_lock lock(mutex_);
+    for (ncclComm_t comm : comms_) {
+      ncclResult_t status = ncclSuccess;
+      if (ncclCommGetAsyncError(comm, &status) != ncclSuccess) continue;
+      if (status != ncclSuccess && status != ncclInProgress) return status;
+    }
+    return ncclSuccess;
   }
 
  private:
@@ -233,6 +244,11 @@ std::string nccl_version() {
   return fmt::format("{}.{}.{}", code / 10000, code / 100 % 100, code % 100);
 }
 
+std::string nccl_background_error() {
+  const ncclResult_t status = Registry::instance().background_status();
+  return status == ncclSuccess ? "" : explain(status, "a transfer");
+}
+
 void abort_nccl() {
   for (ncclComm_t comm : Registry::instance().take_all()) ncclCommAbort(comm);
 }
@@ -248,6 +264,8 @@ std::unique_ptr<Collectives> make_nccl_collectives(const HostGroup& /*group*/) {
 }
 
 std::string nccl_version() { return {}; }
+
+std::string nccl_background_error() { return {}; }
 
 void abort_nccl() {}
 
