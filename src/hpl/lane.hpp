@@ -24,9 +24,10 @@ class Lane {
     if (!values.empty()) stream_->zero(values.data(), values.size_bytes());
   }
 
-  /// Both of these wait for the stream.
+  /// Both of these wait for the stream, and do so first: a copy of pageable memory would wait unseen by the watchdog.
   template <class T>
   void upload(const std::vector<T>& from, std::span<T> to) {
+    stream_->synchronize();
     if (!to.empty()) stream_->copy(to.data(), from.data(), to.size_bytes());
     stream_->synchronize();
   }
@@ -34,6 +35,7 @@ class Lane {
   template <class T>
   [[nodiscard]] std::vector<T> download(std::span<T> from) {
     std::vector<T> values(from.size());
+    stream_->synchronize();
     if (!from.empty()) stream_->copy(values.data(), from.data(), from.size_bytes());
     stream_->synchronize();
     return values;

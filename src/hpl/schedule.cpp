@@ -2,6 +2,9 @@
 
 #include <array>
 #include <memory>
+#include <optional>
+
+#include "kernels/api/activity.hpp"
 
 namespace assay::hpl {
 namespace {
@@ -18,9 +21,7 @@ class Schedule {
 
   double run(const StepsDone& on_steps_done) {
     const Shape& shape = site_.shape;
-    factor_panel(shape.step(0));
-    broadcast_panel(shape.step(0));
-    prepare_rows(shape.step(0), Side::kLeft);
+    begin(shape.step(0));
     for (std::int64_t k = 0; k < shape.steps(); ++k) {
       advance(shape.step(k), shape.step(k + 1));
       if (k >= kStepsAhead) {
@@ -33,7 +34,21 @@ class Schedule {
   }
 
  private:
+  /// A launch blocks while the GPU's queue is full, which the watchdog must not take for a host that is stuck.
+  [[nodiscard]] std::optional<kernels::Waiting> mark_queueing() const {
+    if (site_.device.backend() != device::Backend::kCuda) return std::nullopt;
+    return std::make_optional<kernels::Waiting>("a wait for the GPU", kernels::Waiting::For::kDevice);
+  }
+
+  void begin(const Step& first) {
+    const auto queueing = mark_queueing();
+    factor_panel(first);
+    broadcast_panel(first);
+    prepare_rows(first, Side::kLeft);
+  }
+
   void advance(const Step& step, const Step& next) {
+    const auto queueing = mark_queueing();
     bulk_.wait(*rows_ready_);
     update(step, Side::kLeft, next.panel);
     bulk_.record(*next_panel_updated_);

@@ -70,9 +70,15 @@ std::int64_t Solver::tallest_gathered_panel(std::int64_t wanted) {
 /// The libraries load their kernels, and NCCL makes its connections, on first use. A few steps in which every rank
 /// takes each role get that out of the timed run.
 void Solver::warm_up(Problem problem) {
+  const bool has_tall_panels =
+      problem.precision == Precision::kFp64 && problem.grid.p > 1 && problem.n > problem.max_gathered_rows;
   problem.n = std::min(problem.n, problem.nb * (std::max(problem.grid.p, problem.grid.q) + 1));
   problem.max_iterations = 1;
   solve_share(problem, {});
+  if (has_tall_panels && problem.n <= problem.max_gathered_rows) {
+    problem.max_gathered_rows = 0;  // Tall panels are factored column by column, with other kernels and collectives.
+    solve_share(problem, {});
+  }
 }
 
 Solver::Share Solver::solve_share(const Problem& problem, const OnProgress& on_progress) {

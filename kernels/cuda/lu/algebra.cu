@@ -191,10 +191,10 @@ class Algebra final : public LuAlgebra {
   }
 
   cudaStream_t stream_;
-  std::unique_ptr<cublasContext, decltype(&cublasDestroy)> blas_{nullptr, cublasDestroy};
-  std::unique_ptr<cusolverDnContext, decltype(&cusolverDnDestroy)> solver_{nullptr, cusolverDnDestroy};
+  std::unique_ptr<cublasContext, Release<cublasDestroy>> blas_;
+  std::unique_ptr<cusolverDnContext, Release<cusolverDnDestroy>> solver_;
   Scratch<int> info_ = make_zeroed<int>(stream_);  ///< Never read: a breakdown shows in the residual.
-  Scratch<float> workspace_{nullptr, cudaFree};
+  Scratch<float> workspace_;
   int workspace_size_ = 0;
 };
 

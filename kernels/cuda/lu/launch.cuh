@@ -4,8 +4,10 @@
 #include <cuda_fp16.h>
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 
+#include "kernels/api/activity.hpp"
 #include "kernels/api/lu.hpp"
 #include "kernels/cuda/check.hpp"
 
@@ -27,14 +29,26 @@ inline int multiprocessor_count() {
 
 __device__ inline std::int64_t thread_in_grid() { return (std::int64_t{blockIdx.x} * blockDim.x) + threadIdx.x; }
 
+/// A deleter for what waits for the whole GPU as it is freed. An error on its way up must not wait behind a collective
+/// that never ends.
+template <auto kFree>
+struct Release {
+  template <class T>
+  void operator()(T* resource) const {
+    if (std::uncaught_exceptions() > 0 && activity().queues_collectives) return;
+    const Waiting waiting("a wait for the GPU", Waiting::For::kDevice);
+    kFree(resource);
+  }
+};
+
 template <class T>
-using Scratch = std::unique_ptr<T, decltype(&cudaFree)>;
+using Scratch = std::unique_ptr<T, Release<cudaFree>>;
 
 template <class T>
 Scratch<T> make_zeroed(cudaStream_t stream, std::size_t count = 1) {
   T* memory = nullptr;
   check(cudaMalloc(&memory, count * sizeof(T)), "cudaMalloc");
-  Scratch<T> scratch(memory, cudaFree);
+  Scratch<T> scratch(memory);
   check(cudaMemsetAsync(memory, 0, count * sizeof(T), stream), "cudaMemsetAsync");
   return scratch;
 }
