@@ -20,6 +20,7 @@ struct Context {
   const report::Console& console;
   report::Result& result;
   const Config* config = nullptr;  ///< All sections of --config.
+  std::string json_path{};         ///< Where the result goes, if that is known before prepare().
 
   /// On standard error, and in the result.
   void warn(const std::string& warning) const {

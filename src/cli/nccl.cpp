@@ -52,8 +52,10 @@ class NcclCommand final : public Command {
     const bool own_gpus = std::ranges::all_of(ranks, [&](const cluster::RankInfo& rank) {
       return rank.device.backend == device::Backend::kCuda && ranks_sharing_device(ranks, rank) == 1;
     });
-    if (own_gpus) return {"-b", "1K", "-e", "1G", "-f", "4"};
-    return {"-b", "1K", "-e", "1M", "-f", "32", "-n", "5"};
+    // As arguments, the sizes would contradict a section's `stepbytes` or `pairs`.
+    options_.default_sizes = {.first = 1 << 10, .last = own_gpus ? 1 << 30 : 1 << 20, .factor = own_gpus ? 4 : 32};
+    if (own_gpus) return {};
+    return {"-n", "5"};
   }
 
  private:

@@ -15,7 +15,6 @@
 namespace assay::cli {
 namespace {
 
-constexpr std::int64_t kDefaultBytes = std::int64_t{32} << 20;
 constexpr int kMostRepeats = 1'000'000'000;
 
 /// In lower case and without separators, so that all_reduce, all-reduce and AllReduce are one name.
@@ -107,8 +106,10 @@ void NcclOptions::declare_shared(Options& options) {
 
 void NcclOptions::declare_sweep(Options& options) {
   options.size("minbytes,b", min_bytes_, "the first size (default 32M)");
-  options.size("stepbytes,i", step_bytes, "add this from size to size");
-  options.integer("stepfactor,f", step_factor, 1, 4096, "multiply by this instead, if above 1");
+  Options steps;
+  steps.size("stepbytes,i", step_bytes, "add this from size to size");
+  steps.integer("stepfactor,f", step_factor, 1, 4096, "multiply by this instead, if above 1");
+  add_noting_use(options, steps, given_step_option_);
   options.add({"datatype,d", "TYPE", list_of(sweep::kTypeNames), "float",
                [this](const std::string& text) { sweep.types = choose<sweep::DataType>(text, sweep::kTypeNames); }});
   options.add({"op,o", "OP", list_of(sweep::kOpNames), "sum",
@@ -189,8 +190,9 @@ void NcclOptions::resolve_sweep(Context& context) {
 }
 
 void NcclOptions::resolve_sizes(Context& context) {
-  if (max_bytes_ < 0) max_bytes_ = std::max(min_bytes_, kDefaultBytes);
-  if (min_bytes_ < 0) min_bytes_ = std::min(max_bytes_, kDefaultBytes);
+  if (max_bytes_ < 0) max_bytes_ = std::max(min_bytes_, default_sizes.last);
+  if (min_bytes_ < 0) min_bytes_ = std::min(max_bytes_, default_sizes.first);
+  if (given_step_option_.empty()) step_factor = default_sizes.factor;
   if (min_bytes_ > max_bytes_)
     throw InputError(fmt::format("-b ({} bytes) is above -e ({} bytes)", min_bytes_, max_bytes_));
   sweep.sizes = sweep::sweep_sizes(min_bytes_, max_bytes_, step_bytes, step_factor);

@@ -13,11 +13,21 @@ namespace assay::cli {
 
 class NcclOptions {
  public:
+  static constexpr std::int64_t kDefaultBytes = std::int64_t{32} << 20;
+
   void declare(Options& options);
 
   /// Collective. Checks the options against each other and the machine, and completes the members below.
   void resolve(Context& context);
 
+  /// The sweep where the options say nothing. Either end yields to a given other end, and the factor to a given step.
+  struct DefaultSizes {
+    std::int64_t first = kDefaultBytes;
+    std::int64_t last = kDefaultBytes;
+    std::int64_t factor = 1;
+  };
+
+  DefaultSizes default_sizes;
   std::vector<sweep::Collective> collectives;
   sweep::SweepOptions sweep;
   std::int64_t step_bytes = std::int64_t{1} << 20;
@@ -43,6 +53,7 @@ class NcclOptions {
   int root_ = 0;                    ///< -1 for each in turn.
   std::string given_sweep_option_;  ///< One that --pairs has no use for.
   std::string given_pair_option_;
+  std::string given_step_option_;
 };
 
 }  // namespace assay::cli

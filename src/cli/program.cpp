@@ -31,13 +31,17 @@ std::string overview() {
   return text + "\n`assay COMMAND --help` lists a command's options.\n";
 }
 
-/// Drops the program's name. Under a name such as all_reduce_perf the program is `assay nccl all_reduce`.
+/// Drops the program's name. Under a name such as all_reduce_perf the program is `assay nccl all_reduce`, and as
+/// xhpl it is `assay hpl --dat`.
 std::vector<std::string> command_words(std::vector<std::string> arguments) {
   constexpr std::string_view kSuffix = "_perf";
   const std::string name = arguments.empty() ? "" : fs::path(arguments.front()).filename().string();
   if (!arguments.empty()) arguments.erase(arguments.begin());
   if (const std::size_t at = name.rfind(kSuffix); at != std::string::npos && !name.starts_with("assay")) {
     arguments.insert(arguments.begin(), {"nccl", name.substr(0, at)});
+  } else if (name == "xhpl") {
+    if (arguments.empty() || arguments.front().starts_with('-')) arguments.insert(arguments.begin(), "HPL.dat");
+    arguments.insert(arguments.begin(), {"hpl", "--dat"});
   }
   if (arguments.size() == 2 && arguments[0] == "help") return {arguments[1], "--help"};
   return arguments;
@@ -185,7 +189,8 @@ class Program {
     const CommandEntry& entry = invocation_->entry;
     Command& command = *invocation_->command;
     const report::Console console(world_->is_root(), common.quiet);
-    Context context{.world = *world_, .console = console, .result = result_, .config = &config};
+    Context context{
+        .world = *world_, .console = console, .result = result_, .config = &config, .json_path = common.json_path};
 
     world_->control().set_timeout(common.timeout_seconds);
     result_.set_command(entry.name);

@@ -24,6 +24,7 @@ class RunCommand final : public Command {
       std::filesystem::create_directories(folder_, error);
       if (error) throw InputError(fmt::format("cannot create the folder {}: {}", folder_, error.message()));
     });
+    if (context.json_path.empty()) context.json_path = default_json_path();
     for (const char* name : {"info", "hpl", "nccl", "dft"}) {
       if (const CommandEntry* entry = find_command(name)) {
         steps_.push_back({name, prepare_step(*entry, context)});

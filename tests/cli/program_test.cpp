@@ -118,5 +118,19 @@ TEST(Program, RunLeavesOneResultForAllWorkloads) {
   }
 }
 
+TEST(Program, RunsOwnSweepYieldsToTheNcclSection) {
+  const test::ScratchFolder folder;
+  const std::string dft = find_command("dft") != nullptr ? "[dft]\nlimit = 1\n" : "";
+  const auto run_with = [&](const std::string& section) {
+    const std::string config = folder.write("a.ini", "device = cpu\n[hpl]\nn = 50\n[nccl]\n" + section + dft);
+    const auto outcome = run_assay({"run", "-o", folder / "out", "--config", config}, {.ranks = 2});
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    return test::read_json(folder / "out/result.json");
+  };
+  // Each size has a row in place and one out of place.
+  EXPECT_EQ(run_with("collective = all_reduce\nminbytes = 1M\nmaxbytes = 3M\nstepbytes = 1M\n")["nccl"].size(), 6U);
+  EXPECT_TRUE(run_with("pairs = true\nmaxbytes = 4K\n").contains("nccl_pairs"));
+}
+
 }  // namespace
 }  // namespace assay::cli

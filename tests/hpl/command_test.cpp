@@ -83,5 +83,24 @@ TEST_F(HplCommand, RefusesWhatCannotRunBeforeAnyWork) {
   }
 }
 
+TEST_F(HplCommand, RefusesAJsonResultInPlaceOfTheOutputFile) {
+  const std::filesystem::path output = output_path();
+  const test::Outcome outcome = test::run_assay({"hpl", "--device", "cpu", "--p", "1", "--dat", write_dat("8", "16"),
+                                                 "--json", output.parent_path() / "./HPL.out"});
+  EXPECT_EQ(outcome.exit_code, 2);
+  EXPECT_TRUE(mentions(outcome.err, "line 3: the JSON result would overwrite"));
+  EXPECT_FALSE(std::filesystem::exists(output));
+}
+
+TEST_F(HplCommand, UnderTheNameXhplReadsHplDatOrTheGivenFile) {
+  const std::filesystem::path dat = write_dat("6", "16");
+  const std::filesystem::path link = dat.parent_path() / "xhpl";
+  std::filesystem::create_symlink(test::assay_path(), link);
+  const test::Launch launch{.ranks = 2, .environment = {"CUDA_VISIBLE_DEVICES="}};
+  EXPECT_TRUE(mentions(test::Process(link, {dat}, launch).wait().out, "Finished      8 tests"));
+  const test::Outcome bare = test::Process("/usr/bin/env", {"-C", dat.parent_path(), link}, launch).wait();
+  EXPECT_TRUE(mentions(bare.out, "Finished      8 tests"));
+}
+
 }  // namespace
 }  // namespace assay::hpl
