@@ -6,10 +6,10 @@
 #include <array>
 #include <filesystem>
 #include <fstream>
-#include <numeric>
 
 #include "chem/elements.hpp"
 #include "chem/embedded.hpp"
+#include "chem/spelling.hpp"
 #include "chem/text.hpp"
 #include "kernels/api/error.hpp"
 
@@ -64,26 +64,6 @@ constexpr auto kAliases = std::to_array<std::pair<std::string_view, std::string_
     {"6-31g(d,p)", "6-31g**"},
     {"6-31gss", "6-31g**"},
 });
-
-std::string folded(std::string_view name) {
-  std::string key = lower_case(name);
-  std::erase_if(key, [](char c) { return c == '-' || c == '_' || c == ' '; });
-  return key;
-}
-
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t substituted = diagonal + (letter == b[j - 1] ? 0 : 1);
-      diagonal = row[j];
-      row[j] = std::min({substituted, row[j] + 1, row[j - 1] + 1});
-    }
-  }
-  return row.back();
-}
 
 const BuiltIn* find_built_in(std::string_view name) {
   std::string key = folded(name);
