@@ -24,6 +24,12 @@ __global__ void __launch_bounds__(kTileThreads, 4) update_column(const InverseCh
 
 constexpr int kDiagonalThreads = 256;
 
+/// Of the lower triangle, continued beyond the matrix as the identity.
+__device__ __forceinline__ double lower_element(const Matrix& m, int row, int column) {
+  if (row >= m.size) return row == column ? 1 : 0;
+  return column <= row ? m(row, column) : 0;
+}
+
 /// The same algorithm within the diagonal tile, with a row's 64 elements in the registers of four threads. It leaves
 /// L_kk^-T in the tile and L_kk^-1 in the scratch.
 __global__ void __launch_bounds__(kDiagonalThreads) invert_diagonal(const InverseCholesky* tasks, int first) {
@@ -37,7 +43,7 @@ __global__ void __launch_bounds__(kDiagonalThreads) invert_diagonal(const Invers
 #pragma unroll
   for (int n = 0; n < kTile / 4; ++n) {
     const int column = 4 * n + phase;
-    elements[n] = row >= size ? (row == column ? 1 : 0) : (column <= row ? m(first + row, first + column) : 0);
+    elements[n] = lower_element(m, first + row, first + column);
   }
 
   __shared__ double pivot_columns[2][kTile];

@@ -54,11 +54,6 @@ __global__ void __launch_bounds__(kFactorThreads) factor_density(const DensityFa
 
 constexpr int kTransformWarps = 4;
 constexpr int kMostFragments = 6;
-constexpr int kRowsAhead = 32;
-
-__device__ __forceinline__ void prefetch(const double* address) {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(address)));
-}
 
 /// A warp takes 32 values of P and 8 kFragments orbitals of one nu. Each value of the tensor has one reader, so it goes
 /// straight from memory into a fragment, one step ahead of its use.
@@ -90,10 +85,6 @@ __global__ void __launch_bounds__(kTransformWarps* kWarp, 3)
     const double2 top[2] = {{next[0][0].x, next[1][0].x}, {next[0][1].x, next[1][1].x}};
     const double2 bottom[2] = {{next[0][0].y, next[1][0].y}, {next[0][1].y, next[1][1].y}};
     fetch(k + 8);
-    if (const int ahead = k + kRowsAhead + lane_index() / 4;
-        ahead < size) {  // Registers alone keep too few loads in flight.
-      prefetch(task.tensor + packed_index(ahead, nu) * task.width + first_column + 8 * t);
-    }
 #pragma unroll
     for (int j = 0; j < kFragments; ++j) {
       const int orbital = task.first_row + min(first_orbital + 8 * j + g, task.count - 1);

@@ -1,5 +1,6 @@
 #include <cusolverDn.h>
 
+#include "kernels/api/error.hpp"
 #include "kernels/cuda/dft/tile_product.cuh"
 
 namespace assay::kernels::dft::on_cuda {
@@ -183,24 +184,12 @@ class CudaMatrixKernels final : public MatrixKernels {
   }
 
   std::vector<double> diagonalise(Matrix matrix, int rank) override {
-    constexpr auto kVectors = CUSOLVER_EIG_MODE_VECTOR;
-    constexpr auto kOurLowerTriangle = CUBLAS_FILL_MODE_UPPER;
-    const DeviceArray<double> values = allocate<double>(rank);
-    const DeviceArray<int> status = allocate<int>(1);
-    int work_size = 0;
-    check(cusolverDnDsyevd_bufferSize(solver(), kVectors, kOurLowerTriangle, rank, matrix.data, matrix.stride(),
-                                      values.get(), &work_size),
-          "cusolverDnDsyevd_bufferSize");
-    const DeviceArray<double> work = allocate<double>(work_size);
-    check(cusolverDnDsyevd(solver(), kVectors, kOurLowerTriangle, rank, matrix.data, matrix.stride(), values.get(),
-                           work.get(), work_size, status.get()),
-          "cusolverDnDsyevd");
-    launcher_->synchronize();
-    int failure = 0;
-    std::vector<double> eigenvalues(rank);
-    check(cudaMemcpy(&failure, status.get(), sizeof(int), cudaMemcpyDeviceToHost), "cudaMemcpy");
-    check(cudaMemcpy(eigenvalues.data(), values.get(), rank * sizeof(double), cudaMemcpyDeviceToHost), "cudaMemcpy");
-    return failure == 0 ? eigenvalues : std::vector<double>();
+    try {
+      return eigenvalues_and_vectors(matrix, rank);
+    } catch (const OutOfMemory&) {
+      cudaGetLastError();  // The refusal would otherwise be blamed on the next launch.
+      return {};
+    }
   }
 
   void transpose(Matrix matrix) override {
@@ -214,6 +203,31 @@ class CudaMatrixKernels final : public MatrixKernels {
   }
 
  private:
+  std::vector<double> eigenvalues_and_vectors(Matrix matrix, int rank) {
+    constexpr auto kVectors = CUSOLVER_EIG_MODE_VECTOR;
+    constexpr auto kOurLowerTriangle = CUBLAS_FILL_MODE_UPPER;
+    const DeviceArray<double> values = allocate<double>(rank);
+    const DeviceArray<int> status = allocate<int>(1);
+    std::size_t device_bytes = 0;
+    std::size_t host_bytes = 0;
+    check(
+        cusolverDnXsyevd_bufferSize(solver(), nullptr, kVectors, kOurLowerTriangle, rank, CUDA_R_64F, matrix.data,
+                                    matrix.stride(), CUDA_R_64F, values.get(), CUDA_R_64F, &device_bytes, &host_bytes),
+        "cusolverDnXsyevd_bufferSize");
+    const DeviceArray<std::byte> on_device = allocate<std::byte>(device_bytes);
+    std::vector<std::byte> on_host(host_bytes);
+    check(cusolverDnXsyevd(solver(), nullptr, kVectors, kOurLowerTriangle, rank, CUDA_R_64F, matrix.data,
+                           matrix.stride(), CUDA_R_64F, values.get(), CUDA_R_64F, on_device.get(), device_bytes,
+                           on_host.data(), host_bytes, status.get()),
+          "cusolverDnXsyevd");
+    launcher_->synchronize();
+    int failure = 0;
+    std::vector<double> eigenvalues(rank);
+    check(cudaMemcpy(&failure, status.get(), sizeof(int), cudaMemcpyDeviceToHost), "cudaMemcpy");
+    check(cudaMemcpy(eigenvalues.data(), values.get(), rank * sizeof(double), cudaMemcpyDeviceToHost), "cudaMemcpy");
+    return failure == 0 ? eigenvalues : std::vector<double>();
+  }
+
   /// Made on first use: most runs never need it, and it is slow to start.
   cusolverDnHandle_t solver() {
     if (!solver_) {

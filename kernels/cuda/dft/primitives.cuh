@@ -114,6 +114,7 @@ void allow_shared_memory(Kernel* kernel, std::size_t bytes) {
 
 template <typename Storage>
 __device__ __forceinline__ Storage& dynamic_shared() {
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): shared memory has no other spelling.
   extern __shared__ __align__(16) std::byte dynamic_bytes[];
   return *reinterpret_cast<Storage*>(dynamic_bytes);
 }
