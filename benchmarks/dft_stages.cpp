@@ -68,8 +68,9 @@ std::map<std::string, double> floors(device::Device& device, const chem::Molecul
                                      double cycles) {
   Standalone prepared(device, {}, {molecule});
   const System& system = *prepared.systems.front();
-  const GridWork small = grid_work(prepared.queue.stream(), system.semilocal.value().grids.coarse);
-  const GridWork large = grid_work(prepared.queue.stream(), system.semilocal.value().grids.full);
+  const ByLevel<kernels::dft::Grid> grids = system.semilocal.value_or(Quadrature()).grids;
+  const GridWork small = grid_work(prepared.queue.stream(), grids.coarse);
+  const GridWork large = grid_work(prepared.queue.stream(), grids.full);
   ByLevel<double> pass;
   for (const Level level : kLevels) {
     for (const auto& members : system.pairs.clouds.classes) {
@@ -79,8 +80,7 @@ std::map<std::string, double> floors(device::Device& device, const chem::Molecul
   const double n = system.functions;
   const double fit = system.metrics.front().factor.size;
   const double half_product = n * n * n / kTensorFlops;
-  const auto points = static_cast<double>(system.semilocal.value().grids.coarse.point_count() +
-                                          system.semilocal.value().grids.full.point_count());
+  const auto points = static_cast<double>(grids.coarse.point_count() + grids.full.point_count());
   const double coulomb = coarse * pass.coarse + full * pass.full;
   return {{"factorisation", 2 * fit * fit * fit / 3 / kTensorFlops},
           {"grid_setup", kFlopsPerCellPair * points * system.atom_count * (system.atom_count - 1) / 2 / kVectorFlops},

@@ -166,12 +166,10 @@ class Engine::Pool {
 
   /// Moves a slot on after a step; a result ends its stay.
   std::optional<chem::MoleculeResult> advance(Slot& slot, const SlotScalars& scalars) {
-    if (slot.phase == Slot::Phase::kProperties) return take_converged_result(slot, scalars);
+    if (slot.phase == Slot::Phase::kProperties) return accept_or_resume(slot, scalars);
     if (slot.phase == Slot::Phase::kSetUp) {
       slot.phase = Slot::Phase::kScf;
-      if (!complete_set_up(queue_, slot.system, scalars.system)) {
-        return failure(chem::Status::kFailed, "the overlap or a metric could not be diagonalised");
-      }
+      if (!complete_set_up(queue_, slot.system, scalars.system)) return eigensolver_failure();
       if (slot.system.rank >= slot.system.channels.front().occupied) return std::nullopt;
       return failure(chem::Status::kInvalid,
                      fmt::format("the basis has {} independent orbitals for {} electrons of one spin", slot.system.rank,
@@ -187,7 +185,27 @@ class Engine::Pool {
     return std::nullopt;
   }
 
+  /// The stronger methods can come to rest in an excited state, which is no result.
+  std::optional<chem::MoleculeResult> accept_or_resume(Slot& slot, const SlotScalars& scalars) {
+    const double inversion = orbital_inversion(slot.system, scalars);
+    if (inversion <= kWorstInversion) return take_converged_result(slot, scalars);
+    slot.scf.schedule.refuse_result();
+    if (slot.scf.schedule.next() == Action::kGiveUp) {
+      return failure(
+          chem::Status::kNotConverged,
+          fmt::format("only an excited state was found: an occupied orbital lies {:.2f} hartree above a virtual one",
+                      inversion));
+    }
+    slot.phase = Slot::Phase::kScf;
+    slot.scf.minimiser.restart();
+    queue_.stream().zero(slot.system.gradient,
+                         std::ssize(slot.atoms) * static_cast<std::int64_t>(sizeof(chem::Vector3)));
+    queue_.stream().zero(&slot.scalars->first_moment, sizeof(SlotScalars::first_moment));
+    return std::nullopt;
+  }
+
   static chem::MoleculeResult not_converged(const Scf& scf) {
+    if (scf.eigensolver_failed) return eigensolver_failure();
     if (!std::isfinite(scf.gradient_norm)) return failure(chem::Status::kFailed, "the Fock matrix is not finite");
     return failure(chem::Status::kNotConverged,
                    fmt::format("not converged in {} cycles (see --max-cycles): the orbital gradient is {:.1e}",

@@ -27,8 +27,8 @@ int longest_axis(std::span<const chem::GridPoint> points) {
 void bisect(std::span<chem::GridPoint> points) {
   if (points.size() <= kBlockPoints) return;
   const int axis = longest_axis(points);
-  std::stable_sort(points.begin(), points.end(),
-                   [&](const auto& a, const auto& b) { return a.offset_bohr.at(axis) < b.offset_bohr.at(axis); });
+  std::sort(points.begin(), points.end(),
+            [&](const auto& a, const auto& b) { return a.offset_bohr.at(axis) < b.offset_bohr.at(axis); });
   const std::size_t half = (points.size() + kBlockPoints - 1) / kBlockPoints / 2 * kBlockPoints;
   bisect(points.first(half));
   bisect(points.subspan(half));

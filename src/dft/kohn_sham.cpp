@@ -129,8 +129,8 @@ void end_build(DeviceQueue& queue, Requests requests) {
     const double* whitened = system->whitened_projection;
     energies.push_back({&out->core_energy, system->density.data, system->core.data, system->core.elements()});
     energies.push_back({&out->twice_coulomb_energy, whitened, whitened, system->metrics.front().factor.stride()});
-    if (system->semilocal) integrate(&out->xc_energy, *system->semilocal);
-    if (system->nonlocal) integrate(&out->nonlocal_energy, system->nonlocal->quadrature);
+    if (const auto& semilocal = system->semilocal) integrate(&out->xc_energy, *semilocal);
+    if (const auto& nonlocal = system->nonlocal) integrate(&out->nonlocal_energy, nonlocal->quadrature);
   }
   queue.enter(Stage::kScfAlgebra);
   queue.matrices().combine(sums);
@@ -149,10 +149,12 @@ void add_grid_gradient(DeviceQueue& queue, Systems systems) {
       return WeightGradient{quadrature.grids.full, quadrature.energy_density, system->gradient,
                             system->response_scratch};
     };
-    if (const auto& quadrature = system->semilocal) {
-      for (const Channel& channel : system->channels)
-        orbitals.push_back({semilocal_pass(*quadrature, channel, Level::kFull), system->gradient, response});
-      if (response) weights.push_back(of_weights(*quadrature));
+    if (const auto& semilocal = system->semilocal) {
+      const Quadrature& quadrature = *semilocal;
+      for (const Channel& channel : system->channels) {
+        orbitals.push_back({semilocal_pass(quadrature, channel, Level::kFull), system->gradient, response});
+      }
+      if (response) weights.push_back(of_weights(quadrature));
     }
     if (const auto& nonlocal = system->nonlocal) {
       orbitals.push_back({nonlocal_pass(*system, *nonlocal, Level::kFull), system->gradient, response});

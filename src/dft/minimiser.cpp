@@ -43,18 +43,34 @@ std::pair<Lbfgs::Vector, Lbfgs::Vector> gradient_and_curvature(DeviceQueue& queu
 
 }  // namespace
 
-// A shift far beyond the gap keeps the occupied orbitals as they are, whatever their energies, and sorts them first.
-bool Minimiser::choose_orbitals(DeviceQueue& queue, const System& system, const SpinMatrices& projector,
-                                const SpinMatrices& fock) {
+std::vector<double> sorted_orbitals(DeviceQueue& queue, const Matrix& out, const Matrix& fock, const Matrix& projector,
+                                    int occupied, int rank) {
   constexpr double kShift = 1e3;
+  queue.matrices().combine(
+      std::array{Combination{.out = out, .terms = {Term{fock.data, 1}, Term{projector.data, -kShift}}}});
+  std::vector<double> energies = queue.matrices().diagonalise(out, rank);
+  for (int n = 0; n < occupied && !energies.empty(); ++n) energies[n] += kShift;
+  return energies;
+}
+
+// Between fragments that do not overlap, the gradient vanishes however wrongly the electrons are shared out. The angles
+// that this returns therefore mix each pair of orbitals that is in the wrong order half and half.
+std::optional<Lbfgs::Vector> Minimiser::start(DeviceQueue& queue, const System& system, const SpinMatrices& projector,
+                                              const SpinMatrices& fock) {
   search_ = {};
+  Lbfgs::Vector angles;
   for (std::size_t n = 0; n < system.channels.size(); ++n) {
-    queue.matrices().combine(
-        std::array{Combination{.out = trial_[n], .terms = {Term{fock[n].data, 1}, Term{projector[n].data, -kShift}}}});
-    if (queue.matrices().diagonalise(trial_[n], system.rank).empty()) return false;
+    const int occupied = system.channels[n].occupied;
+    const std::vector<double> energies =
+        sorted_orbitals(queue, trial_[n], fock[n], projector[n], occupied, system.rank);
+    if (energies.empty()) return std::nullopt;
     queue.matrices().transpose(trial_[n]);
+    for (int a = occupied; a < system.rank; ++a) {
+      for (int i = 0; i < occupied; ++i)
+        angles.push_back(a + i + 1 == 2 * occupied && energies[i] - energies[a] > kWorstInversion / 2 ? 1 : 0);
+    }
   }
-  return true;
+  return angles;
 }
 
 // With R = 1 + the antisymmetric angles and R R^T = L L^T, the columns of C R^T L^-T are orthonormal again.
@@ -83,9 +99,16 @@ void Minimiser::rotate(DeviceQueue& queue, const System& system, const Lbfgs::Ve
 
 bool Minimiser::step(DeviceQueue& queue, const System& system, const SpinMatrices& projector, const SpinMatrices& fock,
                      double energy, const SpinMatrices& next_projector) {
-  if (steps_++ % kStepsPerStart == 0 && !choose_orbitals(queue, system, projector, fock)) return false;
-  const auto [gradient, curvature] = gradient_and_curvature(queue, system, trial_, fock);
-  const Lbfgs::Move move = search_.next(energy, gradient, curvature, 1e-11 + 1e-13 * std::fabs(energy));
+  Lbfgs::Move move = {true, {}};
+  if (steps_++ % kStepsPerStart == 0) {
+    std::optional<Lbfgs::Vector> angles = start(queue, system, projector, fock);
+    if (!angles) return false;
+    move.step = std::move(*angles);
+  }
+  if (std::find(move.step.begin(), move.step.end(), 1.0) == move.step.end()) {
+    const auto [gradient, curvature] = gradient_and_curvature(queue, system, trial_, fock);
+    move = search_.next(energy, gradient, curvature, 1e-11 + 1e-13 * std::fabs(energy));
+  }
   if (move.accepted) std::swap(base_, trial_);
   rotate(queue, system, move.step);
   for (std::size_t n = 0; n < system.channels.size(); ++n) {

@@ -2,11 +2,22 @@
 // The orbitals stay on the device; the host sees their Fock matrix and chooses the rotation.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "dft/device_queue.hpp"
 #include "dft/lbfgs.hpp"
 #include "dft/spin_matrices.hpp"
 
 namespace assay::dft {
+
+/// A state with an occupied orbital this far above a virtual one, in hartree, is taken for an excited one.
+inline constexpr double kWorstInversion = 0.1;
+
+/// Replaces `out` by the orbitals of a Fock matrix within and without a projector, as rows, the occupied ones first
+/// whatever their energies. Returns the energies, or none if the eigensolver fails.
+std::vector<double> sorted_orbitals(DeviceQueue& queue, const Matrix& out, const Matrix& fock, const Matrix& projector,
+                                    int occupied, int rank);
 
 class Minimiser {
  public:
@@ -17,9 +28,12 @@ class Minimiser {
   bool step(DeviceQueue& queue, const System& system, const SpinMatrices& projector, const SpinMatrices& fock,
             double energy, const SpinMatrices& next_projector);
 
+  /// The next step chooses its orbitals anew.
+  void restart() { steps_ = 0; }
+
  private:
-  bool choose_orbitals(DeviceQueue& queue, const System& system, const SpinMatrices& projector,
-                       const SpinMatrices& fock);
+  std::optional<Lbfgs::Vector> start(DeviceQueue& queue, const System& system, const SpinMatrices& projector,
+                                     const SpinMatrices& fock);
   void rotate(DeviceQueue& queue, const System& system, const Lbfgs::Vector& angles);
 
   SpinMatrices base_;  ///< Orbitals in columns, the occupied ones first.

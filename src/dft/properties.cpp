@@ -135,6 +135,15 @@ void queue_properties(DeviceQueue& queue, Catalogue& catalogue, Slots slots) {
   }
 }
 
+double orbital_inversion(const System& system, const SlotScalars& scalars) {
+  double worst = 0;
+  for (std::size_t n = 0; n < system.channels.size(); ++n) {
+    const int occupied = system.channels[n].occupied;
+    if (occupied > 0 && occupied < system.rank) worst = std::max(worst, scalars.homo.at(n) - scalars.lumo.at(n));
+  }
+  return worst;
+}
+
 // The arrays arrive as populations and as the electrons' gradient.
 chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars) {
   const chem::Molecule& molecule = slot.molecule;
@@ -157,8 +166,8 @@ chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalar
       force = -(force + repulsion.gradient[atom].at(axis) + slot.dispersion.gradient[atom].at(axis));
     }
   }
-  if (!all_finite(result) || slot.scf.eigensolver_failed)
-    return failure(chem::Status::kFailed, "the results are not finite");
+  if (slot.scf.eigensolver_failed) return eigensolver_failure();
+  if (!all_finite(result)) return failure(chem::Status::kFailed, "the results are not finite");
   return result;
 }
 

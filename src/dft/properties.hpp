@@ -19,6 +19,13 @@ inline chem::MoleculeResult failure(chem::Status status, std::string message) {
   return result;
 }
 
+inline chem::MoleculeResult eigensolver_failure() {
+  return failure(chem::Status::kFailed, "the eigensolver failed, or found no memory for its workspace");
+}
+
+/// How far the highest occupied orbital lies above the lowest virtual one of its spin; 0 if it does not.
+double orbital_inversion(const System& system, const SlotScalars& scalars);
+
 /// After the queue has finished.
 chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars);
 

@@ -18,15 +18,20 @@ void save(DeviceQueue& queue, Slot& slot, Kind kind, const MatrixOf& matrix_of) 
     queue.download(std::span(values).subspan(n * size, size), matrix_of(slot.system.channels[n]));
 }
 
-/// Leaves each channel's orbitals in its second scratch matrix, and returns their energies.
+/// Leaves each channel's orbitals in its second scratch matrix, and returns their energies. Only plain DIIS
+/// guarantees that the lowest orbitals are the occupied ones.
 std::vector<double> diagonalise(DeviceQueue& queue, Slot& slot) {
   using namespace kernels::dft;
   const System& system = slot.system;
   std::vector<double> energies(system.channels.size() * system.functions, chem::MoleculeResult::kUnknown);
   for (std::size_t n = 0; n < system.channels.size(); ++n) {
     const Matrix& rows = system.channels[n].scratch[0];
-    queue.matrices().combine(std::array{Combination{.out = rows, .terms = {Term{slot.scf.newest().fock[n].data, 1}}}});
-    const std::vector<double> values = queue.matrices().diagonalise(rows, system.rank);
+    const Iterate& last = slot.scf.newest();
+    queue.matrices().combine(std::array{Combination{.out = rows, .terms = {Term{last.fock[n].data, 1}}}});
+    const std::vector<double> values =
+        slot.scf.schedule.method() == chem::ScfMethod::kDiis
+            ? queue.matrices().diagonalise(rows, system.rank)
+            : sorted_orbitals(queue, rows, last.fock[n], last.projector[n], system.channels[n].occupied, system.rank);
     if (values.empty()) slot.scf.eigensolver_failed = true;
     std::copy(values.begin(), values.end(), &energies[n * system.functions]);
     queue.matrices().multiply(std::array{Product{system.channels[n].scratch[1], system.orthonormal.data, rows.data}});

@@ -89,6 +89,11 @@ Action Schedule::after_cycle(const Outcome& outcome) {
   return outcome.gradient_norm < coarse_goal_ ? Action::kFullCycle : cycle();
 }
 
+void Schedule::refuse_result() {
+  while (method_ != ScfMethod::kDirectMinimisation) escalate();
+  next_ = cycles_ < max_cycles_ ? Action::kFullCycle : Action::kGiveUp;
+}
+
 void Schedule::advance(const Outcome& outcome) {
   if (next_ == Action::kBuildAtGuess || next_ == Action::kCalibrate) {
     next_ = cycle();

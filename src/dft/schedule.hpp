@@ -50,6 +50,9 @@ class Schedule {
   /// Takes the outcome of next().
   void advance(const Outcome& outcome);
 
+  /// Refuses the state that has just passed the test, and goes on by direct minimisation if cycles are left.
+  void refuse_result();
+
  private:
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 

@@ -86,6 +86,12 @@ TEST(Engine, PicksOrbitalsWhereTheSpectrumHasNoGap) {
 
 TEST(Engine, MinimisesWhereDiagonalisingStalls) { expect_minimiser_to_converge(cpu()); }
 
+TEST(Engine, DoesNotTakeAnIonPairForFarApartAtoms) {
+  const auto results =
+      evaluate(cpu(), on_grid(1), {{{1, 1}, {{0, 0, 0}, {0, 0, 30}}}, {{1, 1}, {{0, 0, 0}, {0, 0, 12}}}});
+  EXPECT_NEAR(results[0].energy, results[1].energy, 1e-3) << results[0].message;
+}
+
 TEST(Engine, DirectExchangeEqualsStored) { expect_direct_exchange_to_equal_stored(cpu(), cation(water())); }
 
 TEST(Engine, UnrestrictedSingletsBreakSymmetryOnlyWhereItPays) {

@@ -177,7 +177,7 @@ inline void expect_direct_exchange_to_equal_stored(device::Device& device, const
   const auto fock_and_gradient = [&](std::optional<std::int64_t> direct_bytes) {
     dft::Standalone prepared(device, method, {molecule}, direct_bytes);
     dft::System& system = *prepared.systems.front();
-    EXPECT_EQ(system.exchange.value().memory.stored, !direct_bytes);
+    EXPECT_TRUE(system.exchange && system.exchange->memory.stored == !direct_bytes);
     build_fock(prepared.queue, std::array{dft::FockRequest{&system, dft::Level::kFull}});
     add_gradient(prepared.queue, prepared.catalogue, std::array{dft::GradientRequest{&system, system.core}});
     return std::pair(prepared.read(system.channels.back().fock),

@@ -8,6 +8,8 @@ namespace {
 using namespace test;
 using kernels::dft::Field;
 
+kernels::dft::Grid full_grid(const System& system) { return system.semilocal.value_or(Quadrature()).grids.full; }
+
 /// A mixed batch on both backends, with tau and exact exchange. The cluster's blocks span several chunks, and copper
 /// brings i functions.
 class DftTwins : public testing::Test {
@@ -45,8 +47,7 @@ TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
   expect_same("overlap", 1e-11, [](Standalone& p, System& s) { return p.read(s.overlap); });
   expect_same("core", 1e-9, [](Standalone& p, System& s) { return p.read(s.core); });
   expect_same("weights", 1e-10, [](Standalone& p, System& s) {
-    return fetch(p.queue.stream(), s.semilocal.value().grids.full.weights,
-                 s.semilocal.value().grids.full.point_count());
+    return fetch(p.queue.stream(), full_grid(s).weights, full_grid(s).point_count());
   });
 
   // The coarse level screens so loosely that a primitive on the threshold shows.
@@ -59,7 +60,7 @@ TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
   });
   expect_same("potential", 1e-9, [](Standalone& p, System& s) {
     return fetch(p.queue.stream(), &s.channels.back().fields->scalar,
-                 s.semilocal.value().grids.full.point_count() * static_cast<int>(sizeof(Field) / sizeof(double)));
+                 full_grid(s).point_count() * static_cast<int>(sizeof(Field) / sizeof(double)));
   });
   expect_same("Fock", 1e-7, [](Standalone& p, System& s) { return p.read(s.channels.back().fock); });
   expect_same("energies", 1e-8,
