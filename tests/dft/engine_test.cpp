@@ -1,3 +1,4 @@
+#include "dft/dispersion.hpp"
 #include "dft/kohn_sham.hpp"
 #include "kernels/api/error.hpp"
 #include "tests/dft/fixtures.hpp"
@@ -134,6 +135,18 @@ TEST(Engine, SavedMatricesSolveTheKohnShamEquations) {
   }
   EXPECT_NEAR(result.homo, std::max(energy(0, 4), energy(1, 3)), 1e-7);
   EXPECT_EQ(std::ssize(result.matrices[Kind::kInitialFock]), 2 * n * n);
+}
+
+TEST(Engine, AddsDispersionToTheEnergyAndTheForces) {
+  Method method = on_grid(0);
+  const chem::MoleculeResult plain = evaluate(cpu(), method, {water()}).front();
+  method.xc = "pbe-d3bj";
+  if (const std::string why = refusal([&] { resolve(method); }); !why.empty()) GTEST_SKIP() << why;
+  const chem::MoleculeResult corrected = evaluate(cpu(), method, {water()}).front();
+  const DispersionTerm term = dispersion_of(chem::find_functional(method.xc), water());
+  EXPECT_LT(term.energy, -1e-4);
+  EXPECT_NEAR(corrected.energy - plain.energy, term.energy, 1e-12);
+  EXPECT_NEAR(plain.forces.at(1)[0] - corrected.forces.at(1)[0], term.gradient[1][0], 1e-12);
 }
 
 TEST(Engine, LeavesOutForcesOnRequest) {

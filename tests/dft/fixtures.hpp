@@ -152,11 +152,10 @@ inline std::vector<double> fetch(kernels::Stream& stream, const double* values, 
   return host;
 }
 
-/// Far apart, lithium and fluorine pass an electron pair to and fro for ever under the aufbau rule.
+/// Far apart, hydrogen and fluorine pass an electron pair to and fro for ever under the aufbau rule.
 inline void expect_minimiser_to_converge(device::Device& device) {
-  dft::Method method = on_grid(0);
-  method.basis = "6-31g";
-  const std::vector<chem::Molecule> molecules = {{{3, 9}, {{0, 0, 0}, {6, 8, 12}}}, hydrogen()};
+  const dft::Method method = on_grid(1);
+  const std::vector<chem::Molecule> molecules = {{{1, 9}, {{0, 0, 0}, {0, 0, 19}}}, hydrogen()};
   const auto results = evaluate(device, method, molecules);
   EXPECT_EQ(results[0].status, chem::Status::kConverged) << results[0].message;
   EXPECT_EQ(results[0].scf_method, chem::ScfMethod::kDirectMinimisation);
