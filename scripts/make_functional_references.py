@@ -9,9 +9,13 @@ import numpy as np
 import pyscf
 from pyscf.dft import libxc, numint
 
-NAMES = """hf lda lda,vwn svwn pbe pbe0 blyp bp86 b3lyp b3lyp5 x3lyp b3pw91 bhhlyp revpbe revpbe0 pbesol pw91 olyp tpss
-tpssh scan r2scan m06 m06-l m06-2x mn15 b97-1 pw6b95 cam-b3lyp hse06 lc_wpbe wb97x wb97x-v wb97m-v b97m-v scan_vv10
-pbe, ,lyp ,vwn3 ,vwn_3 hf,lyp HYB_GGA_XC_B3LYP5 0.25*hf+pbe*0.75,pbe 1.5*b88-5e-1*lda,lyp 0.5*b3lyp+0.5*pbe""".split()
+NAMES = [
+    "hf", "lda", "lda,vwn", "svwn", "pbe", "pbe0", "blyp", "bp86", "b3lyp", "b3lyp5", "x3lyp", "b3pw91", "bhhlyp",
+    "revpbe", "revpbe0", "pbesol", "pw91", "olyp", "tpss", "tpssh", "scan", "r2scan", "m06", "m06-l", "m06-2x",
+    "mn15", "b97-1", "pw6b95", "cam-b3lyp", "hse06", "lc_wpbe", "wb97x", "wb97x-v", "wb97m-v", "b97m-v", "scan_vv10",
+    "pbe,", ",lyp", ",vwn3", ",vwn_3", "hf,lyp", "HYB_GGA_XC_B3LYP5", "0.25*hf+pbe*0.75,pbe", "1.5*b88-5e-1*lda,lyp",
+    "0.5*b3lyp+0.5*pbe",
+]
 
 # Density, gradient and tau of each channel.
 DENSITIES = [[[0.3, 0.1, -0.2, 0.25, 0.4]], [[0.2, 0.1, -0.2, 0.05, 0.3], [0.05, -0.03, 0.02, 0.06, 0.04]]]
