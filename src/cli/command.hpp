@@ -13,6 +13,10 @@
 #include "report/console.hpp"
 #include "report/result.hpp"
 
+namespace assay::report {
+class Recorder;
+}  // namespace assay::report
+
 namespace assay::cli {
 
 struct Context {
@@ -21,6 +25,12 @@ struct Context {
   report::Result& result;
   const Config* config = nullptr;  ///< All sections of --config.
   std::string json_path{};         ///< Where the result goes, if that is known before prepare().
+  report::Recorder* recorder = nullptr;
+
+  /// In run(): rewrites the JSON result and the page with what `result` holds, marked as still running. Not collective,
+  /// cheap however often it is called, and does nothing on ranks other than 0. From then on the files are also
+  /// rewritten every few seconds, as they are from the start if there is a page.
+  void save() const;
 
   /// On standard error, and in the result.
   void warn(const std::string& warning) const {
@@ -52,6 +62,9 @@ class Command {
 
   /// After prepare(): where the result goes if there is no --json.
   [[nodiscard]] virtual std::string default_json_path() const { return {}; }
+
+  /// After prepare(): where the page goes if there is no --html.
+  [[nodiscard]] virtual std::string default_page_path() const { return {}; }
 };
 
 struct CommandEntry {

@@ -12,6 +12,7 @@
 #include "cli/settings.hpp"
 #include "kernels/api/activity.hpp"
 #include "kernels/api/error.hpp"
+#include "report/recorder.hpp"
 
 namespace assay::cli {
 namespace {
@@ -169,15 +170,16 @@ class Program {
       report::require_writable(path);
     });
     json_path_ = path;
+    recorder_.set_paths(json_path_, {});
     world_->control().on_failure([this](const cluster::Failure& failure) { save_after(failure); });
   }
 
   /// A mistake in the input leaves an earlier result as it is.
-  void save_after(const cluster::Failure& failure) const {
-    if (failure.exit_code == kExitInputError) return;
+  void save_after(const cluster::Failure& failure) {
+    if (failure.exit_code == kExitInputError && !recorder_.has_saved()) return;
     try {
       const bool stopped = failure.exit_code == kExitInterrupted;
-      result_.write(json_path_, stopped ? report::Status::kInterrupted : report::Status::kFailed, failure.message);
+      recorder_.finish(stopped ? report::Status::kInterrupted : report::Status::kFailed, failure.message);
     } catch (const RunError& error) {
       report::Console(true, false).warn(error.what());
     }
@@ -189,8 +191,12 @@ class Program {
     const CommandEntry& entry = invocation_->entry;
     Command& command = *invocation_->command;
     const report::Console console(world_->is_root(), common.quiet);
-    Context context{
-        .world = *world_, .console = console, .result = result_, .config = &config, .json_path = common.json_path};
+    Context context{.world = *world_,
+                    .console = console,
+                    .result = result_,
+                    .config = &config,
+                    .json_path = common.json_path,
+                    .recorder = &recorder_};
 
     world_->control().set_timeout(common.timeout_seconds);
     result_.set_command(entry.name);
@@ -203,11 +209,13 @@ class Program {
     world_->control().set_phase(fmt::format("{}: checking the input", entry.name));
     command.prepare(context);
     choose_json_path(command.default_json_path());
+    recorder_.set_paths(json_path_, command.default_page_path());
+    if (world_->is_root()) recorder_.start();
 
     const report::Status status = run_command(entry.name, command, context);
     world_->control().set_stoppable(true);  // Nothing is left to stop.
     world_->control().set_phase("writing the result");
-    if (!json_path_.empty()) world_->on_root([&] { result_.write(json_path_, status); });
+    if (!json_path_.empty()) world_->on_root([&] { recorder_.finish(status); });
     if (status == report::Status::kInterrupted) return kExitInterrupted;
     return status == report::Status::kPassed ? kExitPassed : kExitFailedCheck;
   }
@@ -215,12 +223,17 @@ class Program {
   std::vector<std::string> words_;
   std::string bad_arguments_;
   report::Result result_;
+  report::Recorder recorder_{result_};
   std::string json_path_;
   std::unique_ptr<Invocation> invocation_;
   std::unique_ptr<cluster::World> world_;
 };
 
 }  // namespace
+
+void Context::save() const {
+  if (recorder != nullptr) recorder->save();
+}
 
 report::Status run_command(const std::string& name, Command& command, Context& context) {
   context.world.control().set_stoppable(false);

@@ -1,23 +1,15 @@
 #include "report/result.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <chrono>
 #include <ctime>
-#include <filesystem>
-#include <fstream>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "kernels/api/error.hpp"
-
 namespace assay::report {
 namespace {
-
-namespace fs = std::filesystem;
 
 constexpr std::array kStatusNames = {"passed", "failed", "interrupted"};
 
@@ -54,17 +46,6 @@ Json to_json(const cluster::RankInfo& rank) {
   return row;
 }
 
-/// A pipe, a device or a link such as /dev/stdout is written through; anything else is replaced in one step.
-fs::path draft_path(const std::string& path) {
-  std::error_code ignored;
-  const fs::file_status status = fs::symlink_status(path, ignored);
-  return fs::exists(status) && !fs::is_regular_file(status) ? path : fmt::format("{}.{}.tmp", path, getpid());
-}
-
-std::string cannot_write(const std::string& path, int error) {
-  return fmt::format("cannot write {}: {}", path, std::generic_category().message(error));
-}
-
 }  // namespace
 
 const char* status_name(Status status) { return kStatusNames.at(static_cast<std::size_t>(status)); }
@@ -75,6 +56,17 @@ struct Result::State {
   Json json = {
       {"format", "assay-result"}, {"format_version", 1}, {"version", version()},  {"command", ""}, {"status", ""},
       {"started", utc_now()},     {"seconds", 0.0},      {"ranks", Json::array()}};
+
+  /// With `key` for this once, unless its value is null.
+  std::string text(Status status, const char* key, Json value) {
+    const std::scoped_lock lock(mutex);
+    json["status"] = status_name(status);
+    json["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    if (!value.is_null()) json[key] = std::move(value);
+    std::string dumped = json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+    json.erase(key);
+    return dumped;
+  }
 };
 
 Result::Result() : state_(std::make_unique<State>()) {}
@@ -101,31 +93,12 @@ void Result::append(const std::string& key, Json row) {
   state_->json[key].push_back(std::move(row));
 }
 
-void Result::write(const std::string& path, Status status, const std::string& error) const {
-  const std::scoped_lock lock(state_->mutex);
-  Json& json = state_->json;
-  json["status"] = status_name(status);
-  json["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - state_->began).count();
-  if (!error.empty()) json["error"] = error;
-
-  const fs::path draft = draft_path(path);
-  std::ofstream file(draft);
-  file << json.dump(1, ' ', false, Json::error_handler_t::replace) << '\n';
-  file.close();
-  if (file && (draft == path || std::rename(draft.c_str(), path.c_str()) == 0)) return;
-  const int reason = errno;
-  if (draft != path) unlink(draft.c_str());
-  throw RunError(cannot_write(path, reason));
+std::string Result::final_text(Status status, const std::string& error) const {
+  return state_->text(status, "error", error.empty() ? Json() : Json(error));
 }
 
-void require_writable(const std::string& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) throw InputError(cannot_write(path, EISDIR));
-  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) throw InputError(cannot_write(path, errno));
-  const fs::path draft = draft_path(path);
-  if (draft == path) return;
-  if (!std::ofstream(draft)) throw InputError(cannot_write(path, errno));
-  fs::remove(draft, ignored);
+std::string Result::running_text(double next_seconds) const {
+  return state_->text(Status::kInterrupted, "running", {{"saved", utc_now()}, {"next_seconds", next_seconds}});
 }
 
 const char* version() { return ASSAY_VERSION; }

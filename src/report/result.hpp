@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cluster/placement.hpp"
+#include "report/output_file.hpp"
 
 namespace assay::report {
 
@@ -38,16 +39,16 @@ class Result {
   /// Adds a row to the list result[key].
   void append(const std::string& key, Json row);
 
-  /// Replaces the file in one step. `error` is recorded unless empty. Throws RunError.
-  void write(const std::string& path, Status status, const std::string& error = {}) const;
+  /// The JSON of a run that has ended. `error` is recorded unless empty.
+  [[nodiscard]] std::string final_text(Status status, const std::string& error = {}) const;
+
+  /// The JSON of a run that goes on, and that saves again within `next_seconds`.
+  [[nodiscard]] std::string running_text(double next_seconds) const;
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
-
-/// Throws InputError unless a file can be written at `path`. Leaves an existing one as it is.
-void require_writable(const std::string& path);
 
 /// The program's version, such as "0.1.0".
 const char* version();

@@ -1,0 +1,88 @@
+#include "report/recorder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "report/console.hpp"
+#include "report/output_file.hpp"
+
+namespace assay::report {
+namespace {
+
+constexpr std::chrono::steady_clock::duration kHeartbeat = std::chrono::seconds(10);
+constexpr int kPausePerWrite = 50;
+
+}  // namespace
+
+Recorder::~Recorder() {
+  {
+    const std::scoped_lock lock(mutex_);
+    running_ = false;
+  }
+  changed_.notify_all();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Recorder::set_paths(std::string json_path, std::string page_path) {
+  const std::scoped_lock lock(mutex_);
+  json_path_ = std::move(json_path);
+  page_path_ = std::move(page_path);
+}
+
+void Recorder::start() {
+  const std::scoped_lock lock(mutex_);
+  if (json_path_.empty() && page_path_.empty()) return;
+  running_ = true;
+  if (!page_path_.empty()) write_unfinished();
+  thread_ = std::thread([this] { keep_saving(); });
+}
+
+void Recorder::save() {
+  const std::scoped_lock lock(mutex_);
+  if (!running_) return;
+  save_pending_ = true;
+  if (Clock::now() >= saved_at_ + least_pause_) write_unfinished();
+  changed_.notify_all();
+}
+
+bool Recorder::has_saved() const {
+  const std::scoped_lock lock(mutex_);
+  return has_saved_;
+}
+
+void Recorder::finish(Status status, const std::string& error) {
+  const std::scoped_lock lock(mutex_);
+  running_ = false;
+  if (!json_path_.empty()) replace_file(json_path_, result_.final_text(status, error));
+}
+
+void Recorder::keep_saving() {
+  std::unique_lock lock(mutex_);
+  while (running_) {
+    const Clock::time_point due = saved_at_ + (save_pending_ ? least_pause_ : std::max(least_pause_, kHeartbeat));
+    if (!has_saved_) {
+      changed_.wait(lock);
+    } else if (Clock::now() < due) {
+      changed_.wait_until(lock, due);
+    } else {
+      write_unfinished();
+    }
+  }
+}
+
+void Recorder::write_unfinished() {
+  const Clock::time_point began = Clock::now();
+  try {
+    const std::string text =
+        result_.running_text(std::chrono::duration<double>(std::max(least_pause_, kHeartbeat)).count());
+    if (!json_path_.empty() && !is_written_through(json_path_)) replace_file(json_path_, text);
+  } catch (const std::exception& error) {
+    if (!std::exchange(has_warned_, true)) Console(true, false).warn(error.what());
+  }
+  has_saved_ = true;
+  save_pending_ = false;
+  saved_at_ = Clock::now();
+  least_pause_ = kPausePerWrite * (saved_at_ - began);
+}
+
+}  // namespace assay::report
