@@ -10,7 +10,8 @@ constexpr int kThreads = kWarps * kWarp;
 /// kPoints points at a time: 64 where a thread block may have 170 KB of shared memory, and otherwise 32.
 template <int kPoints>
 struct PotentialStorage {
-  static constexpr int kStride = kPoints + 8;  ///< Two rows of a fragment then lie in different banks.
+  /// With 64 points, two rows of a fragment then lie in different banks. With 32 there is no room for that.
+  static constexpr int kStride = kPoints + kPoints / 8;
 
   double values[kChunkFunctions][kStride];
   double weighted[kChunkFunctions][kStride];
@@ -29,6 +30,10 @@ struct PotentialStorage {
     }
   }
 };
+
+/// What a thread block may have on Volta. Ada and the smaller Ampere cards allow 3 KiB more.
+constexpr std::size_t kLeastSharedMemory = std::size_t{96} << 10;
+static_assert(sizeof(PotentialStorage<32>) <= kLeastSharedMemory);
 
 /// A warp's part of a 128 x 128 product: every fourth fragment both ways, so that short chunks still load all warps.
 class ChunkProduct {
@@ -163,11 +168,15 @@ __global__ void __launch_bounds__(kThreads, 1) potential_kernel(const GridPass* 
 }
 
 std::size_t most_shared_memory() {
+#ifdef ASSAY_AS_VOLTA  // For testing the older cards' kernels on a newer one.
+  return kLeastSharedMemory;
+#else
   int device = 0;
   int bytes = 0;
   check(cudaGetDevice(&device), "cudaGetDevice");
   check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device), "cudaDeviceGetAttribute");
   return bytes;
+#endif
 }
 
 }  // namespace

@@ -53,7 +53,7 @@ __device__ __forceinline__ void mma(double (&c)[4], double2 a_top, double2 a_bot
   asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+d"(c[0]), "+d"(c[1]), "+d"(c[2]), "+d"(c[3])
       : "d"(a_top.x), "d"(a_bottom.x), "d"(a_top.y), "d"(a_bottom.y), "d"(b.x), "d"(b.y));
-#else
+#elif __CUDA_ARCH__ >= 800
   const auto quarter = [](double& left, double& right, double a, double b_value) {
     asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
         : "+d"(left), "+d"(right)
@@ -63,6 +63,25 @@ __device__ __forceinline__ void mma(double (&c)[4], double2 a_top, double2 a_bot
   quarter(c[2], c[3], a_bottom.x, b.x);
   quarter(c[0], c[1], a_top.y, b.y);
   quarter(c[2], c[3], a_bottom.y, b.y);
+#else
+  // Before Ampere there are no FP64 tensor cores: each lane fetches its two rows and two columns from their holders.
+  const auto of_lane = [](double2 own, int lane) {
+    return double2{__shfl_sync(~0U, own.x, lane), __shfl_sync(~0U, own.y, lane)};
+  };
+  const auto add = [](double& sum, double2 row, double2 column) {
+    sum = fma(row.y, column.y, fma(row.x, column.x, sum));
+  };
+#pragma unroll 1
+  for (int t = 0; t < 4; ++t) {
+    const double2 top = of_lane(a_top, lane_index() / 4 * 4 + t);
+    const double2 bottom = of_lane(a_bottom, lane_index() / 4 * 4 + t);
+    const double2 left = of_lane(b, lane_index() % 4 * 8 + t);
+    const double2 right = of_lane(b, lane_index() % 4 * 8 + 4 + t);
+    add(c[0], top, left);
+    add(c[1], top, right);
+    add(c[2], bottom, left);
+    add(c[3], bottom, right);
+  }
 #endif
 }
 
