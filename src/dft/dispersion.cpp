@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "dft/shared_library.hpp"
+#include "kernels/api/shared_library.hpp"
 
 #ifdef ASSAY_DFTD3_LIBRARY
 #include <s-dftd3.h>

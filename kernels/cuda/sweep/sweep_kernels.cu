@@ -4,6 +4,7 @@
 #include <exception>
 
 #include "kernels/cuda/check.hpp"
+#include "kernels/cuda/graph.hpp"
 #include "kernels/math/sweep_pattern.hpp"
 
 namespace assay::kernels::cuda {
@@ -66,17 +67,7 @@ class CudaSweepKernels final : public SweepKernels {
   }
 
   std::function<void()> capture(const std::function<void()>& enqueue, Stream& stream) override {
-    // Thread-local, so that NCCL's own threads stay free to call CUDA.
-    check(cudaStreamBeginCapture(native(stream), cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
-    enqueue();
-    cudaGraph_t graph = nullptr;
-    check(cudaStreamEndCapture(native(stream), &graph), "cudaStreamEndCapture");
-    const std::shared_ptr<CUgraph_st> owned_graph(graph, cudaGraphDestroy);
-    cudaGraphExec_t executable = nullptr;
-    check(cudaGraphInstantiate(&executable, graph), "cudaGraphInstantiate");
-    const std::shared_ptr<CUgraphExec_st> owned(executable, cudaGraphExecDestroy);
-    check(cudaGraphUpload(executable, native(stream)), "cudaGraphUpload");
-    return [owned, queue = native(stream)] { check(cudaGraphLaunch(owned.get(), queue), "cudaGraphLaunch"); };
+    return capture_graph(enqueue, stream);
   }
 
  private:

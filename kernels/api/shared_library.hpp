@@ -8,7 +8,7 @@
 
 #include "kernels/api/error.hpp"
 
-namespace assay::dft {
+namespace assay {
 
 /// Stays open until the program ends.
 class SharedLibrary {
@@ -33,7 +33,7 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace assay::dft
+}  // namespace assay
 
 /// The function `name` of a library, with the type that its header declares.
 #define ASSAY_SYMBOL(library, name) (library).find<decltype(name)>(#name)
