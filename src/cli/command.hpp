@@ -60,6 +60,9 @@ class Command {
     return {};
   }
 
+  /// If true, a rank whose GPU cannot be opened goes on, with World::device_error() set.
+  [[nodiscard]] virtual bool outlives_device_errors() const { return false; }
+
   /// After prepare(): where the result goes if there is no --json.
   [[nodiscard]] virtual std::string default_json_path() const { return {}; }
 

@@ -202,7 +202,8 @@ class Program {
     result_.set_command(entry.name);
     choose_json_path(common.json_path);
     for (const std::string& warning :
-         world_->place(entry.uses_device ? common.device : cluster::parse_device_choice("cpu"))) {
+         world_->place(entry.uses_device ? common.device : cluster::parse_device_choice("cpu"),
+                       command.outlives_device_errors())) {
       context.warn(warning);
     }
     result_.set_ranks(world_->ranks());

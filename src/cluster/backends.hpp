@@ -25,7 +25,7 @@ std::string nccl_version();
 /// any thread: it reads NCCL's flags and does not call CUDA.
 std::string nccl_background_error();
 
-/// Ends the kernels of all communicators, before the process exits. May block, so call it from a spare thread.
+/// Ends the kernels of all communicators, whose later calls throw. May block, so call it from a spare thread.
 void abort_nccl();
 
 }  // namespace assay::cluster

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "cluster/backends.hpp"
+#include "cluster/party.hpp"
 #include "kernels/api/activity.hpp"
 #include "kernels/api/error.hpp"
 
@@ -320,7 +321,7 @@ void Control::Thread::watch() {
 
 // After a network failure NCCL's kernels spin for ever, so the main thread cannot report it.
 void Control::Thread::watch_nccl() {
-  if (nccl_failed_ || !kernels::activity().queues_collectives) return;
+  if (nccl_failed_ || !kernels::activity().queues_collectives || Party::is_attempting()) return;
   std::string error = nccl_background_error();
   nccl_failed_ = !error.empty();
   if (nccl_failed_) post({.kind = Kind::kFailure, .first = kExitRunError, .text = std::move(error)});

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <nccl.h>
 
+#include <atomic>
 #include <exception>
 #include <map>
 #include <mutex>
@@ -89,8 +90,11 @@ class Registry {
     const std::scoped_lock lock(mutex_);
     return comms_.erase(comm) > 0;
   }
+  /// Aborting a communicator frees it, so a later one may get its address.
+  [[nodiscard]] int aborts() const { return aborts_; }
   std::set<ncclComm_t> take_all() {
     const std::scoped_lock lock(mutex_);
+    ++aborts_;
     return std::exchange(comms_, {});
   }
   ncclResult_t background_status() {
@@ -106,6 +110,7 @@ class Registry {
  private:
   std::mutex mutex_;
   std::set<ncclComm_t> comms_;
+  std::atomic<int> aborts_{0};
 };
 
 class NcclCollectives final : public Collectives {
@@ -117,7 +122,7 @@ class NcclCollectives final : public Collectives {
   }
   ~NcclCollectives() override {
     // After an error the other ranks may never finish their part; the communicator is aborted with the job.
-    if (std::uncaught_exceptions() > 0 || !Registry::instance().take(comm_)) return;
+    if (std::uncaught_exceptions() > 0 || is_aborted() || !Registry::instance().take(comm_)) return;
     const Waiting waiting("NCCL's shutdown", Waiting::For::kRanks);
     ncclCommDestroy(comm_);
   }
@@ -128,6 +133,7 @@ class NcclCollectives final : public Collectives {
   [[nodiscard]] int size() const override { return size_; }
 
   std::unique_ptr<Collectives> split(int color, int key) override {
+    require_alive();
     ncclComm_t part = nullptr;
     call("a split into groups",
          [&] { return ncclCommSplit(comm_, color < 0 ? NCCL_SPLIT_NOCOLOR : color, key, &part, nullptr); });
@@ -162,6 +168,7 @@ class NcclCollectives final : public Collectives {
   }
 
   void exchange(std::span<const Send> sends, std::span<const Receive> receives, Stream& stream) override {
+    require_alive();
     begin_group();
     for (const Send& out : sends) {
       if (out.bytes > 0) check(ncclSend(out.data, out.bytes, ncclUint8, out.peer, comm_, native(stream)), "a send");
@@ -169,11 +176,11 @@ class NcclCollectives final : public Collectives {
     for (const Receive& in : receives) {
       if (in.bytes > 0) check(ncclRecv(in.data, in.bytes, ncclUint8, in.peer, comm_, native(stream)), "a receive");
     }
-    queue("send/receive", ncclGroupEnd);
+    launch("send/receive", ncclGroupEnd);
   }
 
   void begin_group() override { check(ncclGroupStart(), "ncclGroupStart"); }
-  void end_group() override { queue("a group of collectives", ncclGroupEnd); }
+  void end_group() override { launch("a group of collectives", ncclGroupEnd); }
 
   std::shared_ptr<void> allocate_registered(std::int64_t bytes) override {
     void* data = nullptr;
@@ -188,8 +195,20 @@ class NcclCollectives final : public Collectives {
   }
 
  private:
+  [[nodiscard]] bool is_aborted() const { return Registry::instance().aborts() != aborts_before_; }
+
+  void require_alive() const {
+    if (is_aborted()) throw RunError("NCCL's communicators were aborted after a rank's failure");
+  }
+
   template <typename Call>
   void queue(const char* what, Call nccl_call) {
+    require_alive();
+    launch(what, nccl_call);
+  }
+
+  template <typename Call>
+  void launch(const char* what, Call nccl_call) {
     kernels::activity().queues_collectives.store(true, std::memory_order_relaxed);
     call(what, nccl_call);
   }
@@ -220,6 +239,7 @@ class NcclCollectives final : public Collectives {
   }
 
   ncclComm_t comm_;
+  int aborts_before_ = Registry::instance().aborts();
   int rank_ = 0;
   int size_ = 1;
   std::map<DataType, ncclRedOp_t> mul_sums_;  // Freed with the communicator.

@@ -35,7 +35,7 @@ RankInfo locate(const HostGroup& world) {
 void let_nccl_share_cards(const std::vector<RankInfo>& ranks, const RankInfo& own) {
   std::map<std::string, int> users;
   for (const RankInfo& rank : ranks) {
-    if (rank.node == own.node) ++users[rank.device.pci_bus_id];
+    if (rank.node == own.node && rank.device.backend == device::Backend::kCuda) ++users[rank.device.pci_bus_id];
   }
   if (std::ranges::all_of(users, [](const auto& card) { return card.second == 1; })) return;
   setenv("NCCL_HOSTID", fmt::format("{}-rank-{}", own.host, own.rank).c_str(), 1);
@@ -49,13 +49,21 @@ void let_nccl_share_cards(const std::vector<RankInfo>& ranks, const RankInfo& ow
 World::World(double timeout_seconds)
     : runtime_(std::make_unique<MpiRuntime>(timeout_seconds)),
       group_(runtime_->started() ? HostGroup::of_all_ranks() : std::make_unique<HostGroup>(MPI_COMM_NULL)),
-      control_(std::make_unique<Control>(*group_)) {
+      control_(std::make_shared<Control>(*group_)) {
   control_->set_timeout(timeout_seconds);
   runtime_->hand_over_to_watchdog();
   exchange_ranks(locate(*group_));
 }
 
+World::World(const World& whole, std::unique_ptr<HostGroup> part)
+    : group_(std::move(part)), control_(whole.control_), device_(whole.device_), choice_(whole.choice_) {
+  RankInfo own = whole.ranks_[whole.rank()];
+  own.rank = rank();
+  exchange_ranks(own);
+}
+
 World::~World() {
+  if (!runtime_) return;
   control_->set_phase("finishing");
   try {
     collectives_.reset();
@@ -78,33 +86,40 @@ void World::exchange_ranks(const RankInfo& own) {
     rank.node = node_numbers.try_emplace(rank.node, node_numbers.size()).first->second;
     names.push_back(describe(rank));
   }
-  control_->set_placement(std::move(names), own.device.backend == device::Backend::kCpu);
+  if (runtime_) control_->set_placement(std::move(names), own.device.backend == device::Backend::kCpu);
 }
 
-void World::open_device(const DeviceChoice& choice, RankInfo& own, std::vector<std::string>& warnings) {
+void World::open_device(bool outlive_errors, RankInfo& own, std::vector<std::string>& warnings) {
   const device::CudaSupport cuda =
-      choice.kind == DeviceChoice::Kind::kCpu ? device::CudaSupport{} : device::probe_cuda();
+      choice_.kind == DeviceChoice::Kind::kCpu ? device::CudaSupport{} : device::probe_cuda();
   // A node that has lost its GPUs must not quietly join in on its CPU.
-  const bool use_gpus = sum(cuda.devices) > 0 || choice.kind == DeviceChoice::Kind::kCuda;
+  const bool use_gpus = sum(cuda.devices) > 0 || choice_.kind == DeviceChoice::Kind::kCuda;
   if (!use_gpus) {
-    if (choice.kind == DeviceChoice::Kind::kAuto) warnings.push_back("running on the CPU: " + cuda.why_none);
+    if (choice_.kind == DeviceChoice::Kind::kAuto) warnings.push_back("running on the CPU: " + cuda.why_none);
     device_ = device::open_cpu();
     return;
   }
   together([&] {
-    if (cuda.devices == 0) throw RunError("no GPU can be used: " + cuda.why_none);
-    own.visible_gpus = cuda.devices;
-    own.nccl_version = nccl_version();
-    device_ = device::open_cuda(choose_gpu(choice, own.local_rank, cuda.devices));
+    try {
+      if (cuda.devices == 0) throw RunError("no GPU can be used: " + cuda.why_none);
+      own.visible_gpus = cuda.devices;
+      own.nccl_version = nccl_version();
+      device_ = device::open_cuda(choose_gpu(choice_, own.local_rank, cuda.devices));
+    } catch (const RunError& error) {
+      if (!outlive_errors) throw;
+      device_error_ = error.what();
+      device_ = device::open_cpu();
+    }
   });
 }
 
-std::vector<std::string> World::place(const DeviceChoice& choice) {
+std::vector<std::string> World::place(const DeviceChoice& choice, bool outlive_device_errors) {
+  choice_ = choice;
   control_->set_phase("opening the device");
   std::vector<std::string> warnings;
   if (std::string warning = runtime_->launch_warning(); !warning.empty()) warnings.push_back(std::move(warning));
   RankInfo own = ranks_[rank()];
-  open_device(choice, own, warnings);
+  open_device(outlive_device_errors, own, warnings);
   own.device = device_->properties();
   own.threads = device::limit_host_threads(fair_thread_count(ranks_, own));
   exchange_ranks(own);

@@ -35,7 +35,10 @@ class World {
   [[nodiscard]] Control& control() { return *control_; }
 
   /// Collective. Gives each rank its device and its share of memory and cores. Returns warnings for the user.
-  std::vector<std::string> place(const DeviceChoice& choice);
+  /// With `outlive_device_errors`, a rank whose GPU cannot be opened gets the CPU and a device_error().
+  std::vector<std::string> place(const DeviceChoice& choice, bool outlive_device_errors = false);
+  [[nodiscard]] const DeviceChoice& device_choice() const { return choice_; }
+  [[nodiscard]] const std::string& device_error() const { return device_error_; }
 
   /// After place(): this rank's device, and the placement of every rank.
   [[nodiscard]] device::Device& device() { return *device_; }
@@ -93,6 +96,9 @@ class World {
   void on_root(const std::function<void()>& work);
 
  private:
+  friend class Party;
+  World(const World& whole, std::unique_ptr<HostGroup> part);
+
   template <typename T>
   static std::string to_bytes(const std::vector<T>& values) {
     static_assert(std::is_trivially_copyable_v<T>);
@@ -107,12 +113,14 @@ class World {
   }
 
   void exchange_ranks(const RankInfo& own);
-  void open_device(const DeviceChoice& choice, RankInfo& own, std::vector<std::string>& warnings);
+  void open_device(bool outlive_errors, RankInfo& own, std::vector<std::string>& warnings);
 
-  std::unique_ptr<MpiRuntime> runtime_;
+  std::unique_ptr<MpiRuntime> runtime_;  ///< Null in a party.
   std::unique_ptr<HostGroup> group_;
-  std::unique_ptr<Control> control_;
-  std::unique_ptr<device::Device> device_;
+  std::shared_ptr<Control> control_;
+  std::shared_ptr<device::Device> device_;
+  DeviceChoice choice_;
+  std::string device_error_;
   std::vector<RankInfo> ranks_;
   std::unique_ptr<Collectives> collectives_;
 };

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <thread>
 
+#include "cluster/party.hpp"
 #include "cluster/work_queue.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
@@ -115,6 +116,26 @@ TEST(World, OneRanksRefusalReachesAll) {
     });
   });
   EXPECT_TRUE(text.starts_with("rank 1 (host ") && text.ends_with("no such file")) << text;
+}
+
+TEST(Party, OneRanksErrorEndsItsPartysWorkAndNoOther) {
+  if (test::ran_on_ranks({.ranks = 4})) return;
+  World& world = test::world();
+  const auto party = Party::join(world, world.rank() == 0 ? 0 : 1);
+  EXPECT_EQ(party->members(), world.rank() == 0 ? std::vector{0} : (std::vector{1, 2, 3}));
+  std::string outcome = "finished";
+  try {
+    party->attempt([&] {
+      EXPECT_EQ(party->world().sum(1), party->world().size());
+      if (world.rank() == 2) throw RunError("its own");
+      static_cast<void>(party->world().all_gather("text"));
+    });
+  } catch (const Abandoned&) {
+    outcome = "abandoned";
+  } catch (const RunError& error) {
+    outcome = error.what();
+  }
+  EXPECT_EQ(world.all_gather(outcome), (std::vector<std::string>{"finished", "abandoned", "its own", "abandoned"}));
 }
 
 TEST(World, ASingleRankHasAQueueToo) {
