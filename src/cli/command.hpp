@@ -48,6 +48,9 @@ class Command {
   /// Binds the command's own options to its members.
   virtual void declare(Options& options) = 0;
 
+  /// Collective, before any option is set. Options from a file that `given` names, such as a plan; they yield to it.
+  virtual Settings read_own_settings(const std::vector<Settings>& /*given*/, cluster::World& /*world*/) { return {}; }
+
   /// Checks options and inputs. `assay run` prepares all its steps before it runs the first, so hold no device memory.
   virtual void prepare(Context& /*context*/) {}
 
@@ -55,7 +58,7 @@ class Command {
   virtual report::Status run(Context& context) = 0;
 
   /// Collective. The arguments of this command as a step of `assay run`, whose files go to the existing `folder`. They
-  /// yield to the command's section of --config. On the CPU backend the step should take seconds.
+  /// yield to the plan and to --config. On the CPU backend the step should take seconds.
   virtual std::vector<std::string> default_step(Context& /*context*/, const std::filesystem::path& /*folder*/) {
     return {};
   }

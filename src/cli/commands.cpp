@@ -14,7 +14,7 @@ std::unique_ptr<Command> make_convert_command();
 
 std::span<const CommandEntry> commands() {
   static constexpr auto kCommands = std::to_array<CommandEntry>({
-      {"run", "", "Run info, hpl, nccl and dft in one launch, and leave one result", make_run_command, true},
+      {"run", "[PLAN.ini]", "Run a plan's steps, or else info, hpl, nccl and dft, and leave one result", make_run_command, true},
       {"info", "", "Show the ranks, their devices and how they are connected", make_info_command, true},
       {"nccl", "[COLLECTIVE...]", "Sweep collectives as nccl-tests does, or find the slow node, GPU or link",
        make_nccl_command, true},

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
-#include <fstream>
 
 #include "chem/text.hpp"
 #include "cli/common_options.hpp"
@@ -46,17 +44,6 @@ std::vector<std::string> command_words(std::vector<std::string> arguments) {
   }
   if (arguments.size() == 2 && arguments[0] == "help") return {arguments[1], "--help"};
   return arguments;
-}
-
-std::string read_config_file(const std::string& path) {
-  constexpr std::streamsize kMostBytes = 1 << 20;
-  std::string text(kMostBytes + 1, '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (file) file.read(text.data(), std::ssize(text));
-  if (file.good()) throw InputError(path + " is larger than 1 MiB, so it is no --config file");
-  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
-  text.resize(file.gcount());
-  return text;
 }
 
 void refuse_to_overwrite(const std::string& json_path, const std::vector<Settings>& layers) {
@@ -154,12 +141,14 @@ class Program {
     Config config;
     if (const std::string path = invocation_->common.config_path; !path.empty()) {
       std::string text;
-      world_->on_root([&] { text = read_config_file(path); });
+      world_->on_root([&] { text = read_ini_file(path); });
       world_->broadcast(text);
       config = parse_config(text, path, command_names());
       invocation_->layers.insert(invocation_->layers.begin(), {config[""], config[invocation_->entry.name]});
     }
-    apply_settings(invocation_->options, invocation_->layers);
+    std::vector<Settings>& layers = invocation_->layers;
+    layers.insert(layers.begin(), invocation_->command->read_own_settings(layers, *world_));
+    apply_settings(invocation_->options, layers);
     return config;
   }
 

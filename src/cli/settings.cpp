@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
+#include <cerrno>
+#include <fstream>
 #include <sstream>
 #include <utility>
 
@@ -29,13 +31,18 @@ std::string short_name(const Option& option) {
   return comma == std::string::npos ? "" : option.names.substr(comma + 1);
 }
 
-std::string unknown_option(const Options& options, const std::string& word, const std::string& prefix) {
+std::vector<std::string> shown_names(const Options& options, const std::string& prefix) {
   std::vector<std::string> names;
   for (const Option& option : options.all()) {
     if (!option.help.empty()) names.push_back(prefix + long_name(option));
   }
-  if (prefix.empty() && !options.positional_name().empty()) names.push_back(options.positional_name());
-  return "unknown option " + chem::excerpt(word) + suggestion(word, names);
+  return names;
+}
+
+const std::string* nearest(const std::string& word, const std::vector<std::string>& candidates) {
+  const auto found = std::ranges::min_element(
+      candidates, {}, [&](const std::string& candidate) { return chem::edit_distance(word, candidate); });
+  return found == candidates.end() ? nullptr : &*found;
 }
 
 std::vector<po::option> tokenize(const Options& options, std::vector<std::string> arguments) {
@@ -69,13 +76,16 @@ std::string_view bare_value(std::string_view text) {
       text.substr(0, std::min({text.find(" #"), text.find("\t#"), text.find(" ;"), text.find("\t;")})));
 }
 
-std::string read_section_name(std::string_view line, const std::string& place,
-                              const std::vector<std::string>& sections) {
+Section read_heading(std::string_view line, const std::string& place, const std::vector<std::string>& commands) {
   line = bare_value(line);
   if (!line.ends_with(']')) throw InputError(fmt::format("{}: {} lacks its closing ]", place, chem::excerpt(line)));
-  std::string name = chem::lower_case(chem::trimmed(line.substr(1, line.size() - 2)));
-  if (std::ranges::find(sections, name) != sections.end()) return name;
-  throw InputError(fmt::format("{}: there is no command {}{}", place, chem::excerpt(name), suggestion(name, sections)));
+  const std::string words = chem::lower_case(chem::trimmed(line.substr(1, line.size() - 2)));
+  const std::string name = words.substr(0, words.find_first_of(" \t"));
+  if (std::ranges::find(commands, name) == commands.end()) {
+    throw InputError(
+        fmt::format("{}: there is no command {}{}", place, chem::excerpt(name), suggestion(name, commands)));
+  }
+  return {name, std::string(chem::trimmed(std::string_view(words).substr(name.size()))), place, {}};
 }
 
 Setting read_setting(std::string_view line, const std::string& place) {
@@ -113,16 +123,29 @@ const Option* find_option(const Options& options, const std::string& name) {
 }
 
 std::string suggestion(const std::string& word, const std::vector<std::string>& candidates) {
-  const auto distance = [&](const std::string& candidate) { return chem::edit_distance(word, candidate); };
-  const auto nearest = std::ranges::min_element(candidates, {}, distance);
-  if (nearest == candidates.end() || distance(*nearest) > std::min<std::size_t>(2, word.size() / 2)) return {};
-  return fmt::format("; did you mean '{}'?", *nearest);
+  const std::string* best = nearest(word, candidates);
+  if (best == nullptr || chem::edit_distance(word, *best) > std::min<std::size_t>(2, word.size() / 2)) return {};
+  return fmt::format("; did you mean '{}'?", *best);
+}
+
+std::string read_ini_file(const std::string& path) {
+  constexpr std::streamsize kMostBytes = 1 << 20;
+  std::string text(kMostBytes + 1, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (file) file.read(text.data(), std::ssize(text));
+  if (file.good()) throw InputError(path + " is larger than 1 MiB, so it is no INI file");
+  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  text.resize(file.gcount());
+  return text;
 }
 
 Settings parse_arguments(const Options& options, const std::vector<std::string>& arguments) {
   Settings settings;
   for (const po::option& token : tokenize(options, arguments)) {
-    if (token.unregistered) throw InputError(unknown_option(options, token.original_tokens.front(), "--"));
+    if (token.unregistered) {
+      const std::string& word = token.original_tokens.front();
+      throw InputError("unknown option " + chem::excerpt(word) + suggestion(word, shown_names(options, "--")));
+    }
     const std::string value = token.value.empty() ? "true" : token.value.front();
     const bool is_word = token.string_key.empty();
     if (is_word && options.positional_target() == nullptr)
@@ -135,39 +158,68 @@ Settings parse_arguments(const Options& options, const std::vector<std::string>&
   return settings;
 }
 
-Config parse_config(std::string_view text, const std::string& file_name, const std::vector<std::string>& sections) {
+std::vector<Section> parse_sections(std::string_view text, const std::string& file_name,
+                                    const std::vector<std::string>& commands) {
   if (text.find('\0') != std::string_view::npos) throw InputError(file_name + " is not UTF-8 text");
-  Config config;
-  std::string section;
+  std::vector<Section> sections(1);
   text = chem::without_byte_order_mark(text);
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = chem::trimmed(chem::take_line(text));
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;
     const std::string place = fmt::format("{}, line {}", file_name, number);
     if (line[0] == '[') {
-      section = read_section_name(line, place, sections);
+      sections.push_back(read_heading(line, place, commands));
     } else {
-      config[section].push_back(read_setting(line, place));
+      sections.back().settings.push_back(read_setting(line, place));
     }
   }
+  return sections;
+}
+
+Config parse_config(std::string_view text, const std::string& file_name, const std::vector<std::string>& sections) {
+  Config config;
+  for (const Section& section : parse_sections(text, file_name, sections)) {
+    if (!section.label.empty()) {
+      throw InputError(
+          fmt::format("{}: only a plan's sections have labels; run it with `assay run {}`", section.place, file_name));
+    }
+    std::ranges::copy(section.settings, std::back_inserter(config[section.command]));
+  }
   return config;
+}
+
+void require_known(const Options& options, const Setting& setting, const std::vector<std::string>& other_keys) {
+  const std::string words = chem::lower_case(options.positional_name());
+  if (find_option(options, setting.name) != nullptr || (!words.empty() && setting.name == words)) return;
+  std::vector<std::string> names = shown_names(options, "");
+  if (!words.empty()) names.push_back(words);
+  names.insert(names.end(), other_keys.begin(), other_keys.end());
+  const std::string word = setting.name.substr(0, 64);
+  std::string hint = suggestion(word, names);
+  if (hint.empty() && !names.empty()) hint = fmt::format("; the nearest is '{}'", *nearest(word, names));
+  throw InputError(fmt::format("{}: unknown option {}{}", setting.place, chem::excerpt(setting.name), hint));
+}
+
+std::vector<std::string> words_of(const std::string& name, const std::vector<Settings>& layers) {
+  std::vector<std::string> words;
+  for (auto layer = layers.rbegin(); layer != layers.rend() && words.empty(); ++layer) {
+    for (const Setting& setting : *layer) {
+      if (setting.name == name) words.push_back(setting.value);
+    }
+  }
+  return words;
 }
 
 void apply_settings(const Options& options, const std::vector<Settings>& layers) {
   std::map<const Option*, const Setting*> chosen;
   for (const Settings& layer : layers) {
-    std::vector<std::string> words;
     for (const Setting& setting : layer) {
-      if (const Option* option = find_option(options, setting.name)) {
-        chosen[option] = &setting;
-      } else if (options.positional_target() != nullptr &&
-                 setting.name == chem::lower_case(options.positional_name())) {
-        words.push_back(setting.value);
-      } else {
-        throw InputError(setting.place + ": " + unknown_option(options, setting.name, ""));
-      }
+      require_known(options, setting);
+      if (const Option* option = find_option(options, setting.name)) chosen[option] = &setting;
     }
-    if (!words.empty()) *options.positional_target() = words;
+  }
+  if (auto words = words_of(chem::lower_case(options.positional_name()), layers); !words.empty()) {
+    *options.positional_target() = std::move(words);
   }
   for (const auto& [option, setting] : chosen) {
     try {

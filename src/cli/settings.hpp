@@ -21,13 +21,32 @@ using Settings = std::vector<Setting>;
 /// The settings of each section. Those above the first section are under the empty name.
 using Config = std::map<std::string, Settings>;
 
-/// Throws InputError, as do the next two.
+/// [COMMAND] or [COMMAND LABEL] and its lines. Those above the first heading are a section without a command.
+struct Section {
+  std::string command;
+  std::string label;
+  std::string place;
+  Settings settings;
+};
+
+/// Throws InputError, as do the next five.
+std::string read_ini_file(const std::string& path);
+
 Settings parse_arguments(const Options& options, const std::vector<std::string>& arguments);
+
+std::vector<Section> parse_sections(std::string_view text, const std::string& file_name,
+                                    const std::vector<std::string>& commands);
 
 Config parse_config(std::string_view text, const std::string& file_name, const std::vector<std::string>& sections);
 
+/// Refuses a setting that is no option, naming the nearest of the options and `other_keys`.
+void require_known(const Options& options, const Setting& setting, const std::vector<std::string>& other_keys = {});
+
 /// Later layers override earlier ones. The words that are no options come from the last layer that has any.
 void apply_settings(const Options& options, const std::vector<Settings>& layers);
+
+/// The values of the setting `name` in the last layer that has any.
+std::vector<std::string> words_of(const std::string& name, const std::vector<Settings>& layers);
 
 /// Null if there is none of that name, long or short.
 const Option* find_option(const Options& options, const std::string& name);

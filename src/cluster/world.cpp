@@ -11,15 +11,25 @@
 #include "cluster/backends.hpp"
 #include "cluster/host_group.hpp"
 #include "cluster/mpi_runtime.hpp"
+#include "cluster/shared_error.hpp"
 #include "device/host.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::cluster {
 namespace {
 
+/// For trying several nodes on one machine, ASSAY_RANKS_PER_NODE=K makes every K of its ranks count as a node.
+std::unique_ptr<HostGroup> own_node(const HostGroup& world) {
+  auto machine = world.split_by_node();
+  const char* setting = std::getenv("ASSAY_RANKS_PER_NODE");
+  const auto ranks = static_cast<int>(setting == nullptr ? 0 : std::strtol(setting, nullptr, 10));
+  if (ranks <= 0) return machine;
+  return machine->split(machine->rank() / ranks, machine->rank());
+}
+
 /// Until exchange_ranks() numbers the nodes, `node` is the lowest rank on it.
 RankInfo locate(const HostGroup& world) {
-  const auto node = world.split_by_node();
+  const auto node = own_node(world);
   RankInfo own;
   own.rank = own.node = world.rank();
   node->all_reduce(&own.node, MPI_INT, MPI_MIN);
@@ -193,9 +203,9 @@ void World::together(const std::function<void()>& work) {
   group_->all_reduce(&first_failed, MPI_INT, MPI_MIN);
   if (first_failed == size()) return;
   broadcast(error, first_failed);
-  if (error[0] == kInput) throw InputError(error.substr(1));
-  if (error[0] == kMemory) throw OutOfMemory(error.substr(1));
-  throw RunError(error.substr(1));
+  if (error[0] == kInput) throw SharedError<InputError>(*this, error.substr(1));
+  if (error[0] == kMemory) throw SharedError<OutOfMemory>(*this, error.substr(1));
+  throw SharedError<RunError>(*this, error.substr(1));
 }
 
 void World::on_root(const std::function<void()>& work) {

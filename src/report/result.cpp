@@ -93,6 +93,11 @@ void Result::append(const std::string& key, Json row) {
   state_->json[key].push_back(std::move(row));
 }
 
+Json Result::snapshot() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->json;
+}
+
 std::string Result::final_text(Status status, const std::string& error) const {
   return state_->text(status, "error", error.empty() ? Json() : Json(error));
 }

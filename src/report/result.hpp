@@ -39,6 +39,9 @@ class Result {
   /// Adds a row to the list result[key].
   void append(const std::string& key, Json row);
 
+  /// A copy of all that it holds.
+  [[nodiscard]] Json snapshot() const;
+
   /// The JSON of a run that has ended. `error` is recorded unless empty.
   [[nodiscard]] std::string final_text(Status status, const std::string& error = {}) const;
 
