@@ -11,6 +11,7 @@ std::unique_ptr<Command> make_nccl_command();
 std::unique_ptr<Command> make_hpl_command();
 std::unique_ptr<Command> make_dft_command();
 std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_report_command();
 
 std::span<const CommandEntry> commands() {
   static constexpr auto kCommands = std::to_array<CommandEntry>({
@@ -23,6 +24,8 @@ std::span<const CommandEntry> commands() {
       {"dft", "INPUT... -o OUT.h5", "Compute the energies and forces of a molecule set", make_dft_command, true},
 #endif
       {"convert", "INPUT... -o OUT", "Write molecule sets and results as .h5, .xyz or .csv", make_convert_command,
+       false},
+      {"report", "RESULT... -o PAGE.html", "Draw JSON results as one page that opens offline", make_report_command,
        false},
   });
   return kCommands;

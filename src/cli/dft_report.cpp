@@ -32,6 +32,10 @@ Json counts_json(std::int64_t molecules, std::int64_t converged, std::int64_t fa
           {"seconds", seconds}};
 }
 
+Json timeline_json(const report::Timeline& computed) {
+  return {{"seconds", computed.seconds()}, {"computed", computed.counts()}};
+}
+
 Json seconds_json(const dft::NamedSeconds& parts) {
   Json json = Json::object();
   for (const auto& [name, seconds] : parts) json[name] = seconds;
@@ -126,7 +130,10 @@ void DftReport::show_progress(const dft::Progress& progress) {
   const std::int64_t failed = found.failed() + progress.failed;
   const std::int64_t converged = found[Status::kConverged] + progress.computed - progress.failed;
   const std::int64_t left = found.total() - converged - failed;
-  result_->set("dft", counts_json(found.total(), converged, failed, progress.computed, progress.seconds));
+  computed_.add(progress.seconds, progress.computed);
+  Json json = counts_json(found.total(), converged, failed, progress.computed, progress.seconds);
+  json["timeline"] = timeline_json(computed_);
+  result_->set("dft", std::move(json));
   if (progress.seconds == 0) {
     console_->progress(fmt::format("dft: {} of {} molecules to evaluate", left, found.total()));
     return;
@@ -144,6 +151,7 @@ void DftReport::show_progress(const dft::Progress& progress) {
 
 void DftReport::show_result(const dft::WorkloadResult& result, std::optional<bool> verified) const {
   Json json = result_json(result);
+  json["timeline"] = timeline_json(computed_);
   json["output"] = output_;
   for (const auto& [name, value] : method_)
     std::visit([&, &key = name](const auto& held) { json["method"][key] = held; }, value);

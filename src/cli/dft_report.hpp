@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "dft/workload.hpp"
+#include "report/timeline.hpp"
 
 namespace assay::cli {
 
@@ -26,6 +27,7 @@ class DftReport {
   std::string output_;
   dataset::Settings method_;
   double shown_at_seconds_ = 0;
+  report::Timeline computed_;
 };
 
 }  // namespace assay::cli

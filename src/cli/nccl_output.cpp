@@ -145,6 +145,7 @@ void record_pairs(report::Result& result, const std::vector<sweep::Link>& links,
       {"b", column([](const sweep::Link& link) { return link.pair.b; })},
       {"bandwidth", column([](const sweep::Link& link) { return link.bandwidth; })},
       {"typical", column([](const sweep::Link& link) { return link.typical > 0 ? Json(link.typical) : Json(); })},
+      {"least", column([](const sweep::Link& link) { return link.least > 0 ? Json(link.least) : Json(); })},
       {"measurements", column([](const sweep::Link& link) { return link.measurements; })},
       {"wrong", column([&](const sweep::Link& link) { return checked ? Json(link.wrong) : Json(); })}};
   Json blamed = Json::array();

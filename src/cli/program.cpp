@@ -46,14 +46,16 @@ std::vector<std::string> command_words(std::vector<std::string> arguments) {
   return arguments;
 }
 
-void refuse_to_overwrite(const std::string& json_path, const std::vector<Settings>& layers) {
+bool same_file(const std::string& first, const std::string& second) {
   std::error_code ignored;
-  const fs::path target = fs::weakly_canonical(fs::absolute(json_path), ignored);
+  return fs::weakly_canonical(fs::absolute(first), ignored) == fs::weakly_canonical(fs::absolute(second), ignored);
+}
+
+void refuse_to_overwrite(const std::string& option, const std::string& path, const std::vector<Settings>& layers) {
   for (const Settings& layer : layers) {
     for (const Setting& setting : layer) {
-      if (setting.name == "json" || !fs::path(setting.value).has_extension()) continue;
-      if (fs::weakly_canonical(fs::absolute(setting.value), ignored) == target) {
-        throw InputError(fmt::format("--json would overwrite {}, which the command also uses", setting.value));
+      if (setting.name != option && fs::path(setting.value).has_extension() && same_file(setting.value, path)) {
+        throw InputError(fmt::format("--{} would overwrite {}, which the command also uses", option, setting.value));
       }
     }
   }
@@ -64,6 +66,7 @@ struct Invocation {
   Invocation(const CommandEntry& chosen, const std::vector<std::string>& arguments)
       : entry(chosen), command(entry.make()) {
     command->declare(options);
+    if (entry.uses_device) options.text("html", "FILE", page_path, "write the result as a page, live during the run");
     common.declare(options);
     layers = {parse_arguments(options, arguments)};
     Options common_only;
@@ -81,6 +84,7 @@ struct Invocation {
   const CommandEntry& entry;
   std::unique_ptr<Command> command;
   CommonOptions common;
+  std::string page_path;
   Options options;
   std::vector<Settings> layers;
 };
@@ -152,14 +156,18 @@ class Program {
     return config;
   }
 
-  void choose_json_path(const std::string& path) {
-    if (path.empty() || !json_path_.empty()) return;
+  /// The first path that is offered for --json or --html stays.
+  void choose_path(const std::string& option, const std::string& path, std::string& chosen) {
+    if (path.empty() || !chosen.empty()) return;
+    chosen = path;
     world_->on_root([&] {
-      refuse_to_overwrite(path, invocation_->layers);
+      refuse_to_overwrite(option, path, invocation_->layers);
+      if (!json_path_.empty() && !page_path_.empty() && same_file(json_path_, page_path_)) {
+        throw InputError(fmt::format("the page and the JSON result cannot both be {}", path));
+      }
       report::require_writable(path);
     });
-    json_path_ = path;
-    recorder_.set_paths(json_path_, {});
+    recorder_.set_paths(json_path_, page_path_);
     world_->control().on_failure([this](const cluster::Failure& failure) { save_after(failure); });
   }
 
@@ -189,7 +197,8 @@ class Program {
 
     world_->control().set_timeout(common.timeout_seconds);
     result_.set_command(entry.name);
-    choose_json_path(common.json_path);
+    choose_path("json", common.json_path, json_path_);
+    choose_path("html", invocation_->page_path, page_path_);
     for (const std::string& warning :
          world_->place(entry.uses_device ? common.device : cluster::parse_device_choice("cpu"),
                        command.outlives_device_errors())) {
@@ -198,14 +207,15 @@ class Program {
     result_.set_ranks(world_->ranks());
     world_->control().set_phase(fmt::format("{}: checking the input", entry.name));
     command.prepare(context);
-    choose_json_path(command.default_json_path());
-    recorder_.set_paths(json_path_, command.default_page_path());
+    choose_path("json", command.default_json_path(), json_path_);
+    choose_path("html", command.default_page_path(), page_path_);
     if (world_->is_root()) recorder_.start();
 
     const report::Status status = run_command(entry.name, command, context);
     world_->control().set_stoppable(true);  // Nothing is left to stop.
     world_->control().set_phase("writing the result");
-    if (!json_path_.empty()) world_->on_root([&] { recorder_.finish(status); });
+    if (!json_path_.empty() || !page_path_.empty()) world_->on_root([&] { recorder_.finish(status); });
+    if (!page_path_.empty()) console.progress("Report: " + page_path_);
     if (status == report::Status::kInterrupted) return kExitInterrupted;
     return status == report::Status::kPassed ? kExitPassed : kExitFailedCheck;
   }
@@ -215,6 +225,7 @@ class Program {
   report::Result result_;
   report::Recorder recorder_{result_};
   std::string json_path_;
+  std::string page_path_;
   std::unique_ptr<Invocation> invocation_;
   std::unique_ptr<cluster::World> world_;
 };

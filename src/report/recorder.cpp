@@ -5,6 +5,7 @@
 
 #include "report/console.hpp"
 #include "report/output_file.hpp"
+#include "report/page.hpp"
 
 namespace assay::report {
 namespace {
@@ -53,7 +54,10 @@ bool Recorder::has_saved() const {
 void Recorder::finish(Status status, const std::string& error) {
   const std::scoped_lock lock(mutex_);
   running_ = false;
-  if (!json_path_.empty()) replace_file(json_path_, result_.final_text(status, error));
+  if (json_path_.empty() && page_path_.empty()) return;
+  const std::string text = result_.final_text(status, error);
+  if (!json_path_.empty()) replace_file(json_path_, text);
+  if (!page_path_.empty()) replace_file(page_path_, make_page({{json_path_, text}}));
 }
 
 void Recorder::keep_saving() {
@@ -73,9 +77,11 @@ void Recorder::keep_saving() {
 void Recorder::write_unfinished() {
   const Clock::time_point began = Clock::now();
   try {
-    const std::string text =
-        result_.running_text(std::chrono::duration<double>(std::max(least_pause_, kHeartbeat)).count());
-    if (!json_path_.empty() && !is_written_through(json_path_)) replace_file(json_path_, text);
+    const double next_seconds = std::chrono::duration<double>(std::max(least_pause_, kHeartbeat)).count();
+    const std::string text = result_.running_text(next_seconds);
+    const auto replaceable = [](const std::string& path) { return !path.empty() && !is_written_through(path); };
+    if (replaceable(json_path_)) replace_file(json_path_, text);
+    if (replaceable(page_path_)) replace_file(page_path_, make_page({{json_path_, text}}, next_seconds));
   } catch (const std::exception& error) {
     if (!std::exchange(has_warned_, true)) Console(true, false).warn(error.what());
   }

@@ -98,6 +98,13 @@ Json Result::snapshot() const {
   return state_->json;
 }
 
+void Result::replace_last(const std::string& key, Json row) {
+  const std::scoped_lock lock(state_->mutex);
+  Json& rows = state_->json[key];
+  if (!rows.empty()) rows.erase(rows.size() - 1);
+  rows.push_back(std::move(row));
+}
+
 std::string Result::final_text(Status status, const std::string& error) const {
   return state_->text(status, "error", error.empty() ? Json() : Json(error));
 }

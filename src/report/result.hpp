@@ -39,6 +39,9 @@ class Result {
   /// Adds a row to the list result[key].
   void append(const std::string& key, Json row);
 
+  /// Replaces the last row of the list result[key], or adds its first.
+  void replace_last(const std::string& key, Json row);
+
   /// A copy of all that it holds.
   [[nodiscard]] Json snapshot() const;
 

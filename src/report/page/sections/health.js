@@ -1,0 +1,176 @@
+// check and burn: the tests of each GPU and node.
+import { duration, joined, number, percent, plain, signedPercent, span } from "../format.js";
+import { judgedLinks, linkMaps } from "../plots/links.js";
+import { peerChart } from "../plots/peers.js";
+import { numberColumn, statusColumn, table, textColumn } from "../table.js";
+import { groupBy, isNumber, list, median, minBy, ratio, rowsOf, zipColumns } from "../values.js";
+import { bar, chooser, disclosure, grid, heading, isFlagged, note, severityOf, withDetail } from "../widgets.js";
+import { burnTimelines, telemetryTable } from "./telemetry.js";
+
+const figuresOf = (test) => rowsOf(test.figures);
+const valuesOf = (test, key) => figuresOf(test).map((figure) => figure[key]);
+
+/** The GPU, the node or nothing, as the test's scope has it. */
+export function figureOwner(test, figure, run) {
+  if (test.scope === "cluster") return "all ranks";
+  return test.scope === "node" ? run.hostOf(figure.rank) : run.rankName(figure.rank);
+}
+
+function skipText(test, run) {
+  const whose = ({ ranks }) => list(ranks).length < run.ranks.length ? ` on ${run.partName(list(ranks))}` : "";
+  return rowsOf(test.skipped).slice(0, 3).map((skip) => `Skipped${whose(skip)}: ${plain(skip.reason)}`).join("\n");
+}
+
+function testTable(tests, run) {
+  const middle = (test, key) => median(valuesOf(test, key));
+  const reference = (title, key) =>
+    numberColumn(title, (test) => middle(test, key), (_, test) => span(valuesOf(test, key)));
+  const lowest = (test) => figuresOf(test).length > 1 ? minBy(figuresOf(test), (figure) => figure.value) : undefined;
+  const shareOf = (test, key) => median(figuresOf(test).map((figure) => ratio(figure.value, figure[key])));
+  const remarks = (test) => {
+    const notes = groupBy(figuresOf(test).filter((figure) => figure.note), (figure) => figure.note);
+    return joined([test.summary, skipText(test, run), notes.length === 1 && notes[0][0]], "\n");
+  };
+  return table(
+    [
+      statusColumn((test) => test.verdict),
+      textColumn("Test", (test) => test.name, (name, test) => withDetail(plain(name), remarks(test))),
+      numberColumn(run.ranks.length > 1 ? "Median" : "Measured", (test) => middle(test, "value")),
+      textColumn("Unit", (test) => isNumber(middle(test, "value")) ? test.unit : null),
+      numberColumn(
+        "Lowest",
+        (test) => lowest(test)?.value,
+        (value, test) => withDetail(number(value), figureOwner(test, lowest(test), run)),
+      ),
+      reference("Expected", "expected"),
+      reference("Floor", "floor"),
+      reference("Baseline", "baseline"),
+      reference("Specification", "specification"),
+      numberColumn("Share of it", (test) => shareOf(test, "specification"), (share) => bar(share)),
+      numberColumn("Worst drift", (test) => minBy(figuresOf(test), (figure) => figure.drift)?.drift, signedPercent),
+    ],
+    tests,
+    40,
+  );
+}
+
+function testChart(test, run) {
+  const figures = figuresOf(test).map((figure) => ({ ...figure, status: figure.verdict }));
+  return peerChart(run, { title: plain(test.name), unit: plain(test.unit), byNode: test.scope === "node" }, figures);
+}
+
+function figureTable(test, run) {
+  const worstFirst = (a, b) => severityOf(b.verdict) - severityOf(a.verdict) || a.value - b.value;
+  return table([
+    statusColumn((figure) => figure.verdict),
+    textColumn("Where", (figure) => figureOwner(test, figure, run)),
+    numberColumn(test.unit || "Measured", (figure) => figure.value),
+    numberColumn("Expected", (figure) => figure.expected),
+    numberColumn("Floor", (figure) => figure.floor),
+    numberColumn("Peers' median", (figure) => figure.peer_median),
+    numberColumn("Drift", (figure) => figure.drift, signedPercent),
+    numberColumn("Measurements", (figure) => figure.measurements),
+    textColumn("Detail", (figure) => joined([figure.detail, figure.note], "; ")),
+  ], figuresOf(test).sort(worstFirst));
+}
+
+function healthFindings(health) {
+  const tests = new Map(rowsOf(health.tests).map((test) => [test.name, test]));
+  return rowsOf(health.findings).map((finding) => {
+    const test = tests.get(finding.test), ranks = list(finding.ranks);
+    const isOfOne = finding.part === test?.scope;
+    const figure = isOfOne ? figuresOf(test).find((figure) => figure.rank === ranks[0]) : undefined;
+    const expected = figure?.expected ?? figure?.peer_median;
+    return {
+      status: finding.verdict === "warn" ? "warn" : "fail",
+      test: plain(finding.test),
+      ranks,
+      where: finding.where,
+      text: plain(finding.message),
+      ...(figure?.value < 0.97 * expected && { value: figure.value, expected, unit: test.unit }),
+    };
+  });
+}
+
+function healthFigures(health, prefix) {
+  const HEADLINES = ["memory-bandwidth", "gemm-fp16"];
+  return rowsOf(health.tests).map((test) => {
+    const value = median(valuesOf(test, "value")), expected = median(valuesOf(test, "expected"));
+    return {
+      name: `${prefix}${plain(test.name)}${figuresOf(test).length > 1 ? ", median" : ""}`,
+      value,
+      unit: test.unit,
+      note: isNumber(expected) && `${percent(ratio(value, expected))} of the expected ${number(expected)}`,
+      isHeadline: HEADLINES.includes(test.name),
+    };
+  });
+}
+
+function testDetails(health, run, key) {
+  const tests = rowsOf(health.tests).filter((test) => figuresOf(test).length > 0);
+  const first = Math.max(0, tests.findIndex((test) => isFlagged(test.verdict)));
+  const names = tests.map((test) => plain(test.name));
+  return tests.length > 0 &&
+    disclosure(
+      "Every figure",
+      key,
+      () => chooser("Test", key, names, first, (index) => figureTable(tests[index], run)),
+    );
+}
+
+/** Tests with a finding come first. */
+function peerPlots(health, run) {
+  const tests = rowsOf(health.tests).sort((a, b) => Number(isFlagged(b.verdict)) - Number(isFlagged(a.verdict)));
+  const charts = tests.map((test) => testChart(test, run)).filter(Boolean);
+  return charts.length > 0 && grid(charts);
+}
+
+function linkPlots(health, run) {
+  return rowsOf(health.tests).map((test) => {
+    const links = judgedLinks(run, zipColumns(test.links, "a"));
+    const accused = rowsOf(health.findings).filter((finding) => finding.test === test.name);
+    const ranks = new Set(accused.flatMap((finding) => list(finding.ranks)));
+    for (const link of links) link.isBad ||= (ranks.has(link.a) || ranks.has(link.b)) && link.share < 0.9;
+    return links.length > 0 && [heading(`Links in the test ${plain(test.name)}`), grid(linkMaps(run, links))];
+  });
+}
+
+export const checkSection = {
+  key: "check",
+  title: "Health check",
+  findings: healthFindings,
+  figures: (check) => healthFigures(check, ""),
+  draw(check, run) {
+    const plots = peerPlots(check, run);
+    return [
+      check.mode && note(`Mode: ${plain(check.mode)}.`),
+      testTable(rowsOf(check.tests), run),
+      plots && [heading(`Each ${run.noun} and node against its peers and what is expected`), plots],
+      linkPlots(check, run),
+      telemetryTable(check, run),
+      testDetails(check, run, `check ${run.label}`),
+    ];
+  },
+};
+
+export const burnSection = {
+  key: "burn",
+  title: "Burn-in",
+  findings: healthFindings,
+  figures: (burn) => healthFigures(burn, "Burn-in: "),
+  draw(burn, run) {
+    const done = `${duration(burn.elapsed_seconds)} of ${duration(burn.duration_seconds)}, ${
+      plain(burn.cycles)
+    } cycles`;
+    const key = `burn ${run.label}`;
+    return [
+      note(bar(ratio(burn.elapsed_seconds, burn.duration_seconds), done)),
+      burnTimelines(burn, run),
+      heading("Loads"),
+      testTable(rowsOf(burn.tests), run),
+      telemetryTable(burn, run),
+      run.ranks.length > 1 && disclosure(`Each ${run.noun} against its peers`, key, () => peerPlots(burn, run)),
+      testDetails(burn, run, key),
+    ];
+  },
+};
