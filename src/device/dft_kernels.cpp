@@ -11,4 +11,12 @@ kernels::dft::Kernels make_dft_kernels([[maybe_unused]] Device& device, [[maybe_
           cpu::make_exchange_kernels()};
 }
 
+std::unique_ptr<kernels::dft::Eigensolver> make_eigensolver([[maybe_unused]] Device& device,
+                                                            [[maybe_unused]] kernels::Stream& stream) {
+#ifdef ASSAY_WITH_CUDA
+  if (device.backend() == Backend::kCuda) return kernels::dft::on_cuda::make_eigensolver(stream);
+#endif
+  return kernels::dft::on_cpu::make_eigensolver();
+}
+
 }  // namespace assay::device

@@ -2,9 +2,12 @@
 
 #include "device/device.hpp"
 #include "kernels/api/dft.hpp"
+#include "kernels/api/dft_eigensolver.hpp"
 
 namespace assay::device {
 
 kernels::dft::Kernels make_dft_kernels(Device& device, kernels::Stream& stream);
+
+std::unique_ptr<kernels::dft::Eigensolver> make_eigensolver(Device& device, kernels::Stream& stream);
 
 }  // namespace assay::device

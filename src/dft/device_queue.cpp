@@ -9,6 +9,7 @@
 namespace assay::dft {
 namespace {
 
+constexpr std::int64_t kValueBytes = sizeof(double);
 constexpr std::int64_t kStagingBytes = std::int64_t{16} << 20;
 
 /// Keys of the JSON result, in the order of Stage.
@@ -31,6 +32,7 @@ constexpr std::array kStageNames = {"admission",
                                     "exchange_fit",
                                     "exchange_transform",
                                     "exchange_matrix",
+                                    "eigensolver",
                                     "properties",
                                     "integral_gradient",
                                     "xc_gradient",
@@ -46,6 +48,11 @@ DeviceQueue::DeviceQueue(device::Device& device, const chem::Functional& functio
       kernels_(device::make_dft_kernels(device, *stream_)),
       functional_(make_functional_kernels(device, *stream_, functional)),
       staging_(device, kStagingBytes) {}
+
+kernels::dft::Eigensolver& DeviceQueue::eigensolver() {
+  if (!eigensolver_) eigensolver_ = device::make_eigensolver(device_, *stream_);
+  return *eigensolver_;
+}
 
 std::byte* DeviceQueue::staging_room(std::int64_t bytes) {
   if (staged_bytes_ + bytes > staging_.size()) drain();
@@ -63,6 +70,17 @@ void DeviceQueue::upload(std::byte* to, std::span<const std::byte> from) {
   }
 }
 
+void DeviceQueue::upload(const kernels::dft::Matrix& to, std::span<const double> from) {
+  const std::int64_t line = to.size * kValueBytes;
+  const auto most_rows = static_cast<int>(kStagingBytes / line);
+  for (int first = 0; first < to.size; first += most_rows) {
+    const int rows = std::min(most_rows, to.size - first);
+    std::byte* staged = staging_room(rows * line);
+    std::memcpy(staged, &std::as_bytes(from)[first * line], rows * line);
+    stream_->copy_2d(&to(first, 0), to.stride() * kValueBytes, staged, line, line, rows);
+  }
+}
+
 void DeviceQueue::download(std::span<std::byte> to, const void* from) {
   for (std::int64_t done = 0; done < std::ssize(to); done += kStagingBytes) {
     const std::int64_t bytes = std::min(kStagingBytes, std::ssize(to) - done);
@@ -73,11 +91,11 @@ void DeviceQueue::download(std::span<std::byte> to, const void* from) {
 }
 
 void DeviceQueue::download(std::span<double> to, const kernels::dft::Matrix& from) {
-  constexpr std::int64_t kValueBytes = sizeof(double);
   const std::int64_t line = from.size * kValueBytes;
   const auto most_rows = static_cast<int>(kStagingBytes / line);
-  for (int first = 0; first < from.size; first += most_rows) {
-    const int rows = std::min(most_rows, from.size - first);
+  const auto all_rows = static_cast<int>(to.size() / from.size);
+  for (int first = 0; first < all_rows; first += most_rows) {
+    const int rows = std::min(most_rows, all_rows - first);
     std::byte* staged = staging_room(rows * line);
     stream_->copy_2d(staged, line, &from(first, 0), from.stride() * kValueBytes, line, rows);
     downloads_.push_back({std::as_writable_bytes(to).subspan(first * line, rows * line), staged});

@@ -13,6 +13,7 @@
 #include "chem/functional.hpp"
 #include "device/buffer.hpp"
 #include "kernels/api/dft.hpp"
+#include "kernels/api/dft_eigensolver.hpp"
 #include "kernels/api/dft_functional.hpp"
 
 namespace assay::dft {
@@ -37,6 +38,7 @@ enum class Stage : std::uint8_t {
   kExchangeFit,
   kExchangeTransform,
   kExchangeMatrix,
+  kEigensolver,
   kProperties,
   kIntegralGradient,
   kXcGradient,
@@ -56,13 +58,19 @@ class DeviceQueue {
   [[nodiscard]] kernels::dft::ExchangeKernels& exchange() const { return *kernels_.exchange; }
   [[nodiscard]] kernels::dft::FunctionalKernels& functional() const { return *functional_; }
 
+  /// Made on first use: most runs never need it, and it is slow to start.
+  [[nodiscard]] kernels::dft::Eigensolver& eigensolver();
+
   /// The source may be changed as soon as this returns.
   void upload(std::byte* to, std::span<const std::byte> from);
+
+  /// The same for a matrix, without its padding.
+  void upload(const kernels::dft::Matrix& to, std::span<const double> from);
 
   /// The values arrive in finish().
   void download(std::span<std::byte> to, const void* from);
 
-  /// The same for a matrix, without its padding.
+  /// The same for as many rows of a matrix as fill `to`, without their padding.
   void download(std::span<double> to, const kernels::dft::Matrix& from);
 
   /// The work that is queued from now on counts toward this stage.
@@ -86,6 +94,7 @@ class DeviceQueue {
   std::unique_ptr<kernels::Stream> stream_;
   kernels::dft::Kernels kernels_;
   std::unique_ptr<kernels::dft::FunctionalKernels> functional_;
+  std::unique_ptr<kernels::dft::Eigensolver> eigensolver_;
   device::PinnedBuffer<std::byte> staging_;
   std::int64_t staged_bytes_ = 0;
   std::vector<Download> downloads_;

@@ -11,6 +11,7 @@
 #include "dft/saved_matrices.hpp"
 #include "dft/set_up.hpp"
 #include "dft/slot.hpp"
+#include "dft/trial_steps.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dft {
@@ -35,6 +36,12 @@ std::int64_t room_for_slots(const device::Device& device, std::int64_t memory_by
 
 double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
 
+bool fits(const Job& job, const Plan& plan) {
+  const std::size_t size = plan.occupied.size() * plan.functions * plan.functions;
+  return (job.start.empty() || job.start.size() == size) &&
+         std::ranges::all_of(job.trials, [&](const Hamiltonian& trial) { return trial.size() == size; });
+}
+
 }  // namespace
 
 class Engine::Pool {
@@ -49,7 +56,9 @@ class Engine::Pool {
         scalars_(appetite_.slots) {}
 
   std::vector<Finished> step() {
+    queue_trials(queue_, catalogue_, slots_in(Slot::Phase::kTrials));
     queue_properties(queue_, catalogue_, slots_in(Slot::Phase::kProperties));
+    start_from_hamiltonians(queue_, slots_in(Slot::Phase::kScf));
     run_scf_step(queue_, tasks_of(slots_in(Slot::Phase::kScf), [](Slot& slot) { return &slot.scf; }));
     save_initial_focks();
     admit();  // The host plans new molecules while the device works on the others.
@@ -57,7 +66,12 @@ class Engine::Pool {
     read_scalars();
     for (std::size_t index = 0; index < slots_.size(); ++index) {
       if (!slots_[index]) continue;
-      if (auto result = advance(*slots_[index], scalars_[index])) retire(slots_[index], std::move(*result));
+      Slot& slot = *slots_[index];
+      if (slot.phase == Slot::Phase::kTrials) {
+        retire(slots_[index], take_trial_results(slot));
+      } else if (auto result = advance(slot, scalars_[index])) {
+        retire(slots_[index], {slot.index, std::move(*result)});
+      }
     }
     return std::exchange(finished_, {});
   }
@@ -105,7 +119,7 @@ class Engine::Pool {
     const int resident_before = resident_;
     const std::int64_t bytes_before = arena_.taken_bytes();
     for (; !waiting_.empty() && has_room(resident_before, bytes_before); waiting_.pop_front()) {
-      const Job& job = waiting_.front();
+      Job& job = waiting_.front();
       if (const auto why = catalogue_.why_unsupported(job.molecule)) {
         finished_.push_back({job.index, failure(chem::Status::kInvalid, *why)});
       } else if (!place(job)) {
@@ -115,12 +129,18 @@ class Engine::Pool {
   }
 
   /// False if the molecule must wait until others have left.
-  bool place(const Job& job) {
+  bool place(Job& job) {
     if (!next_plan_) next_plan_.emplace(job.molecule, catalogue_);
     const Plan& plan = *next_plan_;
+    if (!fits(job, plan)) {
+      finished_.push_back(
+          {job.index, failure(chem::Status::kInvalid, "a Hamiltonian has another size than the basis")});
+      next_plan_.reset();
+      return true;
+    }
     const auto place = std::find(slots_.begin(), slots_.end(), nullptr);
     SlotScalars* scalars = device_scalars_.data() + (place - slots_.begin());
-    const SlotSize size = size_slot(plan, catalogue_, scalars, arena_.limit_bytes());
+    const SlotSize size = size_slot(plan, job.trials.size(), catalogue_, scalars, arena_.limit_bytes());
     const std::int64_t bytes = size.measured.bytes();
     std::byte* range = arena_.take(bytes);
     if (range == nullptr && resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
@@ -129,15 +149,18 @@ class Engine::Pool {
       finished_.back().result.nao = plan.functions;
     } else {
       Layout layout(range, size.measured);
-      *place = std::make_unique<Slot>(plan, catalogue_, size.memory, scalars, layout);
-      occupy(*place, job.index, range, layout);
+      *place = std::make_unique<Slot>(plan, job.trials.size(), catalogue_, size.memory, scalars, layout);
+      occupy(*place, job, range, layout);
     }
     next_plan_.reset();
     return true;
   }
 
-  void occupy(std::unique_ptr<Slot>& slot, std::int64_t index, std::byte* range, const Layout& layout) {
-    slot->index = index;
+  void occupy(std::unique_ptr<Slot>& slot, Job& job, std::byte* range, const Layout& layout) {
+    slot->index = job.index;
+    slot->runs_scf = job.runs_scf;
+    slot->start = std::move(job.start);
+    for (std::size_t n = 0; n < job.trials.size(); ++n) slot->trials[n].hamiltonian = std::move(job.trials[n]);
     slot->range = range;
     slot->bytes = layout.bytes();
     queue_.upload(range, layout.image());
@@ -148,7 +171,7 @@ class Engine::Pool {
     try {
       slot->dispersion = dispersion_of(catalogue_.functional(), slot->molecule);
     } catch (const RunError& error) {
-      retire(slot, failure(chem::Status::kInvalid, error.what()));
+      retire(slot, {job.index, failure(chem::Status::kInvalid, error.what())});
     }
   }
 
@@ -168,7 +191,7 @@ class Engine::Pool {
   std::optional<chem::MoleculeResult> advance(Slot& slot, const SlotScalars& scalars) {
     if (slot.phase == Slot::Phase::kProperties) return accept_or_resume(slot, scalars);
     if (slot.phase == Slot::Phase::kSetUp) {
-      slot.phase = Slot::Phase::kScf;
+      slot.phase = slot.runs_scf ? Slot::Phase::kScf : Slot::Phase::kTrials;
       if (!complete_set_up(queue_, slot.system, scalars.system)) return eigensolver_failure();
       if (slot.system.rank >= slot.system.channels.front().occupied) return std::nullopt;
       return failure(chem::Status::kInvalid,
@@ -188,7 +211,7 @@ class Engine::Pool {
   /// The stronger methods can come to rest in an excited state, which is no result.
   std::optional<chem::MoleculeResult> accept_or_resume(Slot& slot, const SlotScalars& scalars) {
     const double inversion = orbital_inversion(slot.system, scalars);
-    if (inversion <= kWorstInversion) return take_converged_result(slot, scalars);
+    if (inversion <= kWorstInversion) return finish_or_go_on_to_trials(slot, take_converged_result(slot, scalars));
     slot.scf.schedule.refuse_result();
     if (slot.scf.schedule.next() == Action::kGiveUp) {
       return failure(
@@ -204,6 +227,13 @@ class Engine::Pool {
     return std::nullopt;
   }
 
+  static std::optional<chem::MoleculeResult> finish_or_go_on_to_trials(Slot& slot, chem::MoleculeResult result) {
+    if (slot.trials.empty() || result.status != chem::Status::kConverged) return result;
+    slot.result = std::move(result);
+    slot.phase = Slot::Phase::kTrials;
+    return std::nullopt;
+  }
+
   static chem::MoleculeResult not_converged(const Scf& scf) {
     if (scf.eigensolver_failed) return eigensolver_failure();
     if (!std::isfinite(scf.gradient_norm)) return failure(chem::Status::kFailed, "the Fock matrix is not finite");
@@ -212,12 +242,13 @@ class Engine::Pool {
                                scf.schedule.cycles(), scf.gradient_norm));
   }
 
-  void retire(std::unique_ptr<Slot>& slot, chem::MoleculeResult result) {
+  void retire(std::unique_ptr<Slot>& slot, Finished finished) {
+    chem::MoleculeResult& result = finished.result;
     result.cycles = slot->scf.schedule.cycles();
     result.nao = slot->system.functions;
     result.spin_channels = static_cast<int>(slot->system.channels.size());
     result.scf_method = slot->scf.schedule.method();
-    finished_.push_back({slot->index, std::move(result)});
+    finished_.push_back(std::move(finished));
     arena_.give_back(slot->range, slot->bytes);
     slot.reset();
     --resident_;

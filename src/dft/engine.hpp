@@ -10,6 +10,7 @@
 #include "chem/molecule.hpp"
 #include "chem/result.hpp"
 #include "dft/method.hpp"
+#include "dft/trial.hpp"
 
 namespace assay::device {
 class Device;
@@ -21,11 +22,16 @@ namespace assay::dft {
 struct Job {
   std::int64_t index = 0;
   chem::Molecule molecule;
+  std::vector<Hamiltonian> trials{};  ///< To be evaluated as they are.
+  bool runs_scf = true;               ///< Otherwise the result holds only a status.
+  Hamiltonian start{};                ///< Where the SCF starts, if not from free atoms.
 };
 
 struct Finished {
   std::int64_t index = 0;
   chem::MoleculeResult result;
+  std::vector<Orbitals> orbitals{};  ///< Of the converged Fock matrix, if the job had trials.
+  std::vector<Evaluation> trials{};  ///< Empty unless the status is kConverged.
 };
 
 struct BuildCounts {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "dft/kohn_sham.hpp"
 #include "dft/saved_matrices.hpp"
 #include "dft/transform.hpp"
 
@@ -144,6 +143,15 @@ double orbital_inversion(const System& system, const SlotScalars& scalars) {
   return worst;
 }
 
+void complete_forces(const Slot& slot, const NuclearRepulsion& repulsion, std::vector<chem::Vector3>& gradient) {
+  for (std::size_t atom = 0; atom < gradient.size(); ++atom) {
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      double& force = gradient[atom].at(axis);
+      force = -(force + repulsion.gradient[atom].at(axis) + slot.dispersion.gradient[atom].at(axis));
+    }
+  }
+}
+
 // The arrays arrive as populations and as the electrons' gradient.
 chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars) {
   const chem::Molecule& molecule = slot.molecule;
@@ -161,11 +169,9 @@ chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalar
     result.mulliken_charges[atom] = charge - result.mulliken_charges[atom];
     for (std::size_t axis = 0; axis < 3; ++axis) {
       result.dipole.at(axis) += charge * (molecule.positions_bohr[atom].at(axis) - slot.origin.at(axis));
-      if (result.forces.empty()) continue;
-      double& force = result.forces[atom].at(axis);
-      force = -(force + repulsion.gradient[atom].at(axis) + slot.dispersion.gradient[atom].at(axis));
     }
   }
+  complete_forces(slot, repulsion, result.forces);
   if (slot.scf.eigensolver_failed) return eigensolver_failure();
   if (!all_finite(result)) return failure(chem::Status::kFailed, "the results are not finite");
   return result;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "chem/result.hpp"
+#include "dft/kohn_sham.hpp"
 #include "dft/slot.hpp"
 
 namespace assay::dft {
@@ -25,6 +26,9 @@ inline chem::MoleculeResult eigensolver_failure() {
 
 /// How far the highest occupied orbital lies above the lowest virtual one of its spin; 0 if it does not.
 double orbital_inversion(const System& system, const SlotScalars& scalars);
+
+/// Turns the electrons' gradient, if there is one, into the forces.
+void complete_forces(const Slot& slot, const NuclearRepulsion& repulsion, std::vector<chem::Vector3>& gradient);
 
 /// After the queue has finished.
 chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars);

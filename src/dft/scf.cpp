@@ -39,7 +39,7 @@ std::vector<Spin> spins_of(States states) {
 std::vector<double> mixture(const Scf& scf) {
   constexpr double kFirstStep = 0.3;  // The first density overshoots, so the second still leans on the free atoms.
   if (scf.history.empty()) return {};
-  if (scf.schedule.cycles() == 1) return {kFirstStep};
+  if (scf.schedule.cycles() == 1) return {scf.starts_from_atoms ? kFirstStep : 1};
   return scf.schedule.recipe().extrapolate ? diis_weights(scf.error_overlaps) : std::vector<double>{1};
 }
 

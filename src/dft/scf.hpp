@@ -47,6 +47,7 @@ struct Scf {
   Minimiser minimiser;
   double energy = 0;  ///< Of the electrons, at the last full build.
   double gradient_norm = 0;
+  bool starts_from_atoms = true;
   bool calibrated = false;
   bool eigensolver_failed = false;
 };

@@ -47,6 +47,10 @@ class Schedule {
   [[nodiscard]] chem::ScfMethod method() const { return method_; }
   [[nodiscard]] int cycles() const { return cycles_; }
 
+  /// In place of the build at the guess. A given Hamiltonian may be better than the coarse level, so its density goes
+  /// to the full one.
+  void start_from_given_hamiltonian() { next_ = Action::kFullCycle; }
+
   /// Takes the outcome of next().
   void advance(const Outcome& outcome);
 

@@ -2,8 +2,8 @@
 
 namespace assay::dft {
 
-Slot::Slot(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory, SlotScalars* device_scalars,
-           Layout& layout)
+Slot::Slot(const Plan& plan, std::size_t trial_count, Catalogue& catalogue, const ExchangeMemory& memory,
+           SlotScalars* device_scalars, Layout& layout)
     : molecule(plan.molecule),
       nuclear_charges(plan.nuclear_charges),
       atoms(plan.atom_densities),
@@ -11,12 +11,15 @@ Slot::Slot(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory,
       scalars(device_scalars),
       system(plan, catalogue, memory, &scalars->system, layout),
       scf(system, catalogue, &scalars->scf, layout),
-      populations(layout.array<double>(system.atom_count)) {}
+      populations(layout.array<double>(system.atom_count)) {
+  while (trials.size() < trial_count) trials.push_back({{system, layout}});
+}
 
-SlotSize size_slot(const Plan& plan, Catalogue& catalogue, SlotScalars* device_scalars, std::int64_t limit_bytes) {
+SlotSize size_slot(const Plan& plan, std::size_t trial_count, Catalogue& catalogue, SlotScalars* device_scalars,
+                   std::int64_t limit_bytes) {
   const auto with = [&](const ExchangeMemory& memory) {
     SlotSize size = {memory, {}};
-    const Slot trial(plan, catalogue, memory, device_scalars, size.measured);
+    const Slot sized(plan, trial_count, catalogue, memory, device_scalars, size.measured);
     return size;
   };
   if (catalogue.exchange_terms().empty()) return with({});

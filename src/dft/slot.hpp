@@ -21,11 +21,19 @@ struct SlotScalars {
   double spin_overlap;  ///< tr(P_alpha P_beta)
 };
 
-struct Slot {
-  enum class Phase : std::uint8_t { kSetUp, kScf, kProperties };
+/// A given Hamiltonian on its way through the device.
+struct Trial {
+  SpinMatrices matrices;
+  Hamiltonian hamiltonian{};
+  SystemScalars scalars{};
+  Evaluation evaluation{};  ///< Its forces arrive as the electrons' gradient.
+};
 
-  Slot(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory, SlotScalars* device_scalars,
-       Layout& layout);
+struct Slot {
+  enum class Phase : std::uint8_t { kSetUp, kScf, kProperties, kTrials };
+
+  Slot(const Plan& plan, std::size_t trial_count, Catalogue& catalogue, const ExchangeMemory& memory,
+       SlotScalars* device_scalars, Layout& layout);
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
   ~Slot() = default;
@@ -39,6 +47,10 @@ struct Slot {
   System system;
   Scf scf;
   double* populations;  ///< On the device, one per atom.
+  std::vector<Trial> trials;
+  bool runs_scf = true;
+  Hamiltonian start;
+  std::vector<Orbitals> orbitals;
   Phase phase = Phase::kSetUp;
   double fock_norm = 0;
   DispersionTerm dispersion;
@@ -54,6 +66,7 @@ struct SlotSize {
 };
 
 /// With a stored tensor if that fits into `limit_bytes`. The answer exceeds the limit if nothing fits.
-SlotSize size_slot(const Plan& plan, Catalogue& catalogue, SlotScalars* device_scalars, std::int64_t limit_bytes);
+SlotSize size_slot(const Plan& plan, std::size_t trial_count, Catalogue& catalogue, SlotScalars* device_scalars,
+                   std::int64_t limit_bytes);
 
 }  // namespace assay::dft

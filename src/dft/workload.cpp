@@ -129,7 +129,7 @@ void Workload::evaluate(const dataset::Agenda& agenda, const MakeEvaluator& make
   Stopwatch watch;
   cluster::WorkQueue queue(*world_, agenda.tasks(), progress_relay(options_, agenda.counts));
   dataset::Journal journal(folder, folder.read_settings(), agenda.launch, world_->rank());
-  Caretaker caretaker(control, journal, options_);
+  Caretaker caretaker(control, [&] { journal.sync(); }, options_.began, options_.time_limit_seconds);
   Scribe scribe(journal);
   Feeder feeder(queue, folder, agenda.tasks(), world_->size());
   control.set_phase("dft: starting the engine");

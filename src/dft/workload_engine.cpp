@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "chem/basis.hpp"
+#include "chem/overlap.hpp"
 #include "device/device.hpp"
 #include "dft/workload.hpp"
 
@@ -21,12 +21,8 @@ class EngineEvaluator final : public Evaluator {
   [[nodiscard]] NamedSeconds stage_seconds() const override { return engine_.stage_seconds(); }
 
   [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const override {
-    dataset::MatrixShape shape{.spin_channels = unrestricted_ || molecule.multiplicity != 1 ? 2 : 1};
-    for (const int z : molecule.numbers) {
-      if (!basis_.covers(z)) return {};
-      for (const chem::Shell& shell : basis_.shells(z)) shape.nao += (2 * shell.l) + 1;
-    }
-    return shape;
+    if (!std::ranges::all_of(molecule.numbers, [&](int z) { return basis_.covers(z); })) return {};
+    return {chem::function_count(basis_, molecule.numbers), unrestricted_ || molecule.multiplicity != 1 ? 2 : 1};
   }
 
  private:
@@ -37,11 +33,14 @@ class EngineEvaluator final : public Evaluator {
 
 }  // namespace
 
+std::int64_t engine_memory(const device::Device& device, std::int64_t memory_bytes) {
+  const std::int64_t available = device.memory_share() / 10 * 9;  // The rest is for the libraries' own workspaces.
+  return memory_bytes > 0 ? std::min(memory_bytes, available) : available;
+}
+
 std::unique_ptr<Evaluator> make_engine_evaluator(device::Device& device, const Method& method,
                                                  std::int64_t memory_bytes) {
-  const std::int64_t available = device.memory_share() / 10 * 9;  // The rest is for the libraries' own workspaces.
-  return std::make_unique<EngineEvaluator>(device, method,
-                                           memory_bytes > 0 ? std::min(memory_bytes, available) : available);
+  return std::make_unique<EngineEvaluator>(device, method, engine_memory(device, memory_bytes));
 }
 
 }  // namespace assay::dft

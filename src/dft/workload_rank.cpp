@@ -1,14 +1,8 @@
 #include "dft/workload_rank.hpp"
 
 #include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <optional>
 
 namespace assay::dft {
-
-using namespace std::chrono_literals;
-using Clock = WorkloadOptions::Clock;
 
 Feeder::Feeder(cluster::WorkQueue& queue, const dataset::WorkFolder& folder, std::int64_t tasks, int ranks)
     : queue_(&queue), list_(folder), tasks_(tasks), ranks_(ranks), undrawn_(tasks) {}
@@ -36,49 +30,6 @@ std::int64_t Feeder::feed(Evaluator& evaluator, Scribe& scribe, std::int64_t res
     reserve_.pop_front();
   }
   return count;
-}
-
-Caretaker::Caretaker(cluster::Control& control, dataset::Journal& journal, const WorkloadOptions& options)
-    : control_(&control), journal_(&journal), options_(&options), thread_([this](const std::stop_token& dismissed) {
-        try {
-          watch(dismissed);
-        } catch (...) {
-          error_ = std::current_exception();
-          failed_ = true;
-        }
-      }) {}
-
-void Caretaker::watch(const std::stop_token& dismissed) {
-  constexpr auto kTick = 50ms;
-  constexpr auto kSyncInterval = 1s;
-  constexpr auto kPatienceWithStep = 600ms;
-  const std::chrono::duration<double> limit(options_->time_limit_seconds);
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any wake;
-  Clock::time_point synced = Clock::now();
-  std::optional<Clock::time_point> stop_seen;
-  while (!dismissed.stop_requested()) {
-    const Clock::time_point now = Clock::now();
-    if (limit > 0s && now - options_->began >= limit) control_->request_stop();
-    if (!stop_seen && control_->stop_requested()) stop_seen = now;
-    if (stop_seen || now - synced >= kSyncInterval) {
-      journal_->sync();
-      synced = now;
-    }
-    if (stop_seen && now - *stop_seen >= kPatienceWithStep) control_->set_stoppable(false);
-    wake.wait_for(lock, dismissed, kTick, [] { return false; });
-  }
-}
-
-void Caretaker::check() const {
-  if (failed_) std::rethrow_exception(error_);
-}
-
-void Caretaker::dismiss() {
-  thread_.request_stop();
-  thread_.join();
-  check();
 }
 
 }  // namespace assay::dft

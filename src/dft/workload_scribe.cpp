@@ -59,7 +59,7 @@ void Scribe::write(const std::stop_token& dismissed) {
     const Pile pile = next_pile(dismissed);
     if (pile.finished.empty()) return;
     for (const auto& [index, shape] : pile.expected) journal_->expect(index, shape);
-    for (const auto& [index, result] : pile.finished) journal_->add(index, result);
+    for (const Finished& molecule : pile.finished) journal_->add(molecule.index, molecule.result);
     journal_->flush();
   }
 }
