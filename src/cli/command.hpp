@@ -51,6 +51,10 @@ class Command {
   /// Collective, before any option is set. Options from a file that `given` names, such as a plan; they yield to it.
   virtual Settings read_own_settings(const std::vector<Settings>& /*given*/, cluster::World& /*world*/) { return {}; }
 
+  /// Before the ranks are placed, and not for a step of `assay run`: lets the command's own options choose the devices.
+  /// Returns the number of ranks to start if no launcher has started any.
+  virtual int choose_placement(cluster::DeviceChoice& /*device*/) { return 1; }
+
   /// Checks options and inputs. `assay run` prepares all its steps before it runs the first, so hold no device memory.
   virtual void prepare(Context& /*context*/) {}
 

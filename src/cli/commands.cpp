@@ -10,18 +10,22 @@ std::unique_ptr<Command> make_info_command();
 std::unique_ptr<Command> make_nccl_command();
 std::unique_ptr<Command> make_hpl_command();
 std::unique_ptr<Command> make_dft_command();
+std::unique_ptr<Command> make_score_command();
 std::unique_ptr<Command> make_convert_command();
 std::unique_ptr<Command> make_report_command();
 
 std::span<const CommandEntry> commands() {
   static constexpr auto kCommands = std::to_array<CommandEntry>({
-      {"run", "[PLAN.ini]", "Run a plan's steps, or else info, hpl, nccl and dft, and leave one result", make_run_command, true},
+      {"run", "[PLAN.ini]", "Run a plan's steps, or else info, hpl, nccl and dft, and leave one result",
+       make_run_command, true},
       {"info", "", "Show the ranks, their devices and how they are connected", make_info_command, true},
       {"nccl", "[COLLECTIVE...]", "Sweep collectives as nccl-tests does, or find the slow node, GPU or link",
        make_nccl_command, true},
       {"hpl", "", "Solve HPL's linear system across all ranks, in FP64 or mixed precision", make_hpl_command, true},
 #ifdef ASSAY_WITH_DFT
       {"dft", "INPUT... -o OUT.h5", "Compute the energies and forces of a molecule set", make_dft_command, true},
+      {"score", "--dir_path DIR", "Score predicted Hamiltonians against true ones and a fresh SCF", make_score_command,
+       true},
 #endif
       {"convert", "INPUT... -o OUT", "Write molecule sets and results as .h5, .xyz or .csv", make_convert_command,
        false},

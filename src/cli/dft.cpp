@@ -3,14 +3,12 @@
 
 #include <optional>
 
-#include "chem/atomic_grid.hpp"
-#include "chem/functional.hpp"
 #include "chem/text.hpp"
 #include "cli/command.hpp"
+#include "cli/dft_method.hpp"
 #include "cli/dft_report.hpp"
 #include "cli/input_options.hpp"
 #include "dataset/input.hpp"
-#include "device/device.hpp"
 #include "dft/workload.hpp"
 #include "kernels/api/error.hpp"
 
@@ -28,12 +26,6 @@ dataset::Shard parse_shard(const std::string& text) {
   return {number, count};
 }
 
-bool parse_pruning(const std::string& text) {
-  const std::string scheme = chem::lower_case(text);
-  if (scheme != "nwchem" && scheme != "none") throw InputError(fmt::format("'{}' is not nwchem or none", text));
-  return scheme == "nwchem";
-}
-
 /// The samples carry PySCF's values for the default method; these are the errors that the default convergence allows.
 bool agrees_with_pyscf(const dataset::Summary& summary) {
   constexpr double kEnergyHartree = 1e-7;
@@ -46,7 +38,8 @@ class DftCommand final : public Command {
  public:
   void declare(Options& options) override {
     options.text("output,o", "OUT.h5", output_, "the result file; an unfinished run of it is continued");
-    declare_method(options);
+    declare_method(options, method_);
+    declare_saving(options);
     input_.declare(options);
     options.add({"shard", "K/N", "evaluate only the K-th of N equal parts of the input, K from 1", "",
                  [this](const std::string& text) { options_.store.shard = parse_shard(text); }});
@@ -62,11 +55,7 @@ class DftCommand final : public Command {
     if (ending == ".xyz" || ending == ".extxyz" || ending == ".csv") {
       throw InputError(fmt::format("results are HDF5: write OUT.h5, then run `assay convert OUT.h5 -o {}`", output_));
     }
-    method_.forces = !no_forces_;
-    method_ = dft::resolve(method_);
-    const std::string note = chem::speed_note(chem::find_functional(method_.xc));
-    if (!note.empty() && context.world.is_root() && context.world.device().backend() == device::Backend::kCuda)
-      context.warn(note);
+    method_ = resolve_method(context, method_);
     options_.store.inputs = input_.paths;
     options_.store.output = output_;
     options_.store.reading = input_.reading_in(context);
@@ -95,21 +84,7 @@ class DftCommand final : public Command {
   }
 
  private:
-  void declare_method(Options& options) {
-    constexpr int kMostCycles = 10'000;
-    options.text("xc", "NAME", method_.xc, "the exchange-correlation functional");
-    options.text("basis", "NAME", method_.basis, "the orbital basis: a name, or a file in NWChem format");
-    options.text("aux-basis", "NAME", method_.aux_basis, "the density-fitting basis, if not the family's JKFIT set");
-    options.integer("grid-level", method_.grid_level, 0, chem::kHighestGridLevel,
-                    "the fineness of the grid, as in PySCF");
-    options.add({"grid-prune", "SCHEME", "nwchem or none", "nwchem",
-                 [this](const std::string& text) { method_.grid_prune = parse_pruning(text); }});
-    options.flag("grid-response", method_.grid_response, "include the grid's motion in the forces");
-    options.real("conv-tol", method_.conv_tol, 1e-13, 1e-2,
-                 "the energy change, in hartree, at which the SCF has converged");
-    options.integer("max-cycles", method_.max_cycles, 1, kMostCycles, "the most SCF cycles for a molecule");
-    options.flag("no-forces", no_forces_, "compute no forces");
-    options.flag("unrestricted", method_.unrestricted, "treat singlets as unrestricted too, and break their symmetry");
+  void declare_saving(Options& options) {
     options.add(
         {"save", "LIST",
          "matrices to save: all, or some of fock, overlap, core, initial_fock, density, orbitals, orbital_energies", "",
@@ -126,7 +101,6 @@ class DftCommand final : public Command {
   InputOptions input_;
   std::string output_;
   dft::Method method_;
-  bool no_forces_ = false;
   std::int64_t memory_bytes_ = 0;
   dft::WorkloadOptions options_;
   std::unique_ptr<DftReport> report_;

@@ -72,23 +72,8 @@ Json result_json(const dft::WorkloadResult& result) {
                                       {"status", static_cast<int>(failure.status)},
                                       {"message", failure.message}});
   }
-  json["ranks"] = Json::array();
-  for (const dft::RankReport& rank : result.ranks) {
-    json["ranks"].push_back({{"rank", json["ranks"].size()},
-                             {"computed", rank.computed},
-                             {"seconds", seconds_json(rank.seconds)},
-                             {"stage_seconds", seconds_json(rank.stage_seconds)}});
-  }
+  json["ranks"] = ranks_json(result.ranks);
   return json;
-}
-
-std::string method_text(const dataset::Settings& method) {
-  const auto text = [&](const char* name) { return dataset::setting_text(method, name); };
-  const bool unrestricted = dataset::integer_setting(method, "unrestricted", 0) != 0;
-  const std::string dispersion = text("dispersion") == "none" ? "" : "; " + text("dispersion");
-  return fmt::format("Method:     {}{}/{}, fitted in {}, grid level {}\nFunctional: {}{}\n",
-                     unrestricted ? "unrestricted " : "", text("xc"), text("basis"), text("aux_basis"),
-                     text("grid_level"), text("xc_components"), dispersion);
 }
 
 std::string stalls_text(const dataset::Summary& summary) {
@@ -125,6 +110,46 @@ std::string errors_text(const dataset::Summary& summary) {
 
 }  // namespace
 
+std::string method_text(const dataset::Settings& method) {
+  const auto text = [&](const char* name) { return dataset::setting_text(method, name); };
+  const bool unrestricted = dataset::integer_setting(method, "unrestricted", 0) != 0;
+  const std::string dispersion = text("dispersion") == "none" ? "" : "; " + text("dispersion");
+  return fmt::format("Method:     {}{}/{}, fitted in {}, grid level {}\nFunctional: {}{}\n",
+                     unrestricted ? "unrestricted " : "", text("xc"), text("basis"), text("aux_basis"),
+                     text("grid_level"), text("xc_components"), dispersion);
+}
+
+Json method_json(const dataset::Settings& method) {
+  Json json;
+  for (const auto& [name, value] : method) std::visit([&, &key = name](const auto& held) { json[key] = held; }, value);
+  return json;
+}
+
+Json ranks_json(const std::vector<dft::RankReport>& ranks) {
+  Json json = Json::array();
+  for (const dft::RankReport& rank : ranks) {
+    json.push_back({{"rank", json.size()},
+                    {"computed", rank.computed},
+                    {"seconds", seconds_json(rank.seconds)},
+                    {"stage_seconds", seconds_json(rank.stage_seconds)}});
+  }
+  return json;
+}
+
+bool progress_is_due(double seconds, double shown_at_seconds) {
+  return seconds - shown_at_seconds >= std::clamp(seconds / 10, 0.9, 60.0);
+}
+
+std::string progress_text(const cluster::QueueProgress& all, std::int64_t computed, double seconds) {
+  std::string line = fmt::format("{}/{} molecules", all.finished, all.total);
+  if (all.failed > 0) line += fmt::format(", {} failed", all.failed);
+  if (const double speed = rate(computed, seconds); speed > 0) {
+    line += fmt::format(", {}/s, {} left", rate_text(speed),
+                        format_duration(static_cast<double>(all.total - all.finished) / speed));
+  }
+  return line;
+}
+
 void DftReport::show_progress(const dft::Progress& progress) {
   const dataset::StatusCounts& found = progress.found;
   const std::int64_t failed = found.failed() + progress.failed;
@@ -138,23 +163,17 @@ void DftReport::show_progress(const dft::Progress& progress) {
     console_->progress(fmt::format("dft: {} of {} molecules to evaluate", left, found.total()));
     return;
   }
-  // Every second at first and every minute in the end, so that a week's log stays readable.
-  if (progress.seconds - shown_at_seconds_ < std::clamp(progress.seconds / 10, 0.9, 60.0)) return;
+  if (!progress_is_due(progress.seconds, shown_at_seconds_)) return;
   shown_at_seconds_ = progress.seconds;
-  std::string line = fmt::format("dft: {}/{} molecules", converged + failed, found.total());
-  if (failed > 0) line += fmt::format(", {} failed", failed);
-  if (const double speed = rate(progress.computed, progress.seconds); speed > 0) {
-    line += fmt::format(", {}/s, {} left", rate_text(speed), format_duration(static_cast<double>(left) / speed));
-  }
-  console_->progress(line);
+  console_->progress("dft: " +
+                     progress_text({found.total(), converged + failed, failed}, progress.computed, progress.seconds));
 }
 
 void DftReport::show_result(const dft::WorkloadResult& result, std::optional<bool> verified) const {
   Json json = result_json(result);
   json["timeline"] = timeline_json(computed_);
   json["output"] = output_;
-  for (const auto& [name, value] : method_)
-    std::visit([&, &key = name](const auto& held) { json["method"][key] = held; }, value);
+  json["method"] = method_json(method_);
   if (verified) json["verified"] = *verified;
   result_->set("dft", std::move(json));
 

@@ -10,6 +10,17 @@
 
 namespace assay::cli {
 
+// These serve `assay score` too.
+std::string method_text(const dataset::Settings& method);
+report::Json method_json(const dataset::Settings& method);
+report::Json ranks_json(const std::vector<dft::RankReport>& ranks);
+
+/// Every second at first and every minute in the end, so that a week's log stays readable.
+bool progress_is_due(double seconds, double shown_at_seconds);
+
+/// `computed` molecules have taken `seconds`.
+std::string progress_text(const cluster::QueueProgress& all, std::int64_t computed, double seconds);
+
 class DftReport {
  public:
   DftReport(Context& context, std::string output, dataset::Settings method)

@@ -9,22 +9,27 @@
 
 namespace assay::cli {
 
-void InputOptions::declare(Options& options) {
+void declare_charge_and_spin(Options& options, std::optional<int>& charge, std::optional<int>& multiplicity) {
   constexpr std::int64_t kLargestCharge = 1000;
-  options.positional("input", paths);
-  options.add({"charge", "Q", "the charge of molecules whose file gives none", "0", [this](const std::string& text) {
-                 reading.charge = static_cast<int>(parse_integer(text, -kLargestCharge, kLargestCharge));
+  options.add({"charge", "Q", "the charge of molecules whose file gives none", "0", [&charge](const std::string& text) {
+                 charge = static_cast<int>(parse_integer(text, -kLargestCharge, kLargestCharge));
                }});
   options.add({"multiplicity", "M", "2S + 1 of molecules whose file gives none", "the lowest possible",
-               [this](const std::string& text) {
-                 reading.multiplicity = static_cast<int>(parse_integer(text, 1, kLargestCharge));
+               [&multiplicity](const std::string& text) {
+                 multiplicity = static_cast<int>(parse_integer(text, 1, kLargestCharge));
                }});
+}
+
+double parse_length_unit(const std::string& text) {
+  if (const auto angstrom = dataset::length_in_angstrom(text)) return *angstrom;
+  throw InputError(fmt::format("'{}' is not angstrom, bohr or nm", text));
+}
+
+void InputOptions::declare(Options& options) {
+  options.positional("input", paths);
+  declare_charge_and_spin(options, reading.charge, reading.multiplicity);
   options.add({"units", "UNIT", "read positions as angstrom, bohr or nm, whatever the file says", "",
-               [this](const std::string& text) {
-                 reading.angstrom_per_unit = dataset::length_in_angstrom(text);
-                 if (!reading.angstrom_per_unit)
-                   throw InputError(fmt::format("'{}' is not angstrom, bohr or nm", text));
-               }});
+               [this](const std::string& text) { reading.angstrom_per_unit = parse_length_unit(text); }});
   options.add({"limit", "N", "read only the first N molecules", "", [this](const std::string& text) {
                  reading.limit = parse_integer(text, 1, std::numeric_limits<std::int64_t>::max());
                }});

@@ -9,6 +9,11 @@
 
 namespace assay::cli {
 
+void declare_charge_and_spin(Options& options, std::optional<int>& charge, std::optional<int>& multiplicity);
+
+/// The unit's size in angstrom. Throws InputError.
+double parse_length_unit(const std::string& text);
+
 struct InputOptions {
   std::vector<std::string> paths;
   dataset::ReadOptions reading;

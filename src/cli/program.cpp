@@ -7,6 +7,7 @@
 
 #include "chem/text.hpp"
 #include "cli/common_options.hpp"
+#include "cli/self_launch.hpp"
 #include "cli/settings.hpp"
 #include "kernels/api/activity.hpp"
 #include "kernels/api/error.hpp"
@@ -187,6 +188,8 @@ class Program {
     const CommonOptions& common = invocation_->common;
     const CommandEntry& entry = invocation_->entry;
     Command& command = *invocation_->command;
+    if (const int ranks = command.choose_placement(invocation_->common.device); ranks > 1 && !started_by_launcher())
+      return launch_ranks(ranks, words_, world_->control());
     const report::Console console(world_->is_root(), common.quiet);
     Context context{.world = *world_,
                     .console = console,

@@ -1,78 +1,10 @@
 #include "dataset/codec.hpp"
 
-#include <bit>
-#include <cstring>
-#include <type_traits>
-
+#include "dataset/fields.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dataset {
 namespace {
-
-static_assert(std::endian::native == std::endian::little && sizeof(int) == 4,
-              "values are stored as they lie in memory");
-
-class Encoder {
- public:
-  template <class... Fields>
-  void operator()(const Fields&... fields) {
-    (put(fields), ...);
-  }
-
-  std::string bytes() && { return std::move(bytes_); }
-
- private:
-  template <class T>
-  void put(const T& field) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      bytes_.append(reinterpret_cast<const char*>(&field), sizeof(T));
-    } else {
-      put(static_cast<std::uint32_t>(field.size()));
-      if (!field.empty()) bytes_.append(reinterpret_cast<const char*>(field.data()), field.size() * sizeof(field[0]));
-    }
-  }
-
-  std::string bytes_;
-};
-
-class Decoder {
- public:
-  explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
-
-  template <class... Fields>
-  void operator()(Fields&... fields) {
-    (read(fields), ...);
-  }
-
-  template <class T>
-  T get() {
-    T field{};
-    read(field);
-    return field;
-  }
-
- private:
-  template <class T>
-  void read(T& field) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
-      const std::string_view bytes = take(sizeof(T));
-      std::memcpy(&field, bytes.data(), bytes.size());
-    } else {
-      const std::string_view items = take(std::size_t{get<std::uint32_t>()} * sizeof(field[0]));
-      field.resize(items.size() / sizeof(field[0]));
-      if (!items.empty()) std::memcpy(field.data(), items.data(), items.size());
-    }
-  }
-
-  std::string_view take(std::size_t count) {
-    if (count > bytes_.size()) throw RunError("a record of the saved run is shorter than its fields");
-    const std::string_view taken = bytes_.substr(0, count);
-    bytes_.remove_prefix(count);
-    return taken;
-  }
-
-  std::string_view bytes_;
-};
 
 void entry_fields(auto& code, auto& e) {
   code(e.name, e.source, e.extra, e.numbers, e.positions_angstrom, e.charge, e.multiplicity, e.reference_energy,

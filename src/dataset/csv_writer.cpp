@@ -8,6 +8,7 @@
 
 #include "chem/elements.hpp"
 #include "chem/text.hpp"
+#include "dataset/cells.hpp"
 #include "dataset/text_writer.hpp"
 
 namespace assay::dataset {
@@ -35,26 +36,6 @@ bool would_be_interpreted(std::string_view text) {
   chem::split_words(letters, words);
   const bool has_digit = text.find_first_of("0123456789") != std::string_view::npos;
   return has_digit ? std::ranges::all_of(words, may_belong_to_value) : letters == "true" || letters == "false";
-}
-
-/// Quotes alone do not keep a cell text; a leading apostrophe does.
-std::string text_cell(std::string_view text) {
-  std::string cell = would_be_interpreted(text) ? "\"'" : "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
-
-std::string number_cell(double value) { return std::isnan(value) ? "" : fmt::to_string(value); }
-
-/// In Hill's order: with carbon, C and H come first; all else is alphabetical.
-std::string formula_of(const std::vector<int>& numbers) {
-  const bool organic = std::ranges::find(numbers, 6) != numbers.end();
-  std::map<std::pair<bool, std::string_view>, int> counts;
-  for (const int z : numbers) ++counts[{!organic || (z != 6 && z != 1), chem::symbol(z)}];
-  std::string formula;
-  for (const auto& [element, count] : counts)
-    formula += fmt::format("{}{}", element.second, count > 1 ? fmt::to_string(count) : "");
-  return formula;
 }
 
 std::string result_cells(const chem::MoleculeResult& result) {
@@ -99,6 +80,24 @@ class CsvWriter final : public TextWriter {
 };
 
 }  // namespace
+
+std::string text_cell(std::string_view text) {
+  std::string cell = would_be_interpreted(text) ? "\"'" : "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+std::string number_cell(double value) { return std::isnan(value) ? "" : fmt::to_string(value); }
+
+std::string formula_of(const std::vector<int>& numbers) {
+  const bool organic = std::ranges::find(numbers, 6) != numbers.end();
+  std::map<std::pair<bool, std::string_view>, int> counts;
+  for (const int z : numbers) ++counts[{!organic || (z != 6 && z != 1), chem::symbol(z)}];
+  std::string formula;
+  for (const auto& [element, count] : counts)
+    formula += fmt::format("{}{}", element.second, count > 1 ? fmt::to_string(count) : "");
+  return formula;
+}
 
 std::unique_ptr<Writer> make_csv_writer(const Path& path, const std::optional<Settings>& settings) {
   return std::make_unique<CsvWriter>(path, settings.has_value());

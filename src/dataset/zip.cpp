@@ -45,8 +45,7 @@ std::string read_directory(std::istream& stream, const std::string& path) {
     bytes = little_endian(wide, 40, 8);
     offset = little_endian(wide, 48, 8);
   }
-  if (bytes > kLargestDirectory)
-    throw InputError(fmt::format("{}: the zip archive has too many members for an .npz file", path));
+  if (bytes > kLargestDirectory) throw InputError(fmt::format("{}: the zip archive has too many members", path));
   return read_at(stream, offset, bytes, path);
 }
 
@@ -92,7 +91,7 @@ ZipReader::ZipReader(std::istream& stream, ZipMember member, std::string place)
   constexpr std::size_t kFixedPart = 30;
   constexpr std::uint64_t kBestDeflation = 1032;
   if (member_.encrypted || (member_.method != kStored && member_.method != kDeflated)) {
-    throw InputError(fmt::format("{}: is encrypted, or packed in a way that NumPy does not use", place_));
+    throw InputError(fmt::format("{}: is encrypted, or packed in a way that NumPy and PyTorch do not use", place_));
   }
   const std::string header = read_at(stream, member_.header_offset, kFixedPart, place_);
   if (!header.starts_with("PK\x03\x04")) refuse(place_, "a member's header is missing");

@@ -1,0 +1,14 @@
+// The options that choose a DFT method, for every command that runs the engine.
+#pragma once
+
+#include "cli/command.hpp"
+#include "dft/method.hpp"
+
+namespace assay::cli {
+
+void declare_method(Options& options, dft::Method& method);
+
+/// As dft::resolve(), with a warning of a functional that is slow on the GPU.
+dft::Method resolve_method(const Context& context, dft::Method method);
+
+}  // namespace assay::cli

@@ -1,0 +1,54 @@
+// The numbers that a molecule is scored by, in atomic units.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "dft/trial.hpp"
+
+namespace assay::score {
+
+enum class Unit : std::uint8_t { kHartree, kHartreePerBohr, kNone };
+
+struct Metric {
+  std::string key;
+  Unit unit;
+  std::string_view quantity{};    ///< Of a comparison: what it is about, for people.
+  std::string_view comparison{};  ///< pred-gt, pred-calc or gt-calc.
+};
+
+/// In the order of a molecule's values.
+const std::vector<Metric>& metrics();
+
+/// Of a key that exists.
+std::size_t metric_index(std::string_view key);
+
+// The keys that the program itself looks at.
+inline constexpr const char* kEnergyError = "energy_diff (pred-gt)";
+inline constexpr const char* kCyclesFromPrediction = "scf_cycles (pred)";
+inline constexpr const char* kCyclesSaved = "scf_cycles_saved";
+
+/// A Hamiltonian with what follows from it.
+struct State {
+  dft::Hamiltonian hamiltonian;
+  dft::Evaluation evaluation;
+};
+
+struct FreshScf {
+  State state;
+  int cycles = 0;
+};
+
+/// The mean over occupied orbitals of the absolute cosine between their coefficients. Degenerate orbitals of
+/// `reference` can be mixed at will, so there the cosine is to the space that they span.
+double orbital_similarity(const std::vector<dft::Orbitals>& orbitals, const std::vector<dft::Orbitals>& reference,
+                          std::size_t functions);
+
+/// NaN stands for a value that the molecule does not have.
+std::vector<double> measure(const State& pred, const State& gt, const FreshScf& calc, double overlap_difference,
+                            std::optional<int> cycles_from_prediction);
+
+}  // namespace assay::score

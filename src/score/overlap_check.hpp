@@ -1,0 +1,27 @@
+// The overlap depends on the geometry, the basis and the order of its functions, and so verifies all three.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "score/dump.hpp"
+
+namespace assay::score {
+
+/// A stored overlap that another unit or orbital order than the stated one explains. No label of the dump can then be
+/// trusted.
+class WrongConvention : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+double mean_absolute_difference(const std::vector<double>& a, const std::vector<double>& b);
+
+/// The mean absolute difference of the dump's overlap, if it has one, from `exact`, which is that of its geometry.
+/// Throws WrongConvention if they disagree, or WrongBasis if nothing explains that.
+std::optional<double> check_overlap(Dump& dump, const chem::BasisSet& basis, const std::vector<double>& exact);
+
+/// For a dump whose geometry is not its partner's. Throws WrongConvention if that is the reason.
+void rule_out_wrong_unit(Dump& dump, const chem::BasisSet& basis);
+
+}  // namespace assay::score

@@ -1,0 +1,205 @@
+#include "score/scorer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "chem/fingerprint.hpp"
+#include "dataset/cells.hpp"
+
+namespace assay::score {
+namespace {
+
+using Status = MoleculeScore::Status;
+
+/// A molecule has the job 2 index, and perhaps 2 index + 1 for the SCF from its prediction.
+constexpr std::int64_t kJobsPerMolecule = 2;
+
+std::uint64_t fingerprint_of(const Sample& sample) {
+  chem::Fingerprint fingerprint;
+  const chem::Molecule& molecule = sample.molecule;
+  for (const int number : molecule.numbers) fingerprint.add_integer(number);
+  for (const int number : {molecule.charge, molecule.multiplicity}) fingerprint.add_integer(number);
+  for (const chem::Vector3& position : molecule.positions_bohr) {
+    for (const double x : position) fingerprint.add_real(x);
+  }
+  for (const dft::Hamiltonian* hamiltonian : {&sample.pred, &sample.gt}) {
+    for (const double value : *hamiltonian) fingerprint.add_real(value);
+  }
+  fingerprint.add_real(sample.overlap_difference);
+  return fingerprint.value();
+}
+
+void fail(MoleculeScore& score, std::string message) {
+  score.status = Status::kFailed;
+  score.message = std::move(message);
+}
+
+FreshScf take_fresh_scf(dft::Finished& finished) {
+  chem::MoleculeResult& result = finished.result;
+  return {{std::move(result.matrices[chem::Matrix::kFock]),
+           {result.energy, std::move(result.forces), std::move(finished.orbitals)}},
+          result.cycles};
+}
+
+/// A prediction that leads to another state, or to none, has saved nothing that could be counted.
+std::optional<int> cycles_to_same_state(const chem::MoleculeResult& result, const FreshScf& fresh, double conv_tol) {
+  const double tolerance = std::max(1e-6, 100 * conv_tol);
+  if (!(std::fabs(result.energy - fresh.state.evaluation.energy) < tolerance)) return std::nullopt;
+  return result.cycles;
+}
+
+}  // namespace
+
+dft::Method Scorer::engine_method(dft::Method method) {
+  method.save = {};
+  method.save.insert(chem::Matrix::kFock);
+  return method;
+}
+
+Scorer::Scorer(cluster::World& world, const ScoreOptions& options, const std::vector<Pair>& pairs, SampleReader& reader,
+               const ScfCache& cache, Progress& progress)
+    : world_(world),
+      options_(options),
+      pairs_(pairs),
+      reader_(reader),
+      cache_(cache),
+      progress_(progress),
+      engine_(world.device(), engine_method(options.method), dft::engine_memory(world.device(), options.memory_bytes)),
+      startup_seconds_(watch_.lap()) {}
+
+void Scorer::load(Case& item) const {
+  try {
+    item.sample = reader_.read(pairs_[item.index]);
+  } catch (const WrongConvention&) {
+    throw;
+  } catch (const std::runtime_error& error) {
+    fail(item.score, error.what());
+    return;
+  }
+  const Sample& sample = item.sample;
+  item.score.formula = dataset::formula_of(sample.molecule.numbers);
+  item.fingerprint = fingerprint_of(sample);
+  if (const std::vector<double>* values = progress_.find(item.fingerprint)) {
+    item.score.status = Status::kFound;
+    item.score.values = *values;
+    return;
+  }
+  if (!options_.ignore_cache) item.cached = cache_.find(sample.molecule);
+  const std::int64_t job = kJobsPerMolecule * item.index;
+  item.jobs.push_back({job, sample.molecule, {sample.pred, sample.gt}, !item.cached});
+  if (options_.scf_from_prediction) item.jobs.push_back({job + 1, sample.molecule, {}, true, sample.pred});
+}
+
+void Scorer::conclude(Case& item) const {
+  dft::Finished& evaluated = item.evaluated;
+  if (const chem::MoleculeResult& result = evaluated.result; result.status != chem::Status::kConverged) {
+    fail(item.score, (result.status == chem::Status::kNotConverged ? "the fresh SCF failed: " : "") + result.message);
+    return;
+  }
+  item.score.status = item.cached ? Status::kComputedWithCachedScf : Status::kComputed;
+  const FreshScf fresh = item.cached ? std::move(*item.cached) : take_fresh_scf(evaluated);
+  if (item.score.status == Status::kComputed) cache_.store(item.sample.molecule, fresh);
+  item.score.values =
+      measure({std::move(item.sample.pred), std::move(evaluated.trials[0])},
+              {std::move(item.sample.gt), std::move(evaluated.trials[1])}, fresh, item.sample.overlap_difference,
+              cycles_to_same_state(item.from_prediction, fresh, options_.method.conv_tol));
+}
+
+void Scorer::work_on_host(std::vector<Case>& arriving, std::vector<Case>& leaving) const {
+  constexpr int kMostThreads = 8;
+  const std::size_t count = leaving.size() + arriving.size();
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    for (std::size_t n = next++; n < count; n = next++) {
+      if (n < leaving.size()) {
+        conclude(leaving[n]);
+      } else {
+        load(arriving[n - leaving.size()]);
+      }
+      cluster::Control::progress();
+    }
+  };
+  const bool cores_are_free = world_.device().backend() == device::Backend::kCuda;
+  const int threads = cores_are_free ? std::min(world_.ranks()[world_.rank()].threads - 1, kMostThreads) : 1;
+  std::vector<std::future<void>> helpers;
+  for (int n = 1; n < std::min(threads, static_cast<int>(count)); ++n)
+    helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
+}
+
+void Scorer::record(Case& item, cluster::WorkQueue& queue) {
+  const Status status = item.score.status;
+  if (status == Status::kComputed || status == Status::kComputedWithCachedScf) {
+    progress_.add(item.fingerprint, item.score.values);
+    ++computed_;
+  }
+  scores_[item.index] = std::move(item.score);
+  queue.finish(1, status == Status::kFailed ? 1 : 0);
+}
+
+void Scorer::submit(std::vector<Case> arriving, cluster::WorkQueue& queue) {
+  for (Case& item : arriving) {
+    item.awaited = item.jobs.size();
+    for (dft::Job& job : std::exchange(item.jobs, {})) engine_.submit(std::move(job));
+    if (item.awaited == 0) {
+      record(item, queue);
+    } else {
+      resident_.emplace(item.index, std::move(item));
+    }
+  }
+}
+
+std::vector<Scorer::Case> Scorer::collect(std::vector<dft::Finished> finished) {
+  std::vector<Case> complete;
+  for (dft::Finished& job : finished) {
+    const auto at = resident_.find(job.index / kJobsPerMolecule);
+    Case& item = at->second;
+    if (job.index % kJobsPerMolecule == 0) {
+      item.evaluated = std::move(job);
+    } else {
+      item.from_prediction = std::move(job.result);
+    }
+    if (--item.awaited == 0) complete.push_back(std::move(resident_.extract(at).mapped()));
+  }
+  return complete;
+}
+
+void Scorer::run(cluster::WorkQueue& queue) {
+  constexpr std::int64_t kLargestDraw = 64;
+  // In a small set, the first rank to start could otherwise fill its pool with the work of all.
+  const std::int64_t even_share = (std::ssize(pairs_) + world_.size() - 1) / world_.size();
+  cluster::Control& control = world_.control();
+  for (std::vector<Case> leaving;;) {
+    const bool steps = !engine_.idle() && !control.stop_requested();
+    const std::int64_t room =
+        std::min({std::int64_t{engine_.wanted()}, kLargestDraw, even_share - std::ssize(resident_)});
+    const cluster::Range range = queue.take(std::max<std::int64_t>(room, engine_.idle() ? 1 : 0));
+    if (!steps && range.empty() && leaving.empty()) return;
+    control.set_phase(fmt::format("score: {} molecules done, {} in the pool", scores_.size(), resident_.size()));
+    std::vector<Case> arriving;
+    for (std::int64_t index = range.begin; index < range.end; ++index) arriving.push_back({index});
+    auto host = std::async(std::launch::async, [&] {
+      work_on_host(arriving, leaving);
+      for (Case& item : leaving) record(item, queue);
+      progress_.flush();
+    });
+    file_seconds_ += watch_.lap();
+    std::vector<dft::Finished> finished = steps ? engine_.step() : std::vector<dft::Finished>();
+    evaluate_seconds_ += watch_.lap();
+    host.get();
+    submit(std::move(arriving), queue);
+    leaving = collect(std::move(finished));
+  }
+}
+
+dft::RankReport Scorer::report() const {
+  return {computed_,
+          {{"startup", startup_seconds_}, {"evaluate", evaluate_seconds_}, {"files", file_seconds_}},
+          engine_.stage_seconds()};
+}
+
+}  // namespace assay::score
