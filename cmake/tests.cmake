@@ -26,6 +26,12 @@ foreach(folder IN LISTS folders)
     set_tests_properties(${folder} PROPERTIES LABELS gpu)
   endif()
 endforeach()
+# Replays recorded telemetry, as the NVML that the health tests put on the loader's path.
+add_library(nvml_stand_in SHARED tests/support/nvml/stand_in.cpp)
+target_include_directories(nvml_stand_in PRIVATE src)
+set_target_properties(nvml_stand_in PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml-stand-in)
+add_dependencies(test_health nvml_stand_in)
+
 # The tests' own code gains nothing from optimisation, which would double its compile time.
 assay_glob(sources GLOB_RECURSE tests/*)
 list(FILTER sources INCLUDE REGEX "\\.cpp$")

@@ -7,6 +7,8 @@ namespace assay::cli {
 
 std::unique_ptr<Command> make_run_command();
 std::unique_ptr<Command> make_info_command();
+std::unique_ptr<Command> make_check_command();
+std::unique_ptr<Command> make_burn_command();
 std::unique_ptr<Command> make_nccl_command();
 std::unique_ptr<Command> make_hpl_command();
 std::unique_ptr<Command> make_dft_command();
@@ -19,6 +21,8 @@ std::span<const CommandEntry> commands() {
       {"run", "[PLAN.ini]", "Run a plan's steps, or else info, hpl, nccl and dft, and leave one result",
        make_run_command, true},
       {"info", "", "Show the ranks, their devices and how they are connected", make_info_command, true},
+      {"check", "", "Test every GPU and node, and say which is bad and why", make_check_command, true},
+      {"burn", "", "Load all GPUs for hours or days, and watch their results and sensors", make_burn_command, true},
       {"nccl", "[COLLECTIVE...]", "Sweep collectives as nccl-tests does, or find the slow node, GPU or link",
        make_nccl_command, true},
       {"hpl", "", "Solve HPL's linear system across all ranks, in FP64 or mixed precision", make_hpl_command, true},

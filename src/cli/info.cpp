@@ -1,27 +1,14 @@
-// assay info: the placement of the ranks.
+// assay info: the placement of the ranks, and the inventory.
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "cli/columns.hpp"
 #include "cli/command.hpp"
+#include "cli/info_inventory.hpp"
 
 namespace assay::cli {
 namespace {
-
-using Row = std::vector<std::string>;
-
-std::string align_columns(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i + 1 < row.size(); ++i) text += fmt::format("{:{}}  ", row[i], widths[i]);
-    text += row.back() + '\n';
-  }
-  return text;
-}
 
 Row describe_rank(const cluster::RankInfo& rank) {
   const device::Properties& device = rank.device;
@@ -53,6 +40,7 @@ class InfoCommand final : public Command {
     }
     for (const cluster::RankInfo& rank : ranks) rows.push_back(describe_rank(rank));
     context.console.print(title + '\n' + align_columns(rows));
+    report_inventory(context);
     return report::Status::kPassed;
   }
 };

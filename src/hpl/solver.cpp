@@ -3,24 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "device/buffer.hpp"
+#include "device/stopwatch.hpp"
 #include "hpl/method.hpp"
 #include "hpl/original.hpp"
 #include "hpl/schedule.hpp"
 
 namespace assay::hpl {
 namespace {
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 double fraction_of_flops(const Shape& shape, std::int64_t steps_done) {
   const double left = 1 - (static_cast<double>(shape.step(steps_done).first) / static_cast<double>(shape.n));

@@ -1,0 +1,29 @@
+// The options that `assay check` and `assay burn` share.
+#pragma once
+
+#include "cli/command.hpp"
+#include "health/bench.hpp"
+
+namespace assay::cli {
+
+struct CheckOptions {
+  health::Plan plan;
+  bool list = false;
+  bool strict = false;
+
+  void declare(Options& options);
+
+  /// Fills in the plan's tests. Throws InputError.
+  void resolve();
+
+  /// The table of tests, for --list.
+  [[nodiscard]] std::string listing() const;
+
+ private:
+  void declare_limits(Options& options);
+
+  std::vector<const health::Test*> only_;
+  std::vector<const health::Test*> skip_;
+};
+
+}  // namespace assay::cli

@@ -1,0 +1,28 @@
+// The report of `assay check` and `assay burn`, as text (check_output.cpp) and as JSON (check_json.cpp).
+#pragma once
+
+#include "health/check.hpp"
+#include "report/result.hpp"
+
+namespace assay::cli {
+
+/// "n1 GPU 3", "n1", "n1 GPU 0, n2 GPU 0" or "cluster".
+std::string name_part(const health::Finding& finding, const health::Report& report);
+
+/// One line that starts with PASS, WARN or FAIL, short enough to drain a node with. Of one node unless that is -1.
+std::string reason_line(const health::Report& report, const health::Verdicts& verdicts, int node = -1);
+
+/// It ends with the reason line.
+std::string health_text(const health::Report& report, health::Mode mode);
+
+/// "gemm-fp16: PASS, 751 TFLOPS".
+std::string progress_line(const health::TestResult& result);
+
+/// Sets the key `check` or `burn`. `duration_seconds` is that of a burn-in.
+void record_health(report::Result& result, const health::Report& report, health::Mode mode,
+                   double duration_seconds = 0);
+
+/// The passing figures of a result of the same mode. Throws InputError.
+std::vector<health::Precedent> read_baseline(const std::string& path, health::Mode mode);
+
+}  // namespace assay::cli

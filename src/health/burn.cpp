@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "device/stopwatch.hpp"
+#include "health/check.hpp"
+#include "sweep/statistics.hpp"
+
+namespace assay::health {
+namespace {
+
+/// A load's turns in a burn-in, on all ranks.
+struct History {
+  std::vector<Measurement> totals;
+  std::vector<Timeline> rates;
+  double seconds = 0;
+  bool ran = false;
+};
+
+class Burn {
+ public:
+  Burn(cluster::World& world, const Plan& plan, double seconds, const OnReport& on_report)
+      : bench_(world, plan), tests_(plan.tests), seconds_(seconds), on_report_(on_report) {
+    report_.subjects = bench_.subjects();
+    report_.open_ended = true;
+    for (const Test* test : tests_) {
+      report_.results.push_back({.test = test});
+      History& history = histories_.emplace_back();
+      history.totals.resize(world.size());
+      history.rates.resize(world.size(), Timeline(bench_.most_points()));
+      if (test->make != nullptr) all_shares_ += test->burn_share;
+    }
+  }
+
+  Report run() {
+    for (std::size_t i = 0; i < tests_.size(); ++i) {
+      if (tests_[i]->make != nullptr) {
+        review_load(i);
+      } else if (!tests_[i]->reviews_run) {
+        report_.results[i] = bench_.inspect(*tests_[i]);
+      }
+    }
+    while (run_cycle()) ++report_.cycles;
+    report_.finished = !stopped_;
+    review();
+    return report_;
+  }
+
+ private:
+  /// False when the burn-in is over.
+  bool run_cycle() {
+    const double cycle_seconds = std::min(seconds_ / 6, 120.0);
+    bool worked = false;
+    for (std::size_t i = 0; i < tests_.size(); ++i) {
+      if (tests_[i]->make == nullptr || is_unavailable(histories_[i])) continue;
+      const double elapsed = bench_.world().max(clock_.seconds());
+      stopped_ = bench_.world().max(bench_.world().control().stop_requested() ? 1 : 0) > 0;
+      if (stopped_ || (elapsed >= seconds_ && report_.cycles > 0) || !bench_.has_working_device()) return false;
+      if (elapsed >= next_report_ && (worked || report_.cycles > 0)) publish(elapsed);
+      const double turn = cycle_seconds * tests_[i]->burn_share / all_shares_;
+      take_turn(i, report_.cycles == 0 ? turn : std::min(turn, seconds_ - elapsed), turn);
+      worked = true;
+    }
+    return worked;
+  }
+
+  static bool is_unavailable(const History& history) {
+    return history.ran && std::ranges::all_of(history.totals, [](const Measurement& each) {
+             return each.timed_steps == 0 && !each.short_of_memory;
+           });
+  }
+
+  /// A turn that is cut short would run faster than the others, so only its verification counts.
+  void take_turn(std::size_t index, double seconds, double full_seconds) {
+    History& history = histories_[index];
+    bench_.world().control().set_phase(std::string("burn: ") + tests_[index]->name);
+    const double began = clock_.seconds();
+    const std::vector<Measurement> turn = bench_.measure(*tests_[index], seconds);
+    const double ended = bench_.world().max(clock_.seconds());
+    const bool stopped = bench_.world().max(bench_.world().control().stop_requested() ? 1 : 0) > 0;
+    const bool counts = !history.ran || (seconds == full_seconds && !stopped);
+    absorb(history.totals, turn);
+    for (std::size_t rank = 0; rank < turn.size(); ++rank) {
+      if (counts && turn[rank].timed_steps > 0) history.rates[rank].add({ended, turn[rank].rate});
+    }
+    history.seconds += ended - began;
+    history.ran = true;
+    review_load(index);
+  }
+
+  void review_load(std::size_t index) {
+    const Test& test = *tests_[index];
+    const History& history = histories_[index];
+    std::vector<Measurement> totals = history.totals;
+    for (std::size_t rank = 0; rank < totals.size(); ++rank) {
+      if (!history.ran) totals[rank].skipped = "its turn has not come";
+      if (history.rates[rank].size() > 0) totals[rank].rate = sweep::percentile(history.rates[rank].column(1), 0.5);
+    }
+    Court court = bench_.court();
+    court.has_floors = !test.shares_bus;
+    TestResult& result = report_.results[index] = judge(test, totals, court);
+    result.seconds = history.seconds;
+    for (Figure& figure : result.figures) {
+      figure.timeline = history.rates[figure.rank];
+      judge_drift(figure, result, court);
+    }
+  }
+
+  void review() {
+    for (TestResult& result : report_.results) {
+      if (result.test->reviews_run) result = bench_.inspect(*result.test);
+    }
+    report_.readings = bench_.gather_readings();
+    report_.seconds = clock_.seconds();
+  }
+
+  void publish(double elapsed) {
+    review();
+    if (on_report_) on_report_(report_);
+    next_report_ = elapsed + std::clamp(seconds_ / 20, 0.5, 10.0);
+  }
+
+  Stopwatch clock_;
+  Bench bench_;
+  const std::vector<const Test*>& tests_;
+  double seconds_;
+  const OnReport& on_report_;
+  std::vector<History> histories_;
+  Report report_;
+  double all_shares_ = 0;
+  double next_report_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+Report run_burn(cluster::World& world, const Plan& plan, double seconds, const OnReport& on_report) {
+  return Burn(world, plan, seconds, on_report).run();
+}
+
+}  // namespace assay::health

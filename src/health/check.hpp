@@ -1,0 +1,44 @@
+// The health check and the burn-in, and the verdicts that follow from their findings.
+#pragma once
+
+#include "health/bench.hpp"
+
+namespace assay::health {
+
+struct Charge {
+  std::string test;
+  Finding finding;
+};
+
+struct Report {
+  std::vector<Subject> subjects;
+  std::vector<TestResult> results;
+  std::vector<Readings> readings;  ///< By rank, and only at rank 0.
+  bool finished = false;
+  bool open_ended = false;  ///< A burn-in has a verdict at any time, and a check only when it has finished.
+  double seconds = 0;
+  int cycles = 0;  ///< Of a burn-in, completed.
+
+  /// Every finding, the worst first. A device that could not be opened is one, and so is a run without any work.
+  [[nodiscard]] std::vector<Charge> charges() const;
+};
+
+struct Verdicts {
+  explicit Verdicts(const Report& report);
+
+  std::vector<Charge> charges;
+  Verdict overall = Verdict::kPass;
+  std::vector<Verdict> gpus;  ///< By rank. Skipped if no test covered it.
+  std::vector<Verdict> nodes;
+};
+
+/// Called on every rank as a run goes.
+using OnReport = std::function<void(const Report&)>;
+
+/// Collective, as is the next.
+Report run_check(cluster::World& world, const Plan& plan, const OnReport& on_report = {});
+
+/// Cycles through the loads for `seconds`, and at least once. A stop request ends it early, with a full report.
+Report run_burn(cluster::World& world, const Plan& plan, double seconds, const OnReport& on_report = {});
+
+}  // namespace assay::health

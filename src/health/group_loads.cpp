@@ -1,0 +1,89 @@
+// The loads that span the ranks of a node, or of all nodes.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "health/loads.hpp"
+#include "hpl/sizing.hpp"
+#include "hpl/solver.hpp"
+#include "sweep/runner.hpp"
+
+namespace assay::health {
+namespace {
+
+/// N grows with the cube root of the ranks, which keeps each one's work and so the time about the same.
+hpl::Problem choose_problem(const Rig& rig) {
+  cluster::World& world = rig.world();
+  const auto in_first_node = static_cast<int>(std::ranges::count(world.ranks(), 0, &cluster::RankInfo::node));
+  hpl::Problem problem{.nb = rig.on_gpu() ? 1024 : 64, .grid = hpl::choose_grid(world.size(), in_first_node)};
+  const int capability = rig.device().properties().compute_capability;
+  const bool slow_in_fp64 = capability % 10 != 0 || capability >= 110;
+  double blocks = rig.deep() ? 40 : 20;
+  if (slow_in_fp64) blocks = 6;
+  if (!rig.has_own_gpu()) blocks = 3;
+  const auto room = static_cast<std::int64_t>(world.min(static_cast<double>(rig.nominal_bytes()))) / 2;
+  problem.n = std::min<std::int64_t>(problem.nb * std::llround(world.min(blocks) * std::cbrt(world.size())),
+                                     hpl::automatic_n(problem, room));
+  return problem;
+}
+
+class LuLoad final : public Load {
+ public:
+  explicit LuLoad(Rig& rig) : problem_(choose_problem(rig)), solver_(rig.world()) {}
+
+  Step step() override {
+    const hpl::Outcome outcome = solver_.solve(problem_);
+    Step step{.seconds = outcome.seconds, .work = 1e-12 * problem_.flops()};
+    if (!outcome.passed) {
+      step.fault = fmt::format("the residual is {:.3g}, not below {}", outcome.accuracy.residual, problem_.threshold);
+    }
+    return step;
+  }
+
+  [[nodiscard]] std::string shape() const override {
+    return fmt::format("N = {} on {} x {}", problem_.n, problem_.grid.p, problem_.grid.q);
+  }
+
+ private:
+  hpl::Problem problem_;
+  hpl::Solver solver_;
+};
+
+class AllReduceLoad final : public Load {
+ public:
+  AllReduceLoad(Rig& rig, std::int64_t bytes)
+      : world_(rig.world()),
+        runner_(rig.device(), bytes, {.iterations = 5}),
+        operation_{.rank = world_.rank(), .ranks = world_.size()} {
+    operation_.resize(bytes);
+  }
+
+  Step step() override {
+    const std::int64_t wrong = runner_.count_wrong(world_.collectives(), operation_);
+    Step step{.seconds = world_.max(runner_.time_loop(world_.collectives(), operation_)),
+              .work = 1e-9 * static_cast<double>(operation_.bytes()) * operation_.bus_factor()};
+    if (wrong > 0) step.fault = fmt::format("{} wrong sums arrived; the test `pairs` may find their source", wrong);
+    return step;
+  }
+
+  [[nodiscard]] std::string shape() const override {
+    return fmt::format("{} MiB on {} ranks", operation_.bytes() >> 20, operation_.ranks);
+  }
+
+ private:
+  cluster::World& world_;
+  sweep::Runner runner_;
+  sweep::Operation operation_;
+};
+
+}  // namespace
+
+std::unique_ptr<Load> make_lu_load(Rig& rig) { return std::make_unique<LuLoad>(rig); }
+
+std::unique_ptr<Load> make_all_reduce_load(Rig& rig) {
+  if (rig.world().size() == 1) throw Unavailable("it needs two ranks");
+  return std::make_unique<AllReduceLoad>(rig, rig.world().min(rig.has_own_gpu() ? 1 : 0) > 0 ? 256 << 20 : 1 << 20);
+}
+
+}  // namespace assay::health

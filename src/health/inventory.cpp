@@ -1,0 +1,149 @@
+#include "health/inventory.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "chem/text.hpp"
+#include "health/wire.hpp"
+
+namespace assay::health {
+namespace {
+
+constexpr auto kPrecisions = std::to_array<Precision>({{"fp64", 0, 8},
+                                                       {"fp32", 0, 4},
+                                                       {"tf32", 80, 4},
+                                                       {"fp16", 53, 2},
+                                                       {"bf16", 80, 2},
+                                                       {"fp8", 89, 1},
+                                                       {"int8", 61, 1},
+                                                       {"fp4", 100, 0.5}});
+
+/// A100, L4, GH200: one or two capitals and a digit.
+bool is_data_centre_name(std::string_view name) {
+  if (name.starts_with("NVIDIA ")) name.remove_prefix(name.find(' ') + 1);
+  const std::size_t digit = name.find_first_not_of("ABGHLV");
+  return (digit == 1 || digit == 2) && std::isdigit(static_cast<unsigned char>(name[digit])) != 0;
+}
+
+void prefer_cuda(const device::Properties& cuda, device::GpuFacts& gpu) {
+  gpu.model = {cuda.name, {}};
+  gpu.uuid = {cuda.uuid, {}};
+  gpu.pci_bus_id = {cuda.pci_bus_id, {}};
+  gpu.compute_capability = {cuda.compute_capability, {}};
+  gpu.memory_bytes = {cuda.total_bytes, {}};
+  if (cuda.numa_node >= 0) gpu.numa_node = {cuda.numa_node, {}};
+  if (!gpu.driver_version.known()) gpu.driver_version = {cuda.driver_version, {}};
+}
+
+/// Generation 3 carries 8 GT/s a lane, of which 128/130 are data, and each later one twice as much.
+double pcie_gbs(std::int64_t generation, std::int64_t width) {
+  if (generation < 1 || generation > 7) return 0;
+  const double lane = generation < 3 ? 0.25 * static_cast<double>(generation) : (1 << (generation - 3)) * 128.0 / 130;
+  return lane * static_cast<double>(width);
+}
+
+}  // namespace
+
+Known<GpuClass> classify(const device::GpuFacts& gpu) {
+  constexpr std::array kProfessionalBrands = {1, 3, 12, 13};  // Quadro, NVS, Quadro RTX, NVIDIA RTX.
+  const auto says = [&](const char* word) { return gpu.model.value.find(word) != std::string::npos; };
+  if (says("GeForce") || says("TITAN")) return {GpuClass::kConsumer, {}};
+  if (says("Tesla") || says("Server Edition") || gpu.brand.value == 2 || is_data_centre_name(gpu.model.value)) {
+    return {GpuClass::kDataCentre, {}};
+  }
+  if (says("Quadro") || says("RTX") || std::ranges::count(kProfessionalBrands, gpu.brand.value) > 0) {
+    return {GpuClass::kProfessional, {}};
+  }
+  return Known<GpuClass>::unknown("neither its brand nor its name tells");
+}
+
+std::vector<Precision> supported_precisions(std::int64_t compute_capability) {
+  std::vector<Precision> supported(kPrecisions.begin(), kPrecisions.end());
+  std::erase_if(supported, [&](const Precision& each) { return each.least_capability > compute_capability; });
+  return supported;
+}
+
+const char* preferred_precision(std::int64_t compute_capability) {
+  if (compute_capability >= 80) return "bf16";
+  return compute_capability >= 70 ? "fp16" : "fp32";
+}
+
+double largest_model_parameters(std::int64_t memory_bytes, const Precision& precision) {
+  return 0.8 * static_cast<double>(memory_bytes) / precision.bytes;
+}
+
+// In a container the driver gives the host's process numbers, so the job's own are known only by their count.
+Known<OtherProcesses> find_others(const Known<std::vector<device::GpuProcess>>& listed,
+                                  const std::vector<int>& own_pids, int own_on_card) {
+  if (!listed.known()) return {{}, listed.why_not};
+  if (listed.value.empty() && own_on_card > 0) return {{}, "the driver does not even list this process"};
+  OtherProcesses others{.candidates = listed.value};
+  const auto recognised = static_cast<std::int64_t>(std::erase_if(
+      others.candidates, [&](const device::GpuProcess& each) { return std::ranges::count(own_pids, each.pid) > 0; }));
+  const std::int64_t disguised = std::max<std::int64_t>(own_on_card - recognised, 0);
+  others.count = std::max<std::int64_t>(std::ssize(others.candidates) - disguised, 0);
+  if (others.count == 0) others.candidates.clear();
+  return {others, {}};
+}
+
+std::string describe(const OtherProcesses& others) {
+  constexpr std::int64_t kMostShown = 4;
+  if (others.count == 0) return "none";
+  std::string text = fmt::format("{} other process{}{}", others.count, others.count > 1 ? "es" : "",
+                                 others.count < std::ssize(others.candidates) ? ", among" : ":");
+  for (std::int64_t i = 0; i < std::min(std::ssize(others.candidates), kMostShown); ++i) {
+    const device::GpuProcess& process = others.candidates[i];
+    const std::string name = process.name.substr(process.name.rfind('/') + 1);
+    text += fmt::format("{} pid {} ({}{} MiB)", i > 0 ? "," : "", process.pid,
+                        name.empty() ? "" : chem::excerpt(name) + ", ", process.bytes >> 20);
+  }
+  return text;
+}
+
+Inventory take_inventory(cluster::World& world, const device::Telemetry& telemetry) {
+  const cluster::RankInfo& own = world.ranks()[world.rank()];
+  const bool on_gpu = own.device.backend == device::Backend::kCuda;
+  Inventory inventory;
+  const std::vector<int> pids = world.all_gather_value(getpid());
+  for (const cluster::RankInfo& rank : world.ranks()) {
+    if (rank.node != own.node) continue;
+    inventory.own_pids.push_back(pids[rank.rank]);
+    inventory.own_on_card += on_gpu && rank.device.pci_bus_id == own.device.pci_bus_id ? 1 : 0;
+  }
+  inventory.has_gpu = on_gpu || telemetry.why_unavailable().empty();
+  inventory.gpu = telemetry.facts();
+  if (on_gpu) prefer_cuda(own.device, inventory.gpu);
+  inventory.external = device::is_external(inventory.gpu.pci_bus_id.value);
+  inventory.others = find_others(inventory.gpu.processes, inventory.own_pids, inventory.own_on_card);
+  inventory.topology = device::read_topology();
+  inventory.infiniband = device::read_infiniband();
+  inventory.gpudirect = device::read_gpudirect();
+  return inventory;
+}
+
+std::vector<Subject> introduce(cluster::World& world, const Inventory& own) {
+  const cluster::RankInfo& place = world.ranks()[world.rank()];
+  const bool on_gpu = place.device.backend == device::Backend::kCuda;
+  Subject subject;
+  subject.timed = on_gpu && cluster::ranks_sharing_device(world.ranks(), place) == 1;
+  subject.gpus_listed = static_cast<int>(own.topology.value.pci_bus_ids.size());
+  subject.gpus_on_bus = device::count_gpus_on_bus();
+  if (!own.external.value) subject.pcie_gbs = pcie_gbs(own.gpu.pcie_max_generation.value, own.gpu.pcie_width.value);
+  subject.nvlinks_active = static_cast<int>(own.gpu.nvlinks_active.value);
+  subject.on_nvswitch = own.gpu.nvlinks_to_switch.value > 0;
+  for (const device::InfinibandPort& port : own.infiniband.value) {
+    if (port.state != "ACTIVE") continue;
+    subject.fastest_port_gbits = std::max(subject.fastest_port_gbits, port.rate_gbits);
+    subject.all_ports_gbits += port.rate_gbits;
+  }
+  subject.device_error = world.device_error();
+  std::vector<Subject> subjects = collect(world, subject);
+  for (const cluster::RankInfo& rank : world.ranks()) subjects[rank.rank].place = rank;
+  return subjects;
+}
+
+}  // namespace assay::health

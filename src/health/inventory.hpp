@@ -1,0 +1,84 @@
+// What a rank's GPU and node are, before any test.
+#pragma once
+
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "cluster/world.hpp"
+#include "device/sysfs.hpp"
+#include "device/telemetry.hpp"
+
+namespace assay::health {
+
+using device::Known;
+
+enum class GpuClass : std::uint8_t { kConsumer, kProfessional, kDataCentre };
+
+/// From NVML's brand, or from the name where that is missing or says only "NVIDIA".
+Known<GpuClass> classify(const device::GpuFacts& gpu);
+
+struct Precision {
+  const char* name;
+  int least_capability;
+  double bytes;
+};
+
+std::vector<Precision> supported_precisions(std::int64_t compute_capability);
+
+/// For machine learning: the widest range that the tensor cores take at full speed.
+const char* preferred_precision(std::int64_t compute_capability);
+
+/// Of a language model whose weights fill 80% of the memory, which leaves the rest for its cache and activations.
+double largest_model_parameters(std::int64_t memory_bytes, const Precision& precision);
+
+struct OtherProcesses {
+  std::int64_t count = 0;
+  std::vector<device::GpuProcess> candidates;  ///< More than `count` where a container hides which are the job's own.
+};
+
+/// `own_pids` are the job's processes on the node, and `own_on_card` of them use this card.
+Known<OtherProcesses> find_others(const Known<std::vector<device::GpuProcess>>& listed,
+                                  const std::vector<int>& own_pids, int own_on_card);
+
+/// "2 other processes: python (pid 4711, 30.0 GiB), ...".
+std::string describe(const OtherProcesses& others);
+
+struct Inventory {
+  bool has_gpu = false;
+  device::GpuFacts gpu;  ///< CUDA's answers where it has any, else NVML's.
+  Known<bool> external;
+  Known<OtherProcesses> others;
+  std::vector<int> own_pids;
+  int own_on_card = 0;
+  Known<device::Topology> topology;
+  Known<std::vector<device::InfinibandPort>> infiniband;
+  Known<std::string> gpudirect;
+};
+
+/// Collective.
+Inventory take_inventory(cluster::World& world, const device::Telemetry& telemetry);
+
+/// What every rank knows of each, in order to compare them.
+struct Subject {
+  cluster::RankInfo place;  ///< Filled in by the receiver.
+  bool timed = false;       ///< It has a GPU to itself, so its speed means something.
+  int gpus_listed = 0;      ///< By NVML, in its node.
+  int gpus_on_bus = 0;
+  double pcie_gbs = 0;  ///< Each way; 0 if unknown or external.
+  int nvlinks_active = 0;
+  bool on_nvswitch = false;
+  double fastest_port_gbits = 0;
+  double all_ports_gbits = 0;
+  std::string device_error;
+
+  auto fields() {
+    return std::tie(timed, gpus_listed, gpus_on_bus, pcie_gbs, nvlinks_active, on_nvswitch, fastest_port_gbits,
+                    all_ports_gbits, device_error);
+  }
+};
+
+/// Collective. By rank.
+std::vector<Subject> introduce(cluster::World& world, const Inventory& own);
+
+}  // namespace assay::health

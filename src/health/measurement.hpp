@@ -1,0 +1,50 @@
+// What a load did on one rank, and the rules that turn all ranks' measurements into figures and findings.
+#pragma once
+
+#include "health/test.hpp"
+
+namespace assay::health {
+
+struct Measurement {
+  int leader = -1;  ///< The first rank of its group, itself for a load of one GPU, or -1 if it did not take part.
+  int timed_steps = 0;
+  int repeats = 1;
+  double rate = 0;
+  std::optional<std::uint64_t> hash;
+  std::string shape;
+  std::string fault;    ///< Why an output was wrong.
+  std::string error;    ///< What the device or a library reported.
+  std::string skipped;  ///< Why there was no work.
+  bool short_of_memory = false;
+  bool broke_group = false;
+  bool device_lost = false;
+
+  /// Takes in a later measurement of the same load. The better rate stands, and a fault is never forgotten.
+  void absorb(const Measurement& later);
+
+  auto fields() {
+    return std::tie(leader, timed_steps, rate, hash, shape, fault, error, skipped, short_of_memory, broke_group,
+                    device_lost);
+  }
+};
+
+/// Rank by rank.
+void absorb(std::vector<Measurement>& totals, const std::vector<Measurement>& later);
+
+struct Court {
+  const std::vector<Subject>& subjects;
+  const Limits& limits;
+  bool held = false;       ///< The rates are those of a load that lasts.
+  bool has_floors = true;  ///< Apart from the user's.
+};
+
+/// `measurements` are by rank.
+TestResult judge(const Test& test, const std::vector<Measurement>& measurements, const Court& court);
+
+/// Sets the figure's drift from its time line, and adds a finding if it has slowed down.
+void judge_drift(Figure& figure, TestResult& result, const Court& court);
+
+/// "3020", "52.8", "0.0412": about three digits and no exponent.
+std::string format_rate(double value);
+
+}  // namespace assay::health

@@ -1,0 +1,209 @@
+// The tests of `assay check` and the loads of `assay burn`.
+#include <array>
+
+#include "device/specification.hpp"
+#include "health/inspections.hpp"
+#include "health/loads.hpp"
+
+namespace assay::health {
+namespace {
+
+using device::Specification;
+using kernels::Arithmetic;
+
+const Specification* model_of(const Subject& subject) { return device::find_specification(subject.place.device.name); }
+
+Target share_of(double specification, double share) {
+  return specification > 0 ? Target{specification, share * specification} : Target{};
+}
+
+/// The shares of the specification are those that an H100 SXM reaches, in a burst and held.
+template <double Specification::* kRate, int kBurstPercent, int kHeldPercent>
+Target arithmetic_target(const Subject& subject, int /*ranks*/, bool held) {
+  constexpr double kIfPowerLimited = 0.75;
+  const Specification* model = model_of(subject);
+  if (model == nullptr) return {};
+  return share_of(model->*kRate,
+                  (held ? kHeldPercent : kBurstPercent) / 100.0 * (model->power_limited ? kIfPowerLimited : 1));
+}
+
+Target memory_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
+  return model_of(subject) == nullptr ? Target{} : share_of(model_of(subject)->memory_gbs, 0.9);
+}
+
+Target host_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
+  return model_of(subject) == nullptr ? Target{} : share_of(subject.pcie_gbs, 0.67);
+}
+
+/// Only behind a switch does every pair have all of a GPU's links.
+Target nvlink_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
+  return model_of(subject) == nullptr || !subject.on_nvswitch ? Target{}
+                                                              : share_of(model_of(subject)->nvlink_gbs, 0.65);
+}
+
+/// Half of one port's rate is far below a healthy fabric, and far above NCCL's fallback to sockets.
+Target fabric_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
+  return share_of(subject.fastest_port_gbits / 8, 0.5);
+}
+
+/// A short LU is bound by its panels, and over several GPUs by their links as well.
+Target lu_target(const Subject& subject, int ranks, bool held) {
+  const Target product = arithmetic_target<&Specification::fp64, 45, 65>(subject, ranks, held);
+  if (ranks == 1) return product;
+  return subject.on_nvswitch ? Target{ranks * product.specification, ranks * product.expected / 3} : Target{};
+}
+
+template <Arithmetic kArithmetic>
+std::unique_ptr<Load> make_product(Rig& rig) {
+  return make_product_load(rig, kArithmetic);
+}
+
+constexpr Test inspection(const char* name, const char* summary, Scope scope, void (*run)(Bench&, TestResult&),
+                          bool reviews_run) {
+  return {.name = name,
+          .summary = summary,
+          .scope = scope,
+          .quick_seconds = kInstant,
+          .deep_seconds = kInstant,
+          .burn_share = kInstant,
+          .run = run,
+          .reviews_run = reviews_run};
+}
+
+template <Arithmetic kArithmetic, double Specification::* kRate, int kBurstPercent, int kHeldPercent>
+constexpr Test product(const char* name, const char* summary, double burn_share) {
+  return {.name = name,
+          .summary = summary,
+          .unit = "TFLOPS",
+          .quick_seconds = 0.2,
+          .deep_seconds = 40,
+          .burn_share = burn_share,
+          .make = make_product<kArithmetic>,
+          .target = arithmetic_target<kRate, kBurstPercent, kHeldPercent>};
+}
+
+constexpr Test host_transfer(const char* name, const char* summary, std::unique_ptr<Load> (*make)(Rig&)) {
+  return {.name = name,
+          .summary = summary,
+          .unit = "GB/s",
+          .quick_seconds = 0.1,
+          .deep_seconds = 10,
+          .burn_share = 0.05,
+          .make = make,
+          .target = host_target,
+          .scatter = 2.5,
+          .shares_bus = true};
+}
+
+// Cool loads stand between hot ones, and have a small share of a burn-in.
+constexpr auto kTests = std::to_array<Test>({
+    inspection("gpus", "each node has all its GPUs, and a rank for each", Scope::kNode, inspect_gpu_counts, false),
+    inspection("state", "ECC, row remapping, NVLinks, InfiniBand, power limit, other processes", Scope::kGpu,
+               inspect_state, false),
+    {.name = "bandwidth",
+     .summary = "copies within the device's memory, read plus write",
+     .unit = "GB/s",
+     .quick_seconds = 0.1,
+     .deep_seconds = 20,
+     .burn_share = 0.3,
+     .make = make_bandwidth_load,
+     .target = memory_target},
+    product<Arithmetic::kFp16, &Specification::fp16, 76, 66>("gemm-fp16", "matrix products in FP16", 5),
+    host_transfer("host-to-device", "copies from pinned host memory", make_upload_load),
+    product<Arithmetic::kBf16, &Specification::fp16, 78, 68>("gemm-bf16", "matrix products in BF16", 5),
+    host_transfer("device-to-host", "copies to pinned host memory", make_download_load),
+    product<Arithmetic::kFp8, &Specification::fp8, 70, 62>("gemm-fp8", "matrix products in FP8", 3),
+    {.name = "memory",
+     .summary = "patterns and their complements over most of the memory",
+     .unit = "GB/s",
+     .quick_seconds = 0.4,
+     .deep_seconds = 90,
+     .burn_share = 0.6,
+     .make = make_pattern_load,
+     .scatter = 0},
+    product<Arithmetic::kTf32, &Specification::tf32, 80, 68>("gemm-tf32", "matrix products in TF32", 3),
+    product<Arithmetic::kFp32, &Specification::fp32, 76, 74>("gemm-fp32", "matrix products in FP32", 2),
+    product<Arithmetic::kFp64, &Specification::fp64, 86, 80>("gemm-fp64", "matrix products in FP64", 2),
+    {.name = "corruption",
+     .summary = "seeded work in all units gives the same bits on every repeat and every peer",
+     .unit = "rounds/s",
+     .quick_seconds = 0.3,
+     .deep_seconds = 90,
+     .burn_share = 1,
+     .make = make_corruption_load,
+     .scatter = 0},
+    {.name = "dft",
+     .summary = "a DFT calculation against its known energy",
+     .unit = "molecules/s",
+     .quick_seconds = 0.05,
+     .deep_seconds = 15,
+     .burn_share = 0.1,
+     .make = make_dft_load,
+     .scatter = 0},
+    {.name = "peer",
+     .summary = "copies between each pair of a node's GPUs, both ways at once",
+     .unit = "GB/s",
+     .quick_seconds = kInstant,
+     .deep_seconds = kInstant,
+     .burn_share = kInstant,
+     .target = nvlink_target,
+     .scatter = 2,
+     .run = inspect_peer_copies},
+    {.name = "all-reduce-node",
+     .summary = "all-reduce within each node, as bus bandwidth",
+     .unit = "GB/s",
+     .scope = Scope::kNode,
+     .quick_seconds = 0.1,
+     .deep_seconds = 15,
+     .burn_share = 0.2,
+     .make = make_all_reduce_load,
+     .target = nvlink_target},
+    {.name = "lu-node",
+     .summary = "HPL's LU within each node",
+     .unit = "TFLOPS",
+     .scope = Scope::kNode,
+     .quick_seconds = 0.1,
+     .deep_seconds = 30,
+     .burn_share = 0.5,
+     .make = make_lu_load,
+     .target = lu_target,
+     .scatter = 1.5},
+    {.name = "all-reduce-all",
+     .summary = "all-reduce across all nodes, as bus bandwidth",
+     .unit = "GB/s",
+     .scope = Scope::kCluster,
+     .quick_seconds = 0.1,
+     .deep_seconds = 15,
+     .burn_share = 0.2,
+     .make = make_all_reduce_load,
+     .target = fabric_target,
+     .scatter = 1.5},
+    {.name = "lu-all",
+     .summary = "HPL's LU across all nodes",
+     .unit = "TFLOPS",
+     .scope = Scope::kCluster,
+     .quick_seconds = 0.1,
+     .deep_seconds = 30,
+     .burn_share = 0.5,
+     .make = make_lu_load,
+     .scatter = 1.5},
+    {.name = "pairs",
+     .summary = "NCCL between pairs of ranks, to name a slow node, GPU or link",
+     .unit = "GB/s",
+     .deep_seconds = kInstant,
+     .scatter = 0,
+     .run = inspect_pairs},
+    inspection("pcie", "the link's width and generation under load", Scope::kGpu, inspect_pcie, true),
+    inspection("sensors", "throttling, temperature, new ECC errors and Xid events during the run", Scope::kGpu,
+               inspect_sensors, true),
+});
+
+}  // namespace
+
+#ifndef ASSAY_WITH_DFT
+std::unique_ptr<Load> make_dft_load(Rig& /*rig*/) { throw Unavailable("this build leaves DFT out"); }
+#endif
+
+std::span<const Test> all_tests() { return kTests; }
+
+}  // namespace assay::health

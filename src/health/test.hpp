@@ -1,0 +1,121 @@
+// A row of the table of tests, and what comes of running it.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "health/inventory.hpp"
+#include "health/load.hpp"
+#include "health/watch.hpp"
+#include "sweep/blame.hpp"
+
+namespace assay::health {
+
+class Bench;
+struct TestResult;
+
+enum class Scope : std::uint8_t { kGpu, kNode, kCluster };
+
+/// NaN where nothing is known.
+struct Target {
+  double specification = kUnknown;
+  double expected = kUnknown;  ///< What a healthy part reaches.
+};
+
+/// The length of a test that is no load.
+inline constexpr double kInstant = 1e-6;
+
+struct Test {
+  const char* name = "";
+  const char* summary = "";
+  const char* unit = "";
+  Scope scope = Scope::kGpu;
+  double quick_seconds = 0;  ///< On a GPU. With 0, the test is no part of the mode.
+  double deep_seconds = 0;
+  double burn_share = 0;  ///< Of a cycle, relative to the other rows.
+
+  std::unique_ptr<Load> (*make)(Rig& rig) = nullptr;
+  /// For a group of `ranks` like `subject`. `held` is for a load that lasts, as opposed to a burst.
+  Target (*target)(const Subject& subject, int ranks, bool held) = nullptr;
+  double scatter = 1;       ///< Multiplies the tolerances. With 0, the rate is reported but not judged.
+  bool shares_bus = false;  ///< A node's GPUs may slow each other, so a suspect is measured again alone.
+
+  /// Collective. In place of `make`, for a test that is no load.
+  void (*run)(Bench& bench, TestResult& result) = nullptr;
+  bool reviews_run = false;  ///< It judges the sensors so far, and so is repeated for each report of a burn-in.
+};
+
+/// In the order in which they run.
+std::span<const Test> all_tests();
+
+/// From best to worst.
+enum class Verdict : std::uint8_t { kSkipped, kPass, kWarn, kFail };
+enum class Part : std::uint8_t { kGpu, kNode, kLink, kCluster };
+
+struct Finding {
+  Verdict verdict = Verdict::kFail;
+  Part part = Part::kGpu;
+  std::vector<int> ranks;  ///< The GPU's, the node's, or the ends of the links.
+  std::string message;
+
+  auto fields() { return std::tie(verdict, part, ranks, message); }
+};
+
+/// The rate of one GPU or group. NaN stands for none.
+struct Figure {
+  int rank = 0;  ///< A group's first.
+  double value = kUnknown;
+  Target target;
+  double floor = kUnknown;
+  double peer_median = kUnknown;
+  double baseline = kUnknown;
+  int place = 1;  ///< Among its peers, from the fastest.
+  int measurements = 1;
+  Verdict verdict = Verdict::kPass;
+  bool slow = false;
+  std::string shape;
+  std::string note;         ///< Why it is judged by less than all rules.
+  double drift = kUnknown;  ///< In a burn-in: the relative change from its start to its end.
+  Timeline timeline;
+};
+
+struct TestResult {
+  const Test* test = nullptr;
+  double seconds = 0;
+  std::vector<int> tested{};
+  std::map<std::string, std::vector<int>> skipped{};  ///< The ranks, by reason.
+  std::vector<Figure> figures{};
+  std::vector<Finding> findings{};
+  std::vector<sweep::Link> links{};
+
+  [[nodiscard]] Verdict verdict() const {
+    Verdict worst = tested.empty() ? Verdict::kSkipped : Verdict::kPass;
+    for (const Finding& finding : findings) worst = std::max(worst, finding.verdict);
+    return worst;
+  }
+};
+
+/// A passing figure of an earlier result.
+struct Precedent {
+  std::string test, model, shape, uuid;
+  double value = 0;
+
+  auto fields() { return std::tie(test, model, shape, uuid, value); }
+};
+
+struct Limits {
+  double tolerance = 0.1;  ///< Below the peers, the baseline or its own start by more than this, a rate fails.
+  double warn_tolerance = 0.05;
+  double floor = 0.75;                  ///< Of the expected value.
+  std::map<std::string, double> least;  ///< The user's floors, by test.
+  std::vector<Precedent> baseline;      ///< Sorted by test.
+  int expected_gpus = 0;                ///< In each node.
+  bool share_gpus = false;
+  double most_throttled = 0.1;    ///< Of the time.
+  double most_temperature_c = 0;  ///< 0 is the card's own threshold for slowing down.
+  std::int64_t most_corrected = 0;
+};
+
+}  // namespace assay::health

@@ -1,0 +1,337 @@
+// The rules on simulated fleets and sensors, and the runs on simulated loads.
+#include "health/rules.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+
+#include "health/check.hpp"
+#include "tests/support/expect.hpp"
+#include "tests/support/machine.hpp"
+#include "tests/support/support.hpp"
+
+namespace assay::health {
+namespace {
+
+using enum Verdict;
+using test::mentions;
+using Findings = std::vector<Finding>;
+
+const std::string kH100 = "NVIDIA H100 80GB HBM3";
+
+const health::Test& row(const std::string& name) { return *std::ranges::find(all_tests(), name, &Test::name); }
+
+/// "FAIL 3: message" for each, with the ranks.
+std::string told(const Findings& findings) {
+  std::string text;
+  for (const Finding& each : findings) {
+    text +=
+        (each.verdict == kFail ? "FAIL " : "WARN ") + cluster::format_ranges(each.ranks) + ": " + each.message + '\n';
+  }
+  return text;
+}
+
+/// Nodes of four GPUs, which all multiply at 750 TFLOPS and agree on the bits.
+struct Fleet {
+  explicit Fleet(int nodes, const std::string& model = kH100, int gpus = 4) {
+    for (const cluster::RankInfo& rank : test::healthy_cluster(nodes, gpus)) {
+      Subject& subject = subjects.emplace_back();
+      subject.place = rank;
+      subject.place.device.name = model;
+      subject.timed = true;
+      Measurement& own = measured.emplace_back();
+      own.leader = rank.rank;
+      own.timed_steps = 5;
+      own.rate = 750;
+      own.hash = 42;
+    }
+  }
+
+  void slow_all_to(double rate) {
+    for (Measurement& each : measured) each.rate = rate;
+  }
+  [[nodiscard]] TestResult judged(const char* name = "gemm-fp16") const {
+    return judge(row(name), measured, {subjects, limits});
+  }
+  [[nodiscard]] std::string findings() const { return told(judged().findings); }
+  [[nodiscard]] std::string counts(const char* device = "auto") const {
+    return told(judge_gpu_counts(subjects, cluster::parse_device_choice(device), limits));
+  }
+
+  std::vector<Subject> subjects;
+  std::vector<Measurement> measured;
+  Limits limits;
+};
+
+TEST(Rates, ASlowGpuIsNamedAndASlightlySlowOneWarnedOf) {
+  Fleet fleet(2);
+  EXPECT_EQ(fleet.findings(), "");
+  fleet.measured[5].rate = 630;
+  fleet.measured[6].rate = 700;
+  EXPECT_EQ(fleet.findings(),
+            "FAIL 5: 630 TFLOPS is 16% below its peers' median of 750\n"
+            "WARN 6: 700 TFLOPS is 7% below its peers' median of 750\n");
+  EXPECT_EQ(fleet.judged().figures[5].place, 8);
+  fleet.limits.tolerance = fleet.limits.warn_tolerance = 0.2;
+  EXPECT_EQ(fleet.findings(), "");
+}
+
+TEST(Rates, OfTwoGpusTheSlowOneIsBlamed) {
+  Fleet fleet(1, kH100, 2);
+  fleet.measured[0].rate = 650;
+  EXPECT_EQ(fleet.findings(), "FAIL 0: 650 TFLOPS is 13% below its peers' median of 750\n");
+}
+
+TEST(Rates, AFleetThatIsSlowThroughoutFailsAtTheFloor) {
+  Fleet fleet(2);
+  fleet.slow_all_to(400);
+  EXPECT_EQ(test::occurrences(fleet.findings(), "400 TFLOPS is below the floor"), 8);
+  EXPECT_EQ(fleet.judged().figures[0].target.specification, 989);
+  fleet.limits.least["gemm-fp16"] = 390;
+  EXPECT_EQ(fleet.findings(), "");
+}
+
+TEST(Rates, AnUnknownModelIsJudgedByItsPeersOnlyAndSaysSo) {
+  Fleet fleet(1, "NVIDIA Z9000");
+  fleet.slow_all_to(10);
+  fleet.measured[1].rate = 5;
+  EXPECT_EQ(fleet.findings(), "FAIL 1: 5.00 TFLOPS is 50% below its peers' median of 10.0\n");
+  EXPECT_TRUE(mentions(fleet.judged().figures[0].note, "judged by its peers only"));
+}
+
+TEST(Rates, OtherModelsAndSharedCardsAreNoPeers) {
+  Fleet fleet(1);
+  fleet.subjects[0].place.device.name = "NVIDIA A100-SXM4-80GB";
+  fleet.measured[0].hash = 7;
+  fleet.measured[0].rate = fleet.measured[1].rate = 260;
+  fleet.subjects[1].timed = false;
+  EXPECT_EQ(fleet.findings(), "");
+}
+
+TEST(Rates, TheBaselineIsTheGpusOwnOrElseItsModels) {
+  Fleet fleet(1);
+  fleet.slow_all_to(700);
+  fleet.limits.baseline = {{"gemm-fp16", kH100, "", "GPU-0", 800}, {"gemm-fp16", kH100, "", "GPU-1", 710}};
+  EXPECT_EQ(fleet.findings(), "FAIL 0: 700 TFLOPS is below the floor of 720 (baseline 800)\n");
+  EXPECT_EQ(fleet.judged().figures[3].baseline, 710);
+}
+
+TEST(Rates, ARateThatIsNoNumberFails) {
+  Fleet fleet(1);
+  fleet.measured[2].rate = kUnknown;
+  EXPECT_EQ(fleet.findings(), "FAIL 2: nan TFLOPS is no rate\n");
+}
+
+TEST(Rates, NodesAreRankedAndTheSlowOneFails) {
+  Fleet fleet(3);
+  for (int rank = 0; rank < 12; ++rank) {
+    fleet.measured[rank].leader = rank / 4 * 4;
+    fleet.measured[rank].rate = std::array{100, 70, 104}[rank / 4];
+  }
+  const TestResult result = fleet.judged("lu-node");
+  EXPECT_EQ(told(result.findings), "FAIL 4-7: 70.0 TFLOPS is 31% below its peers' median of 102\n");
+  EXPECT_EQ(result.findings.at(0).part, Part::kNode);
+  EXPECT_EQ(result.figures.at(0).place, 2);
+}
+
+TEST(Rates, DriftIsJudgedFromTheWarmStart) {
+  const auto drift = [](const std::vector<double>& rates) {
+    const Fleet fleet(1);
+    TestResult result = fleet.judged();
+    for (const double rate : rates) result.figures[0].timeline.add({0, rate});
+    judge_drift(result.figures[0], result, {fleet.subjects, fleet.limits});
+    return told(result.findings);
+  };
+  EXPECT_EQ(drift({800, 700, 700, 700, 690, 500}), "");
+  EXPECT_EQ(drift({700, 700, 700, 650, 600, 595}), "FAIL 0: it slowed by 14%, from 700 to 600 TFLOPS\n");
+}
+
+TEST(Bits, AGpuThatIsConsistentlyWrongIsOutvoted) {
+  Fleet fleet(1);
+  fleet.measured[3].hash = 43;
+  EXPECT_EQ(fleet.findings(), "FAIL 3: its bits differ from those on which 3 peers agree\n");
+  fleet.measured[2].hash = 43;
+  EXPECT_EQ(test::occurrences(fleet.findings(), "no majority"), 4);
+}
+
+TEST(Counts, ANodeThatLacksAGpuFails) {
+  Fleet fleet(2);
+  EXPECT_EQ(fleet.counts(), "");
+  fleet.limits.expected_gpus = 8;
+  EXPECT_EQ(test::occurrences(fleet.counts(), "it has 4 GPUs, where --expect-gpus is 8"), 2);
+  fleet.limits.expected_gpus = 0;
+  fleet.subjects.pop_back();
+  EXPECT_EQ(fleet.counts(), "WARN 4-6: only 3 of its 4 GPUs had a rank and were tested\n");
+  for (int rank = 4; rank < 7; ++rank) fleet.subjects[rank].place.visible_gpus = 3;
+  EXPECT_EQ(fleet.counts(), "FAIL 4-6: it has 3 GPUs, where its peers have 4\n");
+}
+
+TEST(Counts, RanksMayShareACardOnlyWhenAsked) {
+  Fleet fleet(1, kH100, 2);
+  fleet.subjects[1].place.device = fleet.subjects[0].place.device;
+  for (Subject& each : fleet.subjects) each.place.visible_gpus = 1;
+  EXPECT_TRUE(mentions(fleet.counts(), "FAIL 0-1: ranks 0-1 share one GPU"));
+  EXPECT_EQ(fleet.counts("0,0"), "");
+  fleet.limits.share_gpus = true;
+  EXPECT_EQ(fleet.counts(), "");
+}
+
+TEST(Wiring, FewerLinksOrPortsThanThePeersIsAWarning) {
+  Fleet fleet(2, kH100, 1);
+  fleet.subjects[0].nvlinks_active = 18;
+  fleet.subjects[0].all_ports_gbits = 2800;
+  fleet.subjects[1].all_ports_gbits = 3200;
+  EXPECT_EQ(told(judge_wiring(fleet.subjects)),
+            "WARN 1: 0 NVLinks are active, where its peers have 18\n"
+            "WARN 0: its active InfiniBand ports carry 2800 Gb/s, and its peers' 3200\n");
+}
+
+/// Samples five times a second, with the clock events `bits` for the first `affected` seconds.
+std::string throttling(double seconds, double affected, std::int64_t bits) {
+  Readings readings;
+  device::Sample sample;
+  for (int i = 1; i <= 5 * seconds; ++i) {
+    sample.clock_events = device::Count::of(i <= 5 * affected ? bits : 0);
+    readings.add(sample, i / 5.0, {});
+  }
+  EXPECT_LE(readings.timeline.size(), 240U);
+  return told(judge_sensors({}, {}, readings, {}));
+}
+
+TEST(Sensors, ThrottlingIsJudgedByItsCauseAndLength) {
+  EXPECT_EQ(throttling(60, 60, 0x1 | device::kPowerCap), "");
+  EXPECT_EQ(throttling(5, 1, 0x20), "");
+  EXPECT_EQ(throttling(3600, 10, 0x40), "");
+  EXPECT_EQ(throttling(3600, 65, 0x40), "WARN : throttled for 65 s, 1.8% of the time (thermal)\n");
+  EXPECT_EQ(throttling(60, 30, 0x88),
+            "FAIL : throttled for 30 s, 50.0% of the time (hardware_slowdown, power_brake)\n");
+}
+
+TEST(Sensors, AnIdleLinkMaySlowDownAndADesktopsMayBeNarrow) {
+  Inventory card;
+  card.gpu.model = {"NVIDIA GeForce RTX 4090", {}};
+  card.gpu.pcie_max_generation = device::Count::of(4);
+  card.gpu.pcie_max_width = device::Count::of(16);
+  Readings readings;
+  EXPECT_EQ(told(judge_pcie(card, readings, true)), "");
+  readings.best_pcie_generation = 1;
+  readings.best_pcie_width = 16;
+  EXPECT_EQ(told(judge_pcie(card, readings, false)), "");
+  EXPECT_TRUE(
+      mentions(told(judge_pcie(card, readings, true)), "WARN : under load its PCIe link stayed at generation 1"));
+  readings.best_pcie_width = 8;
+  EXPECT_EQ(told(judge_pcie(card, readings, false)), "WARN : its PCIe link is x8, of x16\n");
+}
+
+TEST(Timeline, MergesPointsAndKeepsTheMean) {
+  Timeline line(4);
+  for (int i = 0; i < 16; ++i) line.add({static_cast<double>(i)});
+  EXPECT_EQ(line.column(0), (std::vector{1.5, 5.5, 9.5, 13.5}));
+}
+
+TEST(Inventory, OtherProcessesAreFoundAlsoWhereTheirNumbersAreHidden) {
+  const auto others = [](const std::vector<device::GpuProcess>& listed) { return find_others({listed, {}}, {10}, 1); };
+  EXPECT_EQ(describe(others({{10, 0, ""}, {77, 1 << 30, "/bin/python"}}).value),
+            "1 other process: pid 77 ('python', 1024 MiB)");
+  EXPECT_EQ(others({{5010, 0, ""}}).value.count, 0);
+  EXPECT_EQ(others({{5010, 0, ""}, {5077, 0, ""}}).value.count, 1);
+  EXPECT_FALSE(others({}).known());
+}
+
+TEST(Inventory, ClassAndPrecisionsFollowFromTheModel) {
+  const auto class_of = [](const char* name) {
+    device::GpuFacts gpu;
+    gpu.model = {name, {}};
+    return classify(gpu);
+  };
+  EXPECT_EQ(class_of("NVIDIA L40S").value, GpuClass::kDataCentre);
+  EXPECT_EQ(class_of("NVIDIA RTX A6000").value, GpuClass::kProfessional);
+  EXPECT_TRUE(class_of("NVIDIA GeForce RTX 3090").known());
+  EXPECT_FALSE(class_of("NVIDIA").known());
+  EXPECT_EQ(supported_precisions(75).size(), 4U);
+  EXPECT_STREQ(preferred_precision(75), "fp16");
+}
+
+TEST(Inventory, ReadsPortsAndExternalCardsFromSysfs) {
+  const test::ScratchFolder root;
+  const auto put = [&](const std::string& path, const char* line) {
+    std::filesystem::create_directories((root.path() / path).parent_path());
+    std::ofstream(root / path) << line << '\n';
+  };
+  EXPECT_FALSE(device::read_infiniband(root.path()).known());
+  put("sys/class/infiniband/mlx5_0/ports/1/state", "4: ACTIVE");
+  put("sys/class/infiniband/mlx5_0/ports/1/rate", "400 Gb/sec (4X NDR)");
+  put("sys/bus/pci/devices/0000:05:00.0/removable", "removable");
+  put("sys/bus/pci/devices/0000:05:00.0/vendor", "0x10de");
+  put("sys/bus/pci/devices/0000:05:00.0/class", "0x030200");
+  put("sys/module/nvidia_peermem/version", "580");
+  const device::InfinibandPort port = device::read_infiniband(root.path()).value.at(0);
+  EXPECT_EQ(port.name + ' ' + port.state, "mlx5_0:1 ACTIVE");
+  EXPECT_EQ(port.rate_gbits, 400);
+  EXPECT_TRUE(device::is_external("0000:05:00.0", root.path()).value);
+  EXPECT_FALSE(device::is_external("0000:06:00.0", root.path()).known());
+  EXPECT_EQ(device::count_gpus_on_bus(root.path()), 1);
+  EXPECT_EQ(device::read_gpudirect(root.path()).value, "nvidia-peermem");
+}
+
+/// Its steps depend on how many loads were made before it.
+class ScriptedLoad final : public Load {
+ public:
+  using Script = Step (*)(int made_before);
+  struct Stage {
+    Script script = nullptr;
+    int made = 0;
+  };
+  static Stage& stage() {
+    static Stage instance;
+    return instance;
+  }
+
+  Step step() override { return stage().script(number_); }
+  [[nodiscard]] std::string shape() const override { return {}; }
+
+ private:
+  int number_ = stage().made++;
+};
+
+Report run_scripted(ScriptedLoad::Script script, Mode mode = Mode::kQuick) {
+  static const health::Test kScripted{
+      .name = "scripted",
+      .unit = "things/s",
+      .quick_seconds = 1,
+      .burn_share = 1,
+      .make = [](Rig& /*rig*/) -> std::unique_ptr<Load> { return std::make_unique<ScriptedLoad>(); }};
+  ScriptedLoad::stage() = {script};
+  Plan plan{mode, {&kScripted}, {}};
+  plan.limits.least["scripted"] = 10;
+  return mode == Mode::kBurn ? run_burn(test::world(), plan, 0.3) : run_check(test::world(), plan);
+}
+
+TEST(Run, ASlowFigureIsMeasuredAgainBeforeBlame) {
+  const Report recovered = run_scripted([](int made) { return Step{1, made == 0 ? 5.0 : 20.0}; });
+  EXPECT_EQ(Verdicts(recovered).overall, kPass);
+  EXPECT_EQ(recovered.results[0].figures.at(0).measurements, 2);
+  const Report slow = run_scripted([](int /*made*/) { return Step{1, 5}; });
+  EXPECT_EQ(Verdicts(slow).nodes, std::vector{kFail});
+  EXPECT_EQ(slow.results[0].figures.at(0).measurements, 3);
+}
+
+TEST(Run, WrongBitsAreNotForgivenByALaterMeasurement) {
+  const Report report = run_scripted([](int made) { return made == 0 ? Step{1, 5, {}, "wrong"} : Step{1, 20}; });
+  EXPECT_EQ(told(report.results[0].findings), "FAIL 0: wrong\n");
+}
+
+TEST(Run, ABurnInComparesTheBitsOfItsTurns) {
+  const Report report = run_scripted([](int made) { return Step{1, 20, made == 1 ? 8U : 7U}; }, Mode::kBurn);
+  EXPECT_EQ(told(report.results[0].findings), "FAIL 0: the same work gave different bits at another time\n");
+}
+
+TEST(Run, NoWorkIsNoPass) {
+  const Report report = run_scripted([](int /*made*/) -> Step { throw Unavailable("not today"); });
+  EXPECT_EQ(report.results[0].skipped.at("not today"), std::vector{0});
+  EXPECT_EQ(Verdicts(report).overall, kFail);
+}
+
+}  // namespace
+}  // namespace assay::health
