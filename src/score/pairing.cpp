@@ -41,6 +41,10 @@ void marry(Items& pred, std::size_t i, Items& gt, std::size_t j) {
   gt[j].partner = i;
 }
 
+bool any_matched(const Items& items) {
+  return std::ranges::any_of(items, [](const Item& item) { return item.partner != kUnmatched; });
+}
+
 Items list_dumps_in(const fs::path& folder, const Side& side) {
   constexpr std::string_view kEnding = ".pt";
   Items items;
@@ -225,25 +229,24 @@ std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis) 
   const Side gt_side = {"gt", inputs.gt, inputs.gt_prefix, inputs.pred_prefix};
   Items pred = list_side(pred_side, basis);
   Items gt = list_side(gt_side, basis);
-  const bool by_name = pred[0].source.is_dump && gt[0].source.is_dump;
   Items companions;
   Items accompanied = pred;
-  if (by_name) {
-    match_by_name(pred, gt);
-  } else {
-    if (pred[0].source.is_dump) companions = list_dumps({"gt", inputs.pred, inputs.gt_prefix, inputs.pred_prefix});
+  if (pred[0].source.is_dump && !gt[0].source.is_dump) {
+    companions = list_dumps({"gt", inputs.pred, inputs.gt_prefix, inputs.pred_prefix});
     match_by_name(accompanied, companions);
+  }
+  if (pred[0].source.is_dump && gt[0].source.is_dump) match_by_name(pred, gt);
+  const bool by_name = any_matched(pred);
+  if (!by_name) {
     for (Items* items : {&pred, &gt}) read_geometries(*items, inputs.conventions);
     match_by_geometry(pred, gt);
+    if (!any_matched(pred)) {
+      const std::string& fault = pred[0].fault.empty() ? gt[0].fault : pred[0].fault;
+      throw InputError(fmt::format("no prediction in {} belongs to a molecule in {}: {}", inputs.pred, inputs.gt,
+                                   fault.empty() ? "their geometries differ (see --length_unit)" : fault));
+    }
+    match_strays(pred, gt);
   }
-  if (std::ranges::all_of(pred, [](const Item& item) { return item.partner == kUnmatched; })) {
-    const std::string hint =
-        by_name ? "their names differ after the prefix" : "their geometries differ (see --length_unit)";
-    const std::string& fault = pred[0].fault.empty() ? gt[0].fault : pred[0].fault;
-    throw InputError(fmt::format("no prediction in {} belongs to a molecule in {}: {}", inputs.pred, inputs.gt,
-                                 fault.empty() ? hint : fault));
-  }
-  if (!by_name) match_strays(pred, gt);
 
   std::vector<Pair> pairs;
   for (std::size_t n = 0; n < pred.size(); ++n) {

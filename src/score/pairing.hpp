@@ -37,8 +37,9 @@ struct Pair {
 /// Within what float32 does to a position.
 bool same_geometry(const chem::Molecule& a, const chem::Molecule& b);
 
-/// Every molecule of either side, in the order of names or of the result file. Dumps pair by their names, and with
-/// result files by geometry. Throws InputError if a side holds nothing, is in another basis, or no molecule is on both.
+/// Every molecule of either side, in the order of names or of the result file. Dumps pair by their names; if none do,
+/// and with result files, by geometry. Throws InputError if a side holds nothing, is in another basis, or no molecule
+/// is on both.
 std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis);
 
 std::string encode(const std::vector<Pair>& pairs);
