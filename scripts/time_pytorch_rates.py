@@ -12,6 +12,7 @@ import torch
 
 ORDER = 8192
 COPY_BYTES = 4 << 30
+REST_SECONDS = 0.15
 PRODUCTS = [
     ("gemm-fp64", torch.float64, 2),
     ("gemm-fp32", torch.float32, 2),
@@ -26,6 +27,7 @@ def best_seconds(work: Callable[[], object], repeats: int, budget_seconds: float
     """Per call, in the fastest batch of `repeats` calls."""
     work()
     torch.cuda.synchronize()
+    time.sleep(REST_SECONDS)
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     batches: list[float] = []
     deadline = time.monotonic() + budget_seconds
@@ -47,19 +49,17 @@ def rates(budget_seconds: float) -> Iterator[tuple[str, str, float]]:
         torch.backends.cuda.matmul.allow_tf32 = name == "gemm-tf32"
         a, b = (torch.randn(ORDER, ORDER, device="cuda", dtype=torch.float64).to(dtype) for _ in range(2))
         forms = {"a @ b": partial(torch.mm, a, b), "a @ b.T": partial(torch.mm, a, b.T)}
-        forms["a.T @ b"] = partial(torch.mm, a.T, b)
         if name == "gemm-fp8":
             one = torch.ones((), device="cuda")
             forms = {"_scaled_mm": partial(torch._scaled_mm, a, b.T, one, one, out_dtype=torch.bfloat16)}
         for form, product in forms.items():
-            time.sleep(budget_seconds)  # Each starts from the same clocks.
             yield name, form, 2e-12 * ORDER**3 / best_seconds(product, repeats, budget_seconds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("result", nargs="?", type=Path, help="of `assay check --json` on this card")
-    parser.add_argument("--seconds", type=float, default=0.25, help="for each figure")
+    parser.add_argument("--seconds", type=float, default=0.2, help="for each figure")
     options = parser.parse_args()
     tests = json.loads(options.result.read_text())["check"]["tests"] if options.result else []
     ours = {test["name"]: test["figures"][0]["value"] for test in tests if test["figures"]}

@@ -19,6 +19,14 @@ class HealthCommand : public Command {
  public:
   [[nodiscard]] bool outlives_device_errors() const override { return true; }
 
+  [[nodiscard]] std::string default_page_path() const override { return page_path_; }
+
+  void prepare(Context& context) override {
+    shared.resolve();
+    std::filesystem::path result = context.json_path;
+    if (result.extension() == ".json") page_path_ = result.replace_extension(".html");
+  }
+
   report::Status run(Context& context) override {
     if (shared.list) {
       context.console.print(shared.listing());
@@ -42,6 +50,9 @@ class HealthCommand : public Command {
 
   CheckOptions shared;
   double duration_seconds = 0;  ///< Of a burn-in.
+
+ private:
+  std::string page_path_;
 };
 
 Mode parse_mode(const std::string& text) {
@@ -60,7 +71,7 @@ class CheckCommand final : public HealthCommand {
   }
 
   void prepare(Context& context) override {
-    shared.resolve();
+    HealthCommand::prepare(context);
     if (baseline_path_.empty()) return;
     std::vector<health::Precedent>& baseline = shared.plan.limits.baseline;
     context.world.on_root([&] { baseline = read_baseline(baseline_path_, shared.plan.mode); });
@@ -91,7 +102,7 @@ class BurnCommand final : public HealthCommand {
   }
 
   void prepare(Context& context) override {
-    shared.resolve();
+    HealthCommand::prepare(context);
     if (std::ranges::none_of(shared.plan.tests, [](const health::Test* test) { return test->make != nullptr; })) {
       throw InputError("--only and --skip leave no load to burn in with");
     }

@@ -32,16 +32,19 @@ std::string counted(std::size_t count, const char* noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string name_gpu(const cluster::RankInfo& rank) {
-  if (rank.device.ordinal < 0) return fmt::format("{} rank {}", rank.host, rank.rank);
-  // Where each rank sees only its own, all are GPU 0.
-  const bool ambiguous = rank.visible_gpus == 1;
-  return fmt::format("{} GPU {}", rank.host, ambiguous ? rank.device.pci_bus_id : std::to_string(rank.device.ordinal));
+/// Ranks that share a card, or see only their own, have the same GPU number.
+std::string name_gpu(const Report& report, int rank) {
+  const cluster::RankInfo& own = report.subjects[rank].place;
+  const bool ambiguous = std::ranges::any_of(report.subjects, [&](const health::Subject& other) {
+    return other.place.rank != rank && other.place.node == own.node && other.place.device.ordinal == own.device.ordinal;
+  });
+  if (ambiguous || own.device.ordinal < 0) return fmt::format("{} rank {}", own.host, rank);
+  return fmt::format("{} GPU {}", own.host, own.device.ordinal);
 }
 
 std::string name_owner(const Report& report, Scope scope, int rank) {
   const cluster::RankInfo& place = report.subjects[rank].place;
-  if (scope == Scope::kGpu) return name_gpu(place);
+  if (scope == Scope::kGpu) return name_gpu(report, rank);
   return scope == Scope::kNode ? place.host : "cluster";
 }
 
@@ -98,8 +101,8 @@ std::string sensor_table(const Report& report, const health::Verdicts& verdicts)
     std::string xids = own.why_no_xids.empty() ? "" : "unknown (" + own.why_no_xids + ")";
     for (const int code : own.xids) xids += fmt::format("{} ", code);
     const bool knows_clocks = !std::isnan(own.throttled_seconds);
-    rows.push_back({name_gpu(report.subjects[rank].place), whole(own.max_temperature_c), whole(own.power_watts.value()),
-                    whole(own.power_limit_watts), whole(own.sm_clock_mhz.value()),
+    rows.push_back({name_gpu(report, static_cast<int>(rank)), whole(own.max_temperature_c),
+                    whole(own.power_watts.value()), whole(own.power_limit_watts), whole(own.sm_clock_mhz.value()),
                     knows_clocks ? whole(own.event_seconds[0]) : "unknown", whole(own.throttled_seconds),
                     whole(own.ecc_corrected + own.ecc_uncorrected), xids.empty() ? "none" : xids});
   }
@@ -166,9 +169,11 @@ std::string name_part(const health::Finding& finding, const Report& report) {
   if (finding.part == Part::kCluster || finding.ranks.empty()) return "cluster";
   const cluster::RankInfo& first = report.subjects[finding.ranks.front()].place;
   if (finding.part == Part::kNode) return first.host;
-  if (finding.ranks.size() == 1) return name_gpu(first);
+  const std::string gpu = name_gpu(report, first.rank);
+  const std::string& address = first.device.pci_bus_id;  // CUDA's numbers need not be nvidia-smi's.
+  if (finding.ranks.size() == 1) return address.empty() ? gpu : gpu + " at " + address;
   if (finding.ranks.size() > 2) return "ranks " + cluster::format_ranges(finding.ranks);
-  return name_gpu(first) + ", " + name_gpu(report.subjects[finding.ranks.back()].place);
+  return gpu + ", " + name_gpu(report, finding.ranks.back());
 }
 
 std::string reason_line(const Report& report, const health::Verdicts& verdicts, int node) {

@@ -6,7 +6,7 @@
 
 namespace assay::cli {
 
-/// "n1 GPU 3", "n1", "n1 GPU 0, n2 GPU 0" or "cluster".
+/// "n1 GPU 3 at 0000:5d:00.0", "n1", "n1 GPU 0, n2 GPU 0" or "cluster".
 std::string name_part(const health::Finding& finding, const health::Report& report);
 
 /// One line that starts with PASS, WARN or FAIL, short enough to drain a node with. Of one node unless that is -1.

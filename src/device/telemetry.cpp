@@ -61,19 +61,20 @@ Known<std::vector<int>> affinity(const Gpu& gpu, const char* function, Scope... 
 }
 
 void read_nvlinks(const Gpu& gpu, GpuFacts& facts) {
-  if (!gpu.known()) {
-    facts.nvlinks = facts.nvlinks_active = facts.nvlinks_to_switch = Count::unknown(gpu.why_not);
-    return;
-  }
+  std::string why_not;
   facts.nvlinks = facts.nvlinks_active = facts.nvlinks_to_switch = Count::of(0);
   for (unsigned link = 0; link < nvml::kMostNvlinks; ++link) {
     const Count active = count(gpu, "nvmlDeviceGetNvLinkState", link);
+    if (link == 0) why_not = active.why_not;
     facts.nvlinks.value += active.known() ? 1 : 0;
     if (active.value == 0) continue;
     ++facts.nvlinks_active.value;
     const Count remote = count(gpu, "nvmlDeviceGetNvLinkRemoteDeviceType", link);
     facts.nvlinks_to_switch.value += remote.value == nvml::kSwitchDevice ? 1 : 0;
   }
+  // A card without links and a virtual machine that hides them answer alike.
+  if (facts.nvlinks.value == 0)
+    facts.nvlinks = facts.nvlinks_active = facts.nvlinks_to_switch = Count::unknown(why_not);
 }
 
 void read_memory_health(const Gpu& gpu, GpuFacts& facts) {

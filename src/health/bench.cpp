@@ -1,6 +1,7 @@
 #include "health/bench.hpp"
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "device/stopwatch.hpp"
@@ -71,6 +72,8 @@ std::vector<Measurement> Bench::measure(const Test& test, double seconds, const 
 void Bench::step_for(double seconds, Load& load, Rig& rig, Measurement& own) {
   constexpr int kLeastSteps = 2;
   note(load.step(), own);
+  // After a rest, a burst no longer depends on how far the last load has pushed the clocks down.
+  if (plan_.mode == Mode::kQuick && rig.has_own_gpu()) std::this_thread::sleep_for(std::chrono::milliseconds(150));
   if (world_.rank() == world_.size() - 1) rig.inject(plan_.injection);
   const Stopwatch stopwatch;
   const auto is_over = [&] {

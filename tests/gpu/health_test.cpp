@@ -1,0 +1,56 @@
+#include "device/health_kernels.hpp"
+#include "health/load.hpp"
+#include "tests/support/expect.hpp"
+#include "tests/support/support.hpp"
+
+namespace assay::health {
+namespace {
+
+using kernels::DataType;
+using kernels::WordPattern;
+
+/// Two words are spoilt after a pattern is written, and one of them is a NaN.
+std::vector<std::uint64_t> findings_on(device::Device& device) {
+  const auto stream = device.make_stream();
+  const auto kernels = device::make_health_kernels(device, *stream);
+  WordBuffer buffer(device, 300'002);
+  std::vector<std::uint64_t> found;
+  for (const DataType type :
+       {DataType::kDouble, DataType::kFloat, DataType::kHalf, DataType::kBfloat16, DataType::kFloat8E4M3}) {
+    kernels->write_random(buffer.data(), buffer.bytes() / size_of(type), type, 3);
+    found.push_back(kernels->digest(words_of(buffer), type).hash);
+  }
+  for (int kind = 0; kind <= static_cast<int>(WordPattern::Kind::kWalkingBit); ++kind) {
+    const WordPattern pattern{.kind = static_cast<WordPattern::Kind>(kind), .seed = 5, .first = std::int64_t{1} << 33};
+    kernels->write_pattern(words_of(buffer), pattern);
+    const std::uint64_t spoilt = ~std::uint64_t{0};
+    for (const int at : {7, 300'001}) stream->copy(buffer.data() + at, &spoilt, sizeof(spoilt));
+    const kernels::Mismatches wrong = kernels->compare_pattern(words_of(buffer), pattern);
+    const kernels::Digest digest = kernels->digest(words_of(buffer), DataType::kHalf);
+    EXPECT_EQ(wrong.words, 2);
+    EXPECT_EQ(wrong.first, pattern.first + 7);
+    found.insert(found.end(), {wrong.bits, digest.hash, static_cast<std::uint64_t>(digest.not_finite)});
+  }
+  return found;
+}
+
+TEST(HealthKernels, FindWhatTheCpuFinds) { EXPECT_EQ(findings_on(test::gpu()), findings_on(test::cpu())); }
+
+TEST(GpuCheck, FindsAFlippedBitInEachKindOfLoad) {
+  const auto outcome = test::run_assay(
+      {"check", "--device", "cuda", "--only", "host-to-device,memory,gemm-fp32,corruption", "--inject", "flip"});
+  EXPECT_EQ(outcome.exit_code, 1);
+  EXPECT_EQ(test::occurrences(outcome.out, "\n  FAIL "), 4) << outcome.out;
+}
+
+// The healthy rank waits inside NCCL when the other's device fails.
+TEST(GpuCheck, OutlivesADeviceErrorDuringACollective) {
+  const auto outcome = test::run_assay(
+      {"check", "--device", "cuda", "--only", "all-reduce-node,lu-node", "--inject", "error", "--timeout", "30"},
+      {.ranks = 2});
+  EXPECT_EQ(outcome.exit_code, 1) << outcome.err;
+  EXPECT_TRUE(test::mentions(outcome.out, "PASS on rank 0; FAIL on rank 1"));
+}
+
+}  // namespace
+}  // namespace assay::health
