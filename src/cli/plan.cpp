@@ -6,7 +6,6 @@
 #include <cctype>
 #include <set>
 
-#include "chem/spelling.hpp"
 #include "chem/text.hpp"
 #include "kernels/api/error.hpp"
 
@@ -15,7 +14,7 @@ namespace {
 
 constexpr std::size_t kMostSteps = 1000;
 constexpr std::size_t kLongestName = 64;
-constexpr int kLargestCount = 1'000'000;
+constexpr int kMostNodes = 1'000'000;
 constexpr std::string_view kGpuPrefix = "gpu.";
 
 std::string earlier_step(const Setting& after, const std::vector<PlanStep>& steps) {
@@ -25,14 +24,6 @@ std::string earlier_step(const Setting& after, const std::vector<PlanStep>& step
   if (std::ranges::find(names, name) != names.end()) return name;
   throw InputError(
       fmt::format("{}: no earlier step is called {}{}", after.place, chem::excerpt(name), suggestion(name, names)));
-}
-
-int read_count(const Setting& setting) {
-  try {
-    return static_cast<int>(parse_integer(setting.value, 1, kLargestCount));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}: {}", setting.place, setting.name, error.what()));
-  }
 }
 
 void choose_name(PlanStep& step, const std::string& label, const std::vector<PlanStep>& earlier) {
@@ -55,8 +46,6 @@ PlanStep read_step(const Section& section, const std::vector<PlanStep>& earlier)
   for (const Setting& setting : section.settings) {
     if (setting.name == "nodes") {
       step.nodes = setting;
-    } else if (chem::folded(setting.name) == "leastranks") {
-      step.least_ranks = read_count(setting);
     } else if (setting.name == "after") {
       step.after.push_back(earlier_step(setting, earlier));
     } else if (setting.name.starts_with(kGpuPrefix)) {
@@ -80,7 +69,7 @@ std::set<int> read_counts(std::string text, int available) {
   std::set<int> counts;
   for (const std::string_view word : words) {
     const std::string count = chem::lower_case(word);
-    counts.insert(count == "all" ? available : static_cast<int>(parse_integer(count, 1, kLargestCount)));
+    counts.insert(count == "all" ? available : static_cast<int>(parse_integer(count, 1, kMostNodes)));
   }
   if (dots == std::string::npos) return counts;
   while (*counts.rbegin() < available) counts.insert(2 * *counts.rbegin());

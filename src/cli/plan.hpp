@@ -16,7 +16,6 @@ struct PlanStep {
   Settings settings{};
   Settings gpu_settings{};           ///< Those after `gpu.`, which count only where each rank has a GPU to itself.
   Setting nodes{};                   ///< Its name is empty if it was not given.
-  int least_ranks = 1;               ///< On fewer the step is skipped.
   std::vector<std::string> after{};  ///< The earlier steps whose files it reads.
 
   /// The name as that of a folder.

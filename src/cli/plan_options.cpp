@@ -22,7 +22,7 @@ void check_names(const Settings& settings, const Options& own, const Options& co
       throw InputError(fmt::format("{}: {} holds for the whole launch, so it belongs above the first section",
                                    setting.place, setting.name));
     }
-    require_known(own, setting, {"nodes", "after", "least-ranks"});
+    require_known(own, setting, {"nodes", "after"});
   }
 }
 

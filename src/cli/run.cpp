@@ -29,6 +29,12 @@ Json additions(const Json& before, const Json& after) {
   return added;
 }
 
+/// All ranks end the run with it, so it starts with the rank at fault. Only rank 0's errors come without their name.
+std::string final_message(const std::string& step, const std::string& error, const cluster::World& world) {
+  const std::string culprit = error.starts_with("rank ") ? "" : describe(world.ranks().front()) + ": ";
+  return fmt::format("{}{} (in step {})", culprit, error, step);
+}
+
 Plan built_in_plan(const Context& context) {
   Plan plan;
   for (const char* name : {"info", "hpl", "nccl", "dft"}) {
@@ -118,16 +124,13 @@ class RunCommand final : public Command {
     configure_step(step, context, folder_, folder_);  // Fails all ranks alike, and also if the step is skipped.
     for (std::size_t i = entries_.size(); i-- > first;) {
       const int nodes = entries_[i].nodes;
-      const auto takes_part = [&](const cluster::RankInfo& rank) { return rank.node < nodes; };
-      if (nodes > available || std::ranges::count_if(context.world.ranks(), takes_part) < step.least_ranks) continue;
-      entries_[i].trial = std::make_unique<Trial>(step, nodes, context, folder_);
+      if (nodes <= available) entries_[i].trial = std::make_unique<Trial>(step, nodes, context, folder_);
     }
   }
 
   [[nodiscard]] std::string reason_to_skip(const Entry& entry, const cluster::World& world) const {
     if (worst_ == Status::kInterrupted) return "the run was stopped";
-    if (entry.nodes > node_count(world)) return fmt::format("the launch has only {}", node_count(world));
-    if (!entry.trial) return fmt::format("it needs {} ranks", entry.step->least_ranks);
+    if (!entry.trial) return fmt::format("the launch has only {}", node_count(world));
     for (const std::string& name : entry.step->after) {
       if (!finished_.contains(name)) return name + " did not finish";
     }
@@ -156,7 +159,7 @@ class RunCommand final : public Command {
       outcome = entry.trial->run();
     } catch (const InputError& error) {
       // Exit code 2 would claim that no work was done.
-      throw RunError(fmt::format("step {}: {}", entry.title(), error.what()));
+      throw RunError(fmt::format("{} (in step {})", error.what(), entry.title()));
     }
     Json row = entry.row(status_name(outcome.status), seconds());
     keep_additions(entry, additions(before, snapshot()), row, context);
@@ -165,7 +168,7 @@ class RunCommand final : public Command {
     } else {
       row["error"] = outcome.error;
       context.console.warn(fmt::format("{} failed, and the plan goes on: {}", entry.title(), outcome.error));
-      if (first_error_.empty()) first_error_ = fmt::format("step {}: {}", entry.title(), outcome.error);
+      if (first_error_.empty()) first_error_ = final_message(entry.title(), outcome.error, context.world);
     }
     context.result.append("steps", std::move(row));
     context.console.print("\n");

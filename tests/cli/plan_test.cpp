@@ -106,6 +106,7 @@ TEST_F(PlanRun, GoesOnAfterAFailedCheckAndAfterAnError) {
   const auto json = result();
   EXPECT_EQ(json["status"], "failed");
   EXPECT_EQ(column(json["steps"], "status"), "failed failed skipped passed ");
+  EXPECT_TRUE(mentions(outcome.err, "assay: error: rank 0 ("));
   EXPECT_TRUE(mentions(json["steps"][1]["error"], "out/absent.xyz"));
   EXPECT_EQ(column(json["hpl"], "n"), "200 100 ");
 }
@@ -114,7 +115,7 @@ TEST_F(PlanRun, AnErrorThatEndsTheJobKeepsTheEarlierSteps) {
   const auto outcome = run("[hpl]\nn = 100\n[hpl]\nafter = hpl\np = 3\n[info]", {.ranks = 2});
   EXPECT_EQ(outcome.exit_code, 3) << outcome.err;
   EXPECT_EQ(column(result()["hpl"], "passed"), "true ");
-  EXPECT_TRUE(mentions(result()["error"], "step hpl 2: a grid of 3 x 1"));
+  EXPECT_TRUE(mentions(result()["error"], "but the launch has 2 (in step hpl 2)"));
 }
 
 TEST_F(PlanRun, RepeatsStepsOnMoreAndMoreNodes) {
