@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Deep health check, collectives, LU and DFT on all GPUs of N nodes.
+#   sbatch -p PARTITION -A ACCOUNT -N 4 acceptance.sbatch [OPTION of assay run...]
+#SBATCH --job-name=acceptance
+#SBATCH --output=%x-%j.out
+#SBATCH --exclusive
+#SBATCH --gpus-per-node=1 # The least: an exclusive job gets all of a node's GPUs.
+#SBATCH --mem=0
+#SBATCH --time=1:00:00
+#SBATCH --signal=B:USR1@60
+
+# shellcheck source=slurm/common.sh
+source "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p;T;q')/common.sh" || exit 2
+launch run "$(plan acceptance.ini)" -o "$(results)" "$@"

@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# What the scripts of this folder share. Load your site's modules here if `sbatch` does not pass them on.
+
+assay_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# The program: $ASSAY, the one of this checkout or installation, or the one on the PATH.
+for candidate in "$assay_root/build/assay" "$assay_root/../../bin/assay" "$(command -v assay)"; do
+  if [[ -z ${ASSAY:-} && -x $candidate ]]; then ASSAY=$candidate; fi
+done
+if [[ ! -x $(command -v "${ASSAY:-}") ]]; then
+  echo "assay was not found: build it, put it on the PATH, or set ASSAY to its path" >&2
+  exit 2
+fi
+
+# A shipped plan, also if this folder is a copy.
+plan() {
+  local folder bin
+  bin=$(dirname "$(realpath "$(command -v "$ASSAY")")")
+  for folder in "$assay_root" "$bin/../share/assay" "$bin/.."; do
+    if [[ -f $folder/inputs/$1 ]]; then break; fi
+  done
+  echo "$folder/inputs/$1"
+}
+
+# Makes and names the folder for this job's result.json and report.html. It stays the same when the job is requeued.
+results() {
+  local folder=results/${SLURM_JOB_NAME//\//-}-$SLURM_JOB_ID
+  mkdir -p "$folder" && echo "$folder"
+}
+
+# Sets `launcher` to the command that starts one rank for each GPU of the job, all of a node's GPUs visible to each.
+choose_launcher() {
+  local gpus=${SLURM_GPUS_ON_NODE:?the job has no GPU: ask for some with --gpus-per-node}
+  local cores=$((SLURM_CPUS_ON_NODE > gpus ? SLURM_CPUS_ON_NODE / gpus : 1))
+  unset SLURM_CPUS_PER_GPU SLURM_NTASKS SLURM_NPROCS # They would contradict the options below.
+  if [[ ${ASSAY_LAUNCHER:-} == mpirun || (-z ${SLURM_MPI_TYPE:-} && $(srun --mpi=list 2>&1) != *pmix*) ]]; then
+    launcher=(mpirun --map-by "ppr:$gpus:node" --oversubscribe --bind-to none)
+  else
+    launcher=(srun --mpi="${SLURM_MPI_TYPE:-pmix}" --ntasks-per-node="$gpus" --gpus-per-node="$gpus"
+      --cpus-per-task="$cores" --kill-on-bad-exit=0)
+  fi
+}
+
+# launch COMMAND [ARGUMENT...]: runs assay on the job's GPUs and returns its exit code. SIGUSR1, which Slurm sends ahead
+# of the time limit, is passed on.
+launch() {
+  local launcher pid status signals=0 seen=-1
+  choose_launcher
+  trap 'echo "The time limit is near: asking assay to stop." >&2; signals=$((signals + 1)); kill -USR1 "$pid"' USR1
+  "${launcher[@]}" "$ASSAY" "$1" --device cuda "${@:2}" &
+  pid=$!
+  while ((seen != signals)); do # A signal ends the wait, but not the program.
+    seen=$signals
+    wait "$pid"
+    status=$?
+  done
+  trap '' USR1
+  # The signal kills a program that has not yet started far enough to catch it.
+  if ((signals > 0 && status == 128 + $(kill -l USR1))); then status=75; fi
+  return "$status"
+}
+
+# As launch, but if assay stops with work left (exit code 75), the job is queued again. Three launches in a row that
+# finish no molecule end this.
+launch_until_done() {
+  local folder status idle
+  folder=$(results) || exit 3
+  rm -f "$folder/result.json"
+  launch "$@" --json "$folder/result.json" --html "$folder/report.html"
+  status=$?
+  if ((status != 75)); then
+    rm -f "$folder/idle-launches"
+    return "$status"
+  fi
+  idle=$(($(cat "$folder/idle-launches" 2>/dev/null) + 1))
+  if grep -qs '"computed": *[1-9]' "$folder/result.json"; then idle=0; fi
+  echo "$idle" >"$folder/idle-launches"
+  if ((idle >= 3)); then
+    echo "Three launches finished no molecule. Submit the job again with a longer --time." >&2
+  elif scontrol requeue "$SLURM_JOB_ID"; then
+    echo "Queued again, to continue." >&2
+  else
+    echo "Slurm refuses to requeue the job. Submit it again to continue." >&2
+  fi
+  return 75
+}
+
+# fault_of STATUS OUTPUT: the reason to drain a node for, given how `assay check` ended. A mistake in the options or in
+# the installation gives none, since it would drain every node.
+fault_of() {
+  local line
+  case $1 in
+    0) ;;
+    124 | 137) echo "the check hung or was killed" ;;
+    134 | 135 | 136 | 139) echo "the check crashed with signal $(($1 - 128))" ;;
+    1) line=$(grep -E '^(FAIL|WARN): ' <<<"$2" | tail -n 1) ;;
+    3) line=$(grep -m 1 '^assay: error: ' <<<"$2") ;;
+  esac
+  if [[ -n ${line:-} ]]; then tr -d '"' <<<"${line#assay: }" | cut -c 1-200; fi
+}

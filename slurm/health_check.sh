@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# Checks this node if it is idle, and drains it with the reason if it fails. Arguments go to `assay check`. In slurm.conf:
+#   HealthCheckProgram=/usr/local/share/assay/slurm/health_check.sh
+#   HealthCheckInterval=3600
+#   HealthCheckNodeState=IDLE
+export PATH=$PATH:/usr/local/bin:/usr/bin:/bin:/usr/lib64/openmpi/bin HOME=${HOME:-/root}
+# shellcheck source=slurm/common.sh
+source "$(dirname "$(realpath "$0")")/common.sh" || exit 2
+
+node=${SLURMD_NODENAME:-$(hostname -s)}
+seconds=${ASSAY_HEALTH_SECONDS:-54} # Slurm kills this script after 60.
+fence="assay: health check in progress"
+
+about_node() { sinfo --all --noheader --Node --nodes="$node" --format="$1" | head -n 1; }
+# sinfo's word for the state can lag behind the jobs.
+state() { scontrol show node "$node" | sed -nE 's/\+(CLOUD|DYNAMIC[A-Z_]*)//g; s/^ *State=([^ ]*).*/\1/p'; }
+is_fenced() { [[ $(about_node %E) == "$fence" ]]; }
+set_state() { scontrol update nodename="$node" "$@"; }
+
+# Leaves alone a node that someone else has drained meanwhile.
+# shellcheck disable=SC2317  # Called by the trap.
+lift_fence() { if is_fenced; then set_state state=undrain; fi; }
+
+# One check at a time. A fence that a killed check has left behind is taken over.
+exec 9>"${ASSAY_LOCK_FOLDER:-/run}/assay-health-$node.lock" && flock --nonblock 9 || exit 0
+gpus=$(about_node %G | sed 's/([^)]*)//g' | awk -v RS=, -F : '$1 == "gpu" { n += $NF } END { print n + 0 }')
+if ((gpus == 0)) || ! { [[ $(state) == IDLE ]] || is_fenced; }; then exit 0; fi
+
+# While the node is drained no job can start on it. One that came just before shows in the state.
+trap lift_fence EXIT
+set_state state=drain reason="$fence" || exit 3
+if [[ $(state) != IDLE+DRAIN ]]; then exit 0; fi
+
+output=$(timeout --kill-after=2 $((seconds - SECONDS > 0 ? seconds - SECONDS : 1)) \
+  mpirun --allow-run-as-root --oversubscribe --bind-to none -np "$gpus" \
+  "$ASSAY" check --mode quick --device cuda "$@" 2>&1 9>&-)
+status=$?
+echo "$output"
+fault=$(fault_of "$status" "$output")
+if [[ -n $fault ]] && is_fenced; then set_state state=drain reason="assay: $fault"; fi
+if ((status != 0)); then logger -t assay "health check: exit code $status: ${fault:-${output:0:400}}" 2>/dev/null; fi
+exit "$status"

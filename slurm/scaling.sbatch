@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# The collectives and the LU on 1, 2, 4, ... and all N nodes, with their scaling efficiency.
+#   sbatch -p PARTITION -A ACCOUNT -N 16 scaling.sbatch [OPTION of assay run...]
+#SBATCH --job-name=scaling
+#SBATCH --output=%x-%j.out
+#SBATCH --exclusive
+#SBATCH --gpus-per-node=1 # The least: an exclusive job gets all of a node's GPUs.
+#SBATCH --mem=0
+#SBATCH --time=1:00:00
+#SBATCH --signal=B:USR1@60
+
+# shellcheck source=slurm/common.sh
+source "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p;T;q')/common.sh" || exit 2
+launch run "$(plan scaling.ini)" -o "$(results)" "$@"

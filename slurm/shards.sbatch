@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Labels a molecule set as N independent jobs, into FOLDER/part-K.h5. Each queues itself again until its part is done.
+#   sbatch -p PARTITION -A ACCOUNT --array=1-N shards.sbatch FOLDER INPUT... [OPTION of assay dft...]
+#   assay convert FOLDER/part-*.h5 -o labels.h5
+# To repeat some parts: SHARDS=N sbatch --array=3,7 ... Without arguments it labels the built-in samples.
+#SBATCH --job-name=shards
+#SBATCH --output=%x-%A_%a.out
+#SBATCH --array=1-4
+#SBATCH --gpus-per-node=1
+#SBATCH --cpus-per-gpu=4
+#SBATCH --mem-per-gpu=16G
+#SBATCH --time=4:00:00
+#SBATCH --signal=B:USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+
+# shellcheck source=slurm/common.sh
+source "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p;T;q')/common.sh" || exit 2
+if (($# == 0)); then set -- "results/shards-$SLURM_ARRAY_JOB_ID" builtin:samples; fi
+if [[ $# -lt 2 || $1 == -* ]] || ! mkdir -p "$1"; then
+  echo "The arguments are the folder for the parts, and then the input." >&2
+  exit 2
+fi
+part=$SLURM_ARRAY_TASK_ID
+launch_until_done dft "${@:2}" --shard "$part/${SHARDS:-$SLURM_ARRAY_TASK_MAX}" -o "$1/part-$part.h5"

@@ -1,0 +1,219 @@
+"""The scripts of slurm/ under a real Slurm, on the CPU backend. `make test-slurm` starts one and runs this."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+import unittest
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+SCRIPTS = Path(__file__).resolve().parents[2] / "slurm"
+CPU = ("--device", "cpu")
+SMALL = "[hpl]\nn = 300\n[nccl]\nmaxbytes = 4K\niters = 2\nwarmup-iters = 1\n[dft]\nlimit = 2\n"
+
+
+def run(*words: str | Path, **environment: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(words, capture_output=True, text=True, timeout=300, env=os.environ | environment)
+
+
+def node(name: str) -> str:
+    """Such as "IDLE+DRAIN: why". A node that has just been undrained counts as not responding for a moment."""
+    text = run("scontrol", "show", "node", name).stdout.replace("+NOT_RESPONDING", "").replace("MIXED", "ALLOCATED")
+    return ": ".join(re.findall(r"^ *State=(\S+)", text, re.M) + re.findall(r"^ *Reason=(.*) \[", text, re.M))
+
+
+def job_field(job: str, name: str) -> str:
+    return re.findall(rf"\b{name}=(\S*)", run("scontrol", "show", "job", job).stdout)[0]
+
+
+def log() -> str:
+    return "".join(path.read_text() for path in sorted(Path().glob("*.out")))
+
+
+def result(job: str, name: str = "result") -> dict[str, Any]:
+    (path,) = Path("results").glob(f"*-{job}/{name}.json")
+    return json.loads(path.read_text())
+
+
+def script(name: str, body: str) -> str:
+    path = Path(name).resolve()
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return str(path)
+
+
+class SlurmTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.assertIn("ClusterName=assay-test", Path(os.environ["SLURM_CONF"]).read_text(), "this drains nodes")
+        folder = tempfile.TemporaryDirectory(prefix="with blank ")
+        self.addCleanup(folder.cleanup)
+        self.addCleanup(self.reset)
+        os.chdir(folder.name)
+        Path("small.ini").write_text(SMALL)
+
+    def reset(self) -> None:
+        run("scancel", "--partition=gpu")
+        self.wait_until(lambda: not run("squeue", "--noheader").stdout)
+        for name in ("n1", "n2", "n3", "n4"):
+            if "DRAIN" in node(name):
+                run("scontrol", "update", f"nodename={name}", "state=undrain")
+        self.wait_until(lambda: run("scontrol", "show", "nodes").stdout.count("State=IDLE ") == 4)
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        limit = time.monotonic() + 180
+        while not condition():
+            if time.monotonic() > limit:
+                self.fail(run("squeue").stdout + run("sinfo", "--long").stdout + log())
+            time.sleep(0.1)
+
+    def submit(self, options: str, name: str, *arguments: str, **environment: str) -> str:
+        sbatch = ("sbatch", "--parsable", "-p", "gpu", "-A", "chemistry", *options.split())
+        answer = run(*sbatch, SCRIPTS / name, *arguments, **environment)
+        self.assertEqual(answer.returncode, 0, answer.stderr)
+        return answer.stdout.strip()
+
+    def expect_end(self, job: str, exit_code: int = 0) -> None:
+        self.wait_until(lambda: not run("squeue", "--noheader", "--jobs", job).stdout)
+        self.assertEqual(job_field(job, "ExitCode"), f"{exit_code}:0", log())
+
+
+class Benchmarks(SlurmTest):
+    def test_acceptance_takes_every_gpu_of_its_nodes(self) -> None:
+        job = self.submit("-N 2", "acceptance.sbatch", *CPU, "--config", "small.ini")
+        self.expect_end(job)
+        self.assertEqual([rank["node"] for rank in result(job)["ranks"]], [0, 0, 1, 1])
+        self.assertEqual({step["command"] for step in result(job)["steps"]}, {"info", "check", "nccl", "hpl", "dft"})
+        self.assertTrue(Path(f"results/acceptance-{job}/report.html").is_file())
+
+    def test_scaling_doubles_the_nodes(self) -> None:
+        job = self.submit("-N 4", "scaling.sbatch", *CPU, "--config", "small.ini")
+        self.expect_end(job)
+        rows = [row for row in result(job)["scaling"] if row["workload"] == "hpl"]
+        self.assertEqual([(row["nodes"], row["ranks"]) for row in rows], [(1, 2), (2, 4), (4, 8)])
+        self.assertIn("GFlops/s/GPU", log())
+
+    def test_mpirun_can_stand_in_for_srun(self) -> None:
+        job = self.submit("", "scaling.sbatch", *CPU, "--config", "small.ini", ASSAY_LAUNCHER="mpirun")
+        self.expect_end(job)
+        self.assertEqual(len(result(job)["ranks"]), 2)
+
+    def test_burn_in_reports_ahead_of_the_time_limit(self) -> None:
+        job = self.submit("", "burn.sbatch", *CPU)
+        self.wait_until(lambda: any('"burn": {' in path.read_text() for path in Path().glob("results/*/result.json")))
+        run("scancel", "--batch", "--signal=USR1", job)
+        self.expect_end(job, 75)
+        self.assertEqual(result(job)["burn"]["duration_seconds"], 4 * 3600)
+        self.assertNotIn("running", result(job))
+
+    def test_no_script_passes_without_a_driver(self) -> None:
+        # Slurm sets CUDA_VISIBLE_DEVICES, so the GPUs of a machine that has some are hidden behind it.
+        blind = script("blind", f'CUDA_VISIBLE_DEVICES= exec "{os.environ["ASSAY"]}" "$@"')
+        names = sorted(path.name for path in SCRIPTS.glob("*.sbatch"))
+        for name, job in [(name, self.submit("", name, ASSAY=blind)) for name in names]:
+            self.wait_until(lambda job=job: not run("squeue", "--noheader", "--jobs", job).stdout)
+            self.assertIn(job_field(job, "ExitCode"), ("1:0", "3:0"), name + log())
+            output = "".join(path.read_text() for path in Path().glob(name.replace(".sbatch", "-*.out")))
+            self.assertIn("no GPU can be used", output)
+
+
+class Datasets(SlurmTest):
+    def write_molecules(self, count: int) -> None:
+        Path("a set.xyz").write_text("".join(f"2\n\nH 0 0 0\nH 0 0 {0.6 + i / 4000}\n" for i in range(count)))
+
+    def test_slurms_signal_saves_and_requeues_until_done(self) -> None:
+        self.write_molecules(600)
+        job = self.submit("--time=2 --gpus-per-node=2", "dataset.sbatch", "a set.xyz", "-o", "out.h5", *CPU)
+        # Slurm looks at time limits twice a minute. Until it does, the ranks are held, however fast the machine.
+        self.wait_until(lambda: any(path.stat().st_size > 2000 for path in Path().glob("out.h5.work/journal*")))
+        run("scancel", "--signal=STOP", f"{job}.0")
+        self.wait_until(lambda: "The time limit is near" in log())
+        run("scancel", "--signal=CONT", f"{job}.0")
+        self.expect_end(job)
+        self.assertIn("Stopped with all finished work saved", log())
+        self.assertGreater(int(job_field(job, "Restarts")), 0)
+        self.assertEqual(result(job)["dft"]["converged"], 600)
+        self.assertLess(result(job)["dft"]["computed"], 600)
+
+    def test_a_job_that_gets_nowhere_gives_up(self) -> None:
+        job = self.submit("", "dataset.sbatch", "builtin:samples", "-o", "out.h5", "--time-limit", "0.001", *CPU)
+        self.expect_end(job, 75)
+        self.assertEqual(job_field(job, "Restarts"), "2")
+
+    def test_a_plan_is_run_and_a_mistake_is_not_requeued(self) -> None:
+        job = self.submit("", "dataset.sbatch", str(SCRIPTS / "../inputs/dataset.ini"), "--config", "small.ini", *CPU)
+        mistaken = self.submit("", "dataset.sbatch", "absent.xyz", "-o", "out.h5", *CPU)
+        self.expect_end(job)
+        self.assertEqual(Path(f"results/dataset-{job}/labels.xyz").read_text().count(" xc="), 2)
+        self.expect_end(mistaken, 2)
+        self.assertEqual(job_field(mistaken, "Restarts"), "0")
+
+    def test_shards_cover_the_set(self) -> None:
+        self.write_molecules(7)
+        self.expect_end(self.submit("--array=1-3", "shards.sbatch", "parts", "a set.xyz", *CPU))
+        Path("parts/part-2.h5").unlink()
+        self.expect_end(self.submit("--array=2", "shards.sbatch", "parts", "a set.xyz", *CPU, SHARDS="3"))
+        joined = run(os.environ["ASSAY"], "convert", *Path("parts").glob("part-*.h5"), "-o", "all.h5")
+        self.assertIn("7 converged", joined.stdout)
+        self.assertEqual(joined.stderr, "")
+
+
+class Health(SlurmTest):
+    def check(self, *arguments: str, **environment: str) -> subprocess.CompletedProcess[str]:
+        return run(SCRIPTS / "health_check.sh", *CPU, *arguments, SLURMD_NODENAME="n1", **environment)
+
+    def test_a_healthy_node_stays_in_service(self) -> None:
+        self.assertIn("PASS: ", self.check().stdout)
+        self.assertEqual(node("n1"), "IDLE")
+
+    def test_a_faulty_node_is_drained_with_the_reason(self) -> None:
+        reason = re.findall(r"^FAIL: .*", self.check("--inject", "flip").stdout, re.M)[-1]
+        self.assertEqual(node("n1"), f"IDLE+DRAIN: assay: {reason}")
+
+    def test_a_hang_drains_but_a_mistake_does_not(self) -> None:
+        self.assertEqual(self.check("--no-such-option").returncode, 2)
+        self.assertEqual(node("n1"), "IDLE")
+        self.reset()
+        self.assertEqual(self.check(ASSAY="/absent/assay").returncode, 2)
+        self.assertEqual(node("n1"), "IDLE")
+        self.reset()
+        self.check(ASSAY=script("hang", "exec sleep 60"), ASSAY_HEALTH_SECONDS="2")
+        self.assertEqual(node("n1"), "IDLE+DRAIN: assay: the check hung or was killed")
+
+    def test_a_busy_or_drained_node_is_left_alone(self) -> None:
+        spy = script("spy", "touch ran")
+        run("sbatch", "--nodelist=n1", "--mem=1G", "--wrap", "sleep 300")
+        self.wait_until(lambda: node("n1") == "ALLOCATED")
+        self.check(ASSAY=spy)
+        self.assertEqual(node("n1"), "ALLOCATED")
+        self.reset()
+        run("scontrol", "update", "nodename=n1", "state=drain", "reason=new fan")
+        self.check(ASSAY=spy)
+        self.assertEqual(node("n1"), "IDLE+DRAIN: new fan")
+        self.assertFalse(Path("ran").exists())
+
+    def test_no_job_starts_during_the_check(self) -> None:
+        submit = 'sbatch --nodelist=n1 --mem=1G --wrap "touch job"; sleep 3; ls job || touch undisturbed'
+        self.check(ASSAY=script("spy", submit))
+        self.assertTrue(Path("undisturbed").exists())
+        self.wait_until(Path("job").exists)
+
+    def test_an_administrators_drain_during_the_check_stands(self) -> None:
+        self.check(ASSAY=script("spy", "scontrol update nodename=n1 state=drain reason=recabling"))
+        self.assertEqual(node("n1"), "IDLE+DRAIN: recabling")
+
+    def test_the_job_drains_only_the_node_that_fails(self) -> None:
+        real = os.environ["ASSAY"]
+        faulty = script("faulty", f'[ "$SLURMD_NODENAME" = n2 ] && set -- "$@" --inject flip\nexec "{real}" "$@"')
+        job = self.submit("-w n[1-2]", "health.sbatch", *CPU, ASSAY=faulty)
+        self.expect_end(job, 1)
+        self.assertEqual(result(job, "n1")["status"], "passed")
+        self.assertEqual(node("n1"), "IDLE")
+        self.assertRegex(node("n2"), r"^IDLE\+DRAIN: assay: FAIL: ")
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
