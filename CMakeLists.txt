@@ -41,13 +41,7 @@ endif()
 
 add_executable(assay src/main.cpp)
 target_link_libraries(assay PRIVATE assay_cli)
-install(TARGETS assay)
-
-# Under the name of one of nccl-tests' programs, assay behaves as that program.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/nccl-tests)
-foreach(collective all_reduce all_gather reduce_scatter broadcast reduce alltoall gather scatter sendrecv)
-  file(CREATE_LINK ../assay ${PROJECT_BINARY_DIR}/nccl-tests/${collective}_perf SYMBOLIC)
-endforeach()
+include(cmake/install.cmake)
 
 if(ASSAY_BUILD_TESTS)
   enable_testing()

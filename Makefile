@@ -3,12 +3,14 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
-SETUP ?= 1
+# A conda environment with a compiler, as environment.yml makes, has the libraries too.
+SETUP ?= $(if $(wildcard $(CONDA_PREFIX)/conda-meta/gxx_linux-*),0,1)
 override CMAKE_FLAGS += $(if $(CUDA),-DASSAY_WITH_CUDA=$(CUDA)) $(if $(ARCH),"-DCMAKE_CUDA_ARCHITECTURES=$(ARCH)")
 setup = $(if $(filter 0,$(SETUP)),,@scripts/setup.sh $(1))
 export BUILD JOBS
 
-.PHONY: build dispersion configure tests run test test-gpu bench lint install clean
+BUILD_TESTS = test-clone test-conda test-architectures test-as-volta
+.PHONY: build dispersion configure tests run test test-gpu test-slurm test-container $(BUILD_TESTS) bench lint install package clean
 .NOTPARALLEL:
 
 build: configure
@@ -33,6 +35,17 @@ test: tests
 test-gpu: tests
 	ctest --test-dir $(BUILD) --verbose --label-regex gpu
 
+test-slurm: build
+	$(call setup,slurm)
+	ASSAY="$(abspath $(BUILD))/assay" scripts/with_slurm.sh python3 tests/slurm/slurm_test.py
+
+test-container:
+	$(call setup,container)
+	PATH="$(CURDIR)/.venv/bin:$$PATH" python3 tests/install/container_test.py
+
+$(BUILD_TESTS):
+	scripts/test_build.sh $(@:test-%=%)
+
 bench: build
 	cmake --build $(BUILD) -j $(JOBS) --target benchmarks
 	@for benchmark in $(BUILD)/bench_* $(wildcard scripts/bench_*); do echo "== $$benchmark"; $$benchmark || exit; done
@@ -42,7 +55,10 @@ lint: configure
 	scripts/lint.sh
 
 install: build
-	cmake --install $(BUILD) --prefix $(PREFIX)
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: build
+	cpack --config $(BUILD)/CPackConfig.cmake
 
 clean:
 	cmake --build $(BUILD) --target clean

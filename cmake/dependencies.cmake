@@ -6,8 +6,14 @@ find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12) # Its core.h has fmt::format only on request.
+  target_compile_definitions(assay_options INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(nlohmann_json 3.9 REQUIRED)
-set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost CONFIG REQUIRED)
+if(EXISTS ${Boost_DIR}/../../libboost_program_options.a) # conda-forge and many sites have only the shared library.
+  set(Boost_USE_STATIC_LIBS ON)
+endif()
 find_package(Boost CONFIG REQUIRED COMPONENTS program_options)
 
 find_package(HDF5 1.10 REQUIRED COMPONENTS C)
@@ -22,13 +28,17 @@ target_include_directories(assay_libxc SYSTEM INTERFACE ${ASSAY_LIBXC_INCLUDE})
 target_link_libraries(assay_libxc INTERFACE ${ASSAY_LIBXC})
 
 find_library(ASSAY_OPENBLAS openblas REQUIRED)
-find_library(ASSAY_LAPACKE lapacke REQUIRED)
+find_library(ASSAY_LAPACKE NAMES lapacke openblas REQUIRED) # OpenBLAS has it inside, unless a distribution splits it off.
+# RHEL and SUSE keep these headers in a folder of their own.
+find_path(ASSAY_CBLAS_INCLUDE cblas.h PATH_SUFFIXES openblas REQUIRED)
+find_path(ASSAY_LAPACKE_INCLUDE lapacke.h PATH_SUFFIXES openblas lapacke REQUIRED)
+target_include_directories(assay_options SYSTEM INTERFACE ${ASSAY_CBLAS_INCLUDE} ${ASSAY_LAPACKE_INCLUDE})
 target_link_libraries(assay_options INTERFACE
   fmt::fmt OpenMP::OpenMP_CXX Threads::Threads ${ASSAY_LAPACKE} ${ASSAY_OPENBLAS} ${CMAKE_DL_LIBS})
 target_link_options(assay_options INTERFACE LINKER:--as-needed)
 
 if(ASSAY_WITH_CUDA)
-  find_package(CUDAToolkit 12 REQUIRED)
+  find_package(CUDAToolkit 12.3 REQUIRED) # The first with 128-bit atomic loads and stores, which the LU needs.
   find_path(ASSAY_NCCL_INCLUDE nccl.h HINTS ENV NCCL_HOME ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
   find_library(ASSAY_NCCL_LIBRARY nccl HINTS ENV NCCL_HOME ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib lib64)
   if(NOT ASSAY_NCCL_INCLUDE OR NOT ASSAY_NCCL_LIBRARY)

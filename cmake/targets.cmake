@@ -37,8 +37,11 @@ function(assay_device_library)
   assay_add_library(assay_device "${sources}")
 endfunction()
 
+add_custom_target(kernels)
+
 # assay_kernels_NAME: both backends of one workload, and src/device/NAME_*.cpp, which chooses between them.
 function(assay_kernel_library name)
   assay_glob(sources GLOB_RECURSE kernels/cpu/${name}/* kernels/cuda/${name}/* src/device/${name}_*)
   assay_add_library(assay_kernels_${name} "${sources}" assay_device)
+  add_dependencies(kernels assay_kernels_${name})
 endfunction()

@@ -37,6 +37,8 @@ assay_glob(sources GLOB_RECURSE tests/*)
 list(FILTER sources INCLUDE REGEX "\\.cpp$")
 set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O0)
 
+add_test(NAME install COMMAND ${PROJECT_SOURCE_DIR}/tests/install/install_test.sh ${PROJECT_BINARY_DIR})
+
 add_custom_target(benchmarks)
 assay_glob(sources GLOB benchmarks/*)
 foreach(source IN LISTS sources)

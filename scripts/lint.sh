@@ -26,7 +26,7 @@ tidy() {
 }
 
 check '\.(cpp|hpp|cu|cuh)$' "$(command -v clang-format-22 || echo clang-format)" --dry-run --Werror
-check '\.(sh|sbatch)$|^\.ci/run$' shellcheck
+check '\.(sh|bash|sbatch)$|^\.ci/run$' shellcheck --external-sources
 check '\.py$' ruff check --quiet
 check '^(?!tests/).*\.py$' mypy --no-error-summary
 check '\.(cpp|cu)$' tidy
