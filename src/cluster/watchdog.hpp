@@ -26,6 +26,15 @@ bool is_stalled(const std::vector<Pulse>& pulses, double seconds);
 std::string explain_stall(const std::vector<Pulse>& pulses, const std::vector<std::string>& names,
                           double timeout_seconds, double silent_seconds);
 
+/// While one exists, use of the processor is no sign of progress: for a thread that works on while the job hangs.
+class SideWork {
+ public:
+  SideWork();
+  ~SideWork();
+  SideWork(const SideWork&) = delete;
+  SideWork& operator=(const SideWork&) = delete;
+};
+
 /// Watches the thread that constructs it from another one.
 class ProgressMeter {
  public:
@@ -39,6 +48,7 @@ class ProgressMeter {
   std::string io_path_;
   std::uint64_t steps_ = 0;
   std::uint64_t io_bytes_ = 0;
+  std::uint64_t side_work_ended_ = 0;
   double processor_seconds_ = 0;
   double wall_seconds_ = 0;
 };

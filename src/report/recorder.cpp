@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "cluster/watchdog.hpp"
 #include "report/console.hpp"
 #include "report/output_file.hpp"
 #include "report/page.hpp"
@@ -10,8 +11,14 @@
 namespace assay::report {
 namespace {
 
-constexpr std::chrono::steady_clock::duration kHeartbeat = std::chrono::seconds(10);
+using namespace std::chrono_literals;
+using Duration = std::chrono::steady_clock::duration;
+
 constexpr int kPausePerWrite = 50;
+constexpr Duration kLongestPause = 60s;
+
+/// Quick at first, when someone is likely to look.
+Duration heartbeat(Duration elapsed) { return std::clamp<Duration>(elapsed / 6, 2s, 10s); }
 
 }  // namespace
 
@@ -34,6 +41,7 @@ void Recorder::start() {
   const std::scoped_lock lock(mutex_);
   if (json_path_.empty() && page_path_.empty()) return;
   running_ = true;
+  started_at_ = Clock::now();
   if (!page_path_.empty()) write_unfinished();
   thread_ = std::thread([this] { keep_saving(); });
 }
@@ -42,7 +50,7 @@ void Recorder::save() {
   const std::scoped_lock lock(mutex_);
   if (!running_) return;
   save_pending_ = true;
-  if (Clock::now() >= saved_at_ + least_pause_) write_unfinished();
+  if (Clock::now() >= earliest_) write_unfinished();
   changed_.notify_all();
 }
 
@@ -63,12 +71,13 @@ void Recorder::finish(Status status, const std::string& error) {
 void Recorder::keep_saving() {
   std::unique_lock lock(mutex_);
   while (running_) {
-    const Clock::time_point due = saved_at_ + (save_pending_ ? least_pause_ : std::max(least_pause_, kHeartbeat));
+    const Clock::time_point due = save_pending_ ? earliest_ : promised_;
     if (!has_saved_) {
       changed_.wait(lock);
     } else if (Clock::now() < due) {
       changed_.wait_until(lock, due);
     } else {
+      const cluster::SideWork no_progress;
       write_unfinished();
     }
   }
@@ -76,8 +85,9 @@ void Recorder::keep_saving() {
 
 void Recorder::write_unfinished() {
   const Clock::time_point began = Clock::now();
+  const Duration pause = std::max(least_pause_, heartbeat(began - started_at_));
   try {
-    const double next_seconds = std::chrono::duration<double>(std::max(least_pause_, kHeartbeat)).count();
+    const double next_seconds = std::chrono::duration<double>(pause).count();
     const std::string text = result_.running_text(next_seconds);
     const auto replaceable = [](const std::string& path) { return !path.empty() && !is_written_through(path); };
     if (replaceable(json_path_)) replace_file(json_path_, text);
@@ -87,8 +97,10 @@ void Recorder::write_unfinished() {
   }
   has_saved_ = true;
   save_pending_ = false;
-  saved_at_ = Clock::now();
-  least_pause_ = kPausePerWrite * (saved_at_ - began);
+  const Clock::time_point ended = Clock::now();
+  least_pause_ = std::min(kPausePerWrite * (ended - began), kLongestPause);
+  promised_ = ended + pause;
+  earliest_ = std::min(ended + least_pause_, promised_);
 }
 
 }  // namespace assay::report

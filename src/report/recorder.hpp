@@ -51,7 +51,9 @@ class Recorder {
   bool has_saved_ = false;
   bool has_warned_ = false;
   bool save_pending_ = false;
-  Clock::time_point saved_at_;
+  Clock::time_point started_at_;
+  Clock::time_point earliest_;  ///< Of the next write.
+  Clock::time_point promised_;  ///< The page takes the run for dead soon after this.
   Clock::duration least_pause_{};
   std::thread thread_;
 };
