@@ -39,6 +39,12 @@ set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O0)
 
 add_test(NAME install COMMAND ${PROJECT_SOURCE_DIR}/tests/install/install_test.sh ${PROJECT_BINARY_DIR})
 
+find_program(ASSAY_PYTHON python3)
+if(ASSAY_PYTHON)
+  add_test(NAME page COMMAND ${ASSAY_PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/page/run.py)
+  set_tests_properties(page PROPERTIES ENVIRONMENT ASSAY_BINARY=$<TARGET_FILE:assay> TIMEOUT 900 SKIP_RETURN_CODE 77)
+endif()
+
 add_custom_target(benchmarks)
 assay_glob(sources GLOB benchmarks/*)
 foreach(source IN LISTS sources)

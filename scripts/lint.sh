@@ -25,9 +25,18 @@ tidy() {
   printf '%s\n' "$@" | xargs -P "${JOBS:-$(nproc)}" -n 1 scripts/tidy_file.sh
 }
 
+# The modules of the page's script are checked together, whichever of them is named.
+# shellcheck disable=SC2317
+page_script() (
+  cd src/report/page
+  export DENO_NO_UPDATE_CHECK=1
+  deno fmt --check --quiet && deno lint --quiet && deno check --quiet main.js
+)
+
 check '\.(cpp|hpp|cu|cuh)$' "$(command -v clang-format-22 || echo clang-format)" --dry-run --Werror
 check '\.(sh|bash|sbatch)$|^\.ci/run$' shellcheck --external-sources
 check '\.py$' ruff check --quiet
 check '^(?!tests/).*\.py$' mypy --no-error-summary
+check '\.(js|css)$' page_script
 check '\.(cpp|cu)$' tidy
 exit "$status"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what `build`, `lint` or the tests of `ase`, `slurm` and `container` need on Debian and Ubuntu.
+# Installs what `build`, `lint` or the tests of `browser`, `ase`, `slurm` and `container` need on Debian and Ubuntu.
 # Without the right to, prints the command and fails.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -60,6 +60,7 @@ set_up_linters() {
   for tool in ruff mypy; do
     have "$tool" || [[ -x .venv/bin/$tool ]] || wheels+=("$tool")
   done
+  [[ -x .venv/bin/deno ]] || wheels+=("deno==2.9.*")
   ((${#wheels[@]} > 0)) || return 0
   python3 -m venv .venv
   .venv/bin/pip install --quiet "${wheels[@]}"
@@ -112,8 +113,9 @@ case ${1:-build} in
     advise_on_cuda
     ;;
   lint) set_up_linters ;;
+  browser) install_missing python3 chromium fonts-dejavu-core ;;
   ase) install_missing python3-ase ;;
   slurm) set_up_slurm ;;
   container) set_up_validators ;;
-  *) echo "usage: $0 build|lint|ase|slurm|container|dispersion" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|lint|browser|ase|slurm|container|dispersion" >&2 && exit 2 ;;
 esac

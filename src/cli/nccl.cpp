@@ -93,6 +93,10 @@ class NcclCommand final : public Command {
       context.warn(fmt::format("{} delivered wrong data to {}", name_of(collective),
                                name_ranks(totals.wrong_ranks, context.world.ranks())));
     }
+    if (!fast_enough) {
+      context.warn(fmt::format("{} averages {:.3g} GB/s of busbw, under 90% of NCCL_TESTS_MIN_BW={}",
+                               name_of(collective), mean_busbw, options_.least_busbw));
+    }
     return totals.wrong == 0 && fast_enough;
   }
 

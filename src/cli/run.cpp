@@ -86,7 +86,6 @@ class RunCommand final : public Command {
         skip(entry, reason, context);
       }
       entry.trial.reset();
-      context.save();
     }
     context.console.print("== summary ==\n" + summary_ + scaling_.tables());
     if (!first_error_.empty() && worst_ != Status::kInterrupted) throw RunError(first_error_);
@@ -146,6 +145,8 @@ class RunCommand final : public Command {
 
   void run_entry(const Entry& entry, Context& context) {
     context.console.print(fmt::format("== {} ==\n", entry.title()));
+    context.result.set_step(entry.title());
+    context.save();
     const bool is_repeated = std::ranges::count(plan_.steps, entry.step->command, &PlanStep::command) > 1;
     const bool keeps_own = is_repeated || entry.is_scaled();
     const auto snapshot = [&] { return keeps_own ? entry.trial->result().snapshot() : Json::object(); };

@@ -102,7 +102,10 @@ std::string plain_summary(const Json& result) {
   add(html_at(result, "error"));
   for (const Json& workload : result) {
     if (!workload.contains("findings")) continue;
-    for (const Json& finding : workload["findings"]) add(html_at(finding, "message"));
+    for (const Json& finding : workload["findings"]) {
+      const std::string where = html_at(finding, "where");
+      add((where.empty() ? "" : where + " ") + html_at(finding, "message"));
+    }
   }
   return html;
 }

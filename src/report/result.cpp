@@ -52,14 +52,14 @@ const char* status_name(Status status) { return kStatusNames.at(static_cast<std:
 
 struct Result::State {
   std::mutex mutex;
+  std::string step;
   std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
   Json json = {
       {"format", "assay-result"}, {"format_version", 1}, {"version", version()},  {"command", ""}, {"status", ""},
       {"started", utc_now()},     {"seconds", 0.0},      {"ranks", Json::array()}};
 
-  /// With `key` for this once, unless its value is null.
+  /// With `key` for this once, unless its value is null. The caller holds the mutex.
   std::string text(Status status, const char* key, Json value) {
-    const std::scoped_lock lock(mutex);
     json["status"] = status_name(status);
     json["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
     if (!value.is_null()) json[key] = std::move(value);
@@ -82,6 +82,11 @@ void Result::set_ranks(const std::vector<cluster::RankInfo>& ranks) {
 }
 
 void Result::add_warning(const std::string& warning) { append("warnings", warning); }
+
+void Result::set_step(const std::string& step) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->step = step;
+}
 
 void Result::set(const std::string& key, Json value) {
   const std::scoped_lock lock(state_->mutex);
@@ -106,11 +111,15 @@ void Result::replace_last(const std::string& key, Json row) {
 }
 
 std::string Result::final_text(Status status, const std::string& error) const {
+  const std::scoped_lock lock(state_->mutex);
   return state_->text(status, "error", error.empty() ? Json() : Json(error));
 }
 
 std::string Result::running_text(double next_seconds) const {
-  return state_->text(Status::kInterrupted, "running", {{"saved", utc_now()}, {"next_seconds", next_seconds}});
+  const std::scoped_lock lock(state_->mutex);
+  Json running = {{"saved", utc_now()}, {"next_seconds", next_seconds}};
+  if (!state_->step.empty()) running["step"] = state_->step;
+  return state_->text(Status::kInterrupted, "running", std::move(running));
 }
 
 const char* version() { return ASSAY_VERSION; }

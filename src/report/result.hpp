@@ -33,6 +33,9 @@ class Result {
   void set_ranks(const std::vector<cluster::RankInfo>& ranks);
   void add_warning(const std::string& warning);
 
+  /// The step of a plan that is running, for the key `running`.
+  void set_step(const std::string& step);
+
   /// result[key] = value.
   void set(const std::string& key, Json value);
 

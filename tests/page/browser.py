@@ -129,5 +129,5 @@ class Browser:
         elif event == "Log.entryAdded" and details["entry"]["level"] == "error":
             self.problems.append(details["entry"]["text"])
         elif event == "Network.requestWillBeSent" and details["type"] != "Document":
-            if not details["request"]["url"].startswith("data:"):
-                self.problems.append("request for " + details["request"]["url"])
+            url = details["request"]["url"]
+            self.problems += [] if url.startswith("data:") else [f"request for {url}"]

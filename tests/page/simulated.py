@@ -12,7 +12,7 @@ Json = dict[str, Any]
 
 # Name, unit, healthy rate, specification.
 GPU_TESTS = [
-    ("memory-bandwidth", "GB/s", 3000, 3350),
+    ("bandwidth", "GB/s", 3000, 3350),
     ("host-to-device", "GB/s", 55, 63),
     ("gemm-fp64", "TFLOPS", 60, 66.9),
     ("gemm-fp16", "TFLOPS", 750, 989),
@@ -118,7 +118,7 @@ class Cluster:
 
     def burn(self) -> Json:
         """The slow GPU overheats halfway through."""
-        burn = {**self.check(), "findings": [], "duration_seconds": 14400, "elapsed_seconds": 14400, "cycles": 60}
+        burn = {**self.check(), "duration_seconds": 14400, "elapsed_seconds": 14400, "cycles": 60}
         seconds = list(range(0, 14401, 120 if self.gpus <= 8 else 900))
 
         def line(rank: int, healthy: float, hot: float) -> list[float]:
@@ -177,7 +177,7 @@ class Cluster:
             ranks = list(range(8 * self.slow_node, 8 * self.slow_node + 8))
             findings.append({"ranks": ranks, "message": "its network connection is 40% slow", "between_nodes": True})
         if self.slow_link is not None:
-            findings.append({"ranks": list(self.slow_link), "message": "the link between them is 40% slow"})
+            findings.append({"part": "link", "ranks": list(self.slow_link), "message": "the link is 40% slow"})
         bandwidth = [
             round(self.about(usual) * (SLOW if is_slow(*pair) else 1), 2)
             for pair, usual in zip(pairs, typical, strict=True)

@@ -10,7 +10,7 @@ import { pairSection } from "./sections/pairs.js";
 import { scalingSection } from "./sections/scaling.js";
 import { scoreSection } from "./sections/score.js";
 import { stepSection } from "./sections/steps.js";
-import { isNumber } from "./values.js";
+import { isNumber, rowsOf } from "./values.js";
 import { severityOf } from "./widgets.js";
 
 /**
@@ -39,8 +39,9 @@ export const unreadable = (key, error) => `The key "${key}" is not as this versi
 
 export function analyse(run) {
   const { error } = run.result;
-  if (error && run.result.status !== "interrupted") {
-    run.findings.push({ status: "fail", test: "error", ranks: [], text: plain(error), section: "" });
+  const isOfAStep = rowsOf(run.result.steps).some((step) => step.error && plain(error).endsWith(plain(step.error)));
+  if (error && !isOfAStep && run.result.status !== "interrupted") {
+    run.findings.push({ status: "fail", test: "Error", ranks: [], text: plain(error), section: "" });
   }
   for (const section of allSections()) {
     const { key, findings = () => [], figures = () => [] } = /** @type {any} */ (section);
@@ -57,6 +58,7 @@ export function analyse(run) {
           figures(data, run).filter((figure) => isNumber(figure?.value))
             .map((figure) => ({
               ...figure,
+              section: key,
               name: joined([step, figure.name], ": "),
               isHeadline: figure.isHeadline && !isPartial,
             })),

@@ -8,7 +8,7 @@ const withThousands = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 
 export function number(value, digits = 3) {
   if (!isNumber(value)) return MISSING;
   const size = Math.abs(value);
-  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(digits - 1).replace(/\.0+e/, "e");
+  if (size >= 1e10 || (size > 0 && size < 1e-4)) return value.toExponential(digits - 1).replace(/\.0+e/, "e");
   return size >= 10 ** (digits - 1) || Number.isInteger(value)
     ? withThousands.format(value)
     : value.toPrecision(digits);
@@ -40,8 +40,9 @@ export function duration(seconds) {
   if (!isNumber(seconds)) return MISSING;
   if (seconds < 59.5) return quantity(seconds, "s");
   const whole = Math.round(seconds), minutes = Math.round(seconds / 60);
-  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
-  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  const sixtieths = (count, large, small) =>
+    joined([`${Math.floor(count / 60)} ${large}`, count % 60 && `${count % 60} ${small}`], " ");
+  return whole < 3600 ? sixtieths(whole, "min", "s") : sixtieths(minutes, "h", "min");
 }
 
 /** "a, b, c and 5 more". */

@@ -1,6 +1,6 @@
 // The order of the page, for one run or for two side by side.
 import { allSections, unreadable } from "./analysis.js";
-import { pairComparison, runTable, scalingAcross } from "./comparison.js";
+import { comparableRuns, pairComparison, runTable, scalingAcross } from "./comparison.js";
 import { html } from "./dom.js";
 import { counted, plain, shortened } from "./format.js";
 import { runOverview, runTag, verdictBanner } from "./overview.js";
@@ -92,17 +92,13 @@ function severalRunsTop(runs) {
 
 function pageTop(runs) {
   if (runs.length > 2) return severalRunsTop(runs);
-  const overview = (run) => guarded("findings", () => runOverview(run));
+  const overview = (run) => guarded("findings", () => runOverview(run, runs.length === 1));
   if (runs.length === 1) return [verdictBanner(runs[0], false), overview(runs[0])];
   return beside(runs, false, (run) => [verdictBanner(run, true), overview(run)]);
 }
 
 function comparisonSections(runs) {
-  const sharesAFigure = (run) =>
-    runs.some((other) =>
-      other !== run && other.figures.some(({ name }) => run.figures.some((own) => own.name === name))
-    );
-  const comparable = runs.filter(sharesAFigure), scaling = guarded("hpl", () => scalingAcross(runs));
+  const comparable = comparableRuns(runs), scaling = guarded("hpl", () => scalingAcross(runs));
   const compare = (two) =>
     guarded("nccl", () => (two.length === 2 && pairComparison(two[0], two[1])) || note("There is nothing to compare."));
   return [

@@ -1,16 +1,34 @@
 // The top of the page: the verdict, the culprits and the map of the machine.
 import { html } from "./dom.js";
-import { counted, duration, joined, moment, number, plain, quantity, signedPercent, some } from "./format.js";
+import {
+  counted,
+  duration,
+  joined,
+  moment,
+  number,
+  plain,
+  quantity,
+  shortened,
+  signedPercent,
+  some,
+} from "./format.js";
 import { numberColumn, statusColumn, table, textColumn } from "./table.js";
 import { groupBy, isNumber, list, ratio, rowsOf, unique } from "./values.js";
 import { badge, heading, isFlagged, note, severityOf, signOf, tiles, withDetail } from "./widgets.js";
 
 const whereOf = (finding, run) => finding.where ? plain(finding.where) : run.partName(finding.ranks);
 
-/** "n17 GPU 5, n90 and 2 more", of the worst status only. */
-export function culpritText(run) {
+/** The parts and causes of the worst status: "n17 GPU 5 (gemm-fp16)", or the start of a finding that names no part. */
+export function culpritLines(run) {
+  const MOST_LINES = 4;
   const worst = run.findings.filter(({ status }) => status === run.findings[0].status && status !== "note");
-  return some(unique(worst.map((finding) => whereOf(finding, run) || finding.test)), 4);
+  const lines = groupBy(worst, (finding) => whereOf(finding, run)).flatMap(([where, findings]) =>
+    where
+      ? [[where, some(unique(findings.map(({ test }) => test)), 3)]]
+      : findings.map(({ test, text }) => [test, shortened(text.split("\n").slice(0, 2).join(": "), 140)])
+  );
+  const more = lines.length - MOST_LINES;
+  return more > 1 ? [...lines.slice(0, MOST_LINES), [`and ${number(more)} more`, ""]] : lines;
 }
 
 export function runFacts(run) {
@@ -24,14 +42,14 @@ export function runFacts(run) {
 }
 
 export function verdictBanner(run, isOneOfSeveral) {
-  const { status, word, reason } = run.verdict, culprits = culpritText(run);
+  const { status, word, reason } = run.verdict, culprits = culpritLines(run);
   const isOnCpu = run.ranks.length > 0 && !run.onGpus;
   return html(
     `div.verdict.${status}`,
     {},
     isOneOfSeveral && runTag(run),
     html("h1", {}, html("span.sign", { "aria-hidden": "true" }, signOf(status)), html("span.word", {}, word)),
-    culprits && html("p.culprits", {}, culprits),
+    culprits.map(([part, cause]) => html("p.culprit", {}, html("b", {}, part), cause && ` ${cause}`)),
     reason && html("p", {}, reason),
     isOnCpu && html("p", {}, "This ran on the CPU backend, so it says nothing about any GPU."),
     html("p.remark", {}, runFacts(run)),
@@ -44,11 +62,13 @@ function findingTable(run) {
   const where = (finding) => whereOf(finding, run);
   const measured = (value, { unit, expected }) =>
     withDetail(quantity(value, unit), isNumber(expected) && signedPercent(ratio(value - expected, expected)));
+  const firsts = new Set(groupBy(run.findings, where).map(([, [first]]) => first));
+  const part = (text, finding) => withDetail(html("b", {}, text), firsts.has(finding) && run.identity(finding.ranks));
   const link = (test, { section }) => section ? html("a", { href: `#${section}` }, test) : test;
   return table(
     [
       statusColumn((finding) => finding.status),
-      textColumn("Where", where, (text, finding) => withDetail(html("b", {}, text), run.identity(finding.ranks))),
+      textColumn("Where", where, part),
       textColumn("Test", (finding) => finding.test, link),
       textColumn("Finding", (finding) => finding.text),
       numberColumn("Measured", (finding) => finding.value, measured),
@@ -91,9 +111,10 @@ function fleetMap(run) {
       html("small", { title: node.host }, node.host),
       node.ranks.map(square),
     );
+  const soFar = ["passed", "failed"].includes(run.result.status) ? "" : " so far";
   const counts = groupBy(run.ranks, statusOfRank).sort(([a], [b]) => severityOf(b) - severityOf(a))
     .map(([status, ranks]) =>
-      badge(status, `${number(ranks.length)} ${status === "skipped" ? "without a finding" : status}`)
+      badge(status, `${number(ranks.length)} ${status === "skipped" ? "without a finding" : status}${soFar}`)
     );
   return [
     heading(`${counted(run.ranks.length, run.noun)} `, counts),
@@ -108,7 +129,19 @@ function warningList(run) {
   return table([textColumn("Warnings of the launch", (warning) => warning)], warnings, 5);
 }
 
-export function runOverview(run) {
-  const headlines = run.figures.filter((figure) => figure.isHeadline).slice(0, 6);
-  return [html("div.findings", {}, findingTable(run)), warningList(run), tiles(headlines), fleetMap(run)];
+/** Each section's first headline, then the others while there is room. */
+function headlineTiles(run) {
+  const MOST_TILES = 5, all = run.figures.filter((figure) => figure.isHeadline);
+  const firsts = groupBy(all, (figure) => figure.section).map(([, [first]]) => first);
+  const chosen = unique([...firsts, ...all]).slice(0, Math.max(MOST_TILES, firsts.length));
+  return tiles(all.filter((figure) => chosen.includes(figure)));
+}
+
+export function runOverview(run, withTiles = true) {
+  return [
+    html("div.findings", {}, findingTable(run)),
+    warningList(run),
+    withTiles && headlineTiles(run),
+    fleetMap(run),
+  ];
 }

@@ -3,6 +3,8 @@ import { counted, joined, numberRanges, plain, some } from "./format.js";
 import { entriesOf, groupBy, isNumber, isObject, list, rowsOf, unique } from "./values.js";
 
 export class Run {
+  #parts = new Map();
+
   constructor({ name, result }, index, specifications) {
     this.result = result;
     this.file = name;
@@ -17,6 +19,7 @@ export class Run {
     this.onGpus = this.ranks.some((rank) => rank.backend === "cuda");
     const devices = unique(this.ranks.map((rank) => `${rank.host} ${rank.uuid ?? rank.rank}`));
     this.ownsGpus = this.onGpus && devices.length === this.ranks.length;
+    this.seesOwnGpuOnly = this.nodes.length < this.ranks.length && this.ranks.every((rank) => rank.gpu === 0);
     this.noun = this.ownsGpus ? "GPU" : "rank";
     const models = unique(this.ranks.map((rank) => rank.device));
     /** The data sheet's figures, if all GPUs are of one known model. */
@@ -37,7 +40,9 @@ export class Run {
   /** "n17 GPU 5". */
   rankName(rank) {
     const info = this.byRank.get(rank);
-    if (this.ownsGpus && isNumber(info?.gpu)) return `${info.host} GPU ${info.gpu}`;
+    if (this.ownsGpus && isNumber(info?.gpu)) {
+      return `${info.host} GPU ${this.seesOwnGpuOnly ? plain(info.pci_bus_id) : info.gpu}`;
+    }
     return joined([info?.host, `rank ${plain(rank)}`], " ");
   }
 
@@ -50,6 +55,11 @@ export class Run {
         : members.map((rank) => this.rankName(rank))
     );
     return some(names, 3);
+  }
+
+  /** Of two ranks, or of the two nodes that the ranks are on. */
+  linkName(ranks) {
+    return unique(ranks.map((rank) => ranks.length === 2 ? this.rankName(rank) : this.hostOf(rank))).join(" ↔ ");
   }
 
   /** What a vendor needs to find the part. */
@@ -71,6 +81,11 @@ export class Run {
 
   /** The values of a key as {step, data}: several if a plan repeats its command, or runs it on a part of the nodes. */
   partsOf(key) {
+    if (!this.#parts.has(key)) this.#parts.set(key, this.#findParts(key));
+    return this.#parts.get(key);
+  }
+
+  #findParts(key) {
     const isFilled = (data) => isObject(data) || list(data).length > 0;
     const nameOf = (step) =>
       joined([plain(step.name ?? step.command), step.nodes && counted(step.nodes, "node")], " on ");

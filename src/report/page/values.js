@@ -44,5 +44,9 @@ export function groupBy(items, keyOf) {
 /** Rows from an object of equally long arrays; the array `leading` gives their number. */
 export function zipColumns(columns, leading) {
   const arrays = entriesOf(columns).filter(([, column]) => Array.isArray(column));
-  return list(columns?.[leading]).map((_, at) => Object.fromEntries(arrays.map(([key, column]) => [key, column[at]])));
+  return list(columns?.[leading]).map((_, at) => {
+    const row = /** @type {any} */ ({});
+    for (const [key, column] of arrays) row[key] = column[at];
+    return row;
+  });
 }

@@ -1,5 +1,5 @@
 // The verdict of a run, and whether a live page is still alive.
-import { duration, moment, plain } from "./format.js";
+import { capital, duration, moment, plain } from "./format.js";
 import { recall, remember } from "./memory.js";
 import { isNumber } from "./values.js";
 
@@ -8,16 +8,17 @@ import { isNumber } from "./values.js";
  * result change, only its own clock counts.
  */
 function silence(saved) {
-  const now = Date.now();
+  const WATCHING_MS = 150e3, now = Date.now();
   let seen = recall("seen");
-  if (seen?.saved !== saved) seen = { saved, at: now, changed: seen !== null, visits: 0 };
-  remember("seen", { ...seen, visits: seen.visits + 1 });
+  if (seen?.saved !== saved) seen = { saved, at: now, changed: now - seen?.lookedAt < WATCHING_MS, visits: 0 };
+  remember("seen", { ...seen, lookedAt: now, visits: seen.visits + 1 });
   const since = seen.changed ? seen.at : Math.min(seen.at, Date.parse(saved) || 0);
   return { seconds: (now - since) / 1000, isFirstVisit: seen.visits === 0 && recall("seen") !== null };
 }
 
 function unfinishedVerdict(run, refreshSeconds) {
-  const saved = moment(run.result.running.saved);
+  const { step } = run.result.running;
+  const saved = moment(run.result.running.saved) + (step ? `, in the step “${plain(step)}”` : "");
   if (!(refreshSeconds > 0)) {
     const reason = `The run had not ended when it saved this result at ${saved}: it was still going, or was killed.`;
     return { status: "stopped", word: "Unfinished", reason };
@@ -45,7 +46,10 @@ export function judge(run, refreshSeconds) {
     return { status: "fail", word: "Failed", reason };
   }
   if (status === "interrupted") {
-    const reason = `Stopped early${isNumber(seconds) ? `, after ${duration(seconds)}` : ""}. ` +
+    const reason =
+      `${run.result.error ? capital(plain(run.result.error)) : "Stopped early"}${
+        isNumber(seconds) ? `, after ${duration(seconds)}` : ""
+      }. ` +
       "These are the results up to then.";
     return {
       status: has("fail") ? "fail" : "stopped",

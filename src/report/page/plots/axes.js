@@ -23,22 +23,17 @@ function linearAxis({ zero = false, leastSpan = 0.1, tight = false, whole = fals
   const step = Math.max(whole ? 1 : 0, roundStep((high - low) / count)), margin = (high - low) / 50;
   if (!tight) {
     low = low >= 0 && low < margin ? 0 : step * Math.floor((low - margin) / step);
-    high = step * Math.ceil((high + margin) / step);
+    high = step * Math.ceil((zero ? high : high + margin) / step - 1e-9);
   }
   return { low, high, ticks: multiples(step, low, high), text: exactText };
 }
 
 function timeAxis(_, _low, high, count) {
-  const [unit, seconds] = high > 3 * 86400
-    ? ["days", 86400]
-    : high > 7200
-    ? ["h", 3600]
-    : high > 180
-    ? ["min", 60]
-    : ["s", 1];
-  const axis = linearAxis({ tight: true }, 0, high / Number(seconds), count);
-  const ticks = axis.ticks.map((tick) => tick * Number(seconds));
-  return { low: 0, high: high || 1, ticks, text: (tick) => exactText(axis.ticks[ticks.indexOf(tick)]), unit };
+  const units = [{ unit: "days", seconds: 86400 }, { unit: "h", seconds: 3600 }, { unit: "min", seconds: 60 }];
+  const { unit, seconds } = units.find(({ seconds }) => high > 2.5 * seconds) ?? { unit: "s", seconds: 1 };
+  const steps = linearAxis({ tight: true }, 0, high / seconds || 1, count).ticks;
+  const ticks = steps.map((step) => step * seconds);
+  return { low: 0, high: high || 1, ticks, text: (tick) => exactText(steps[ticks.indexOf(tick)]), unit };
 }
 
 function indexAxis(_, low, high, count) {

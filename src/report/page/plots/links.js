@@ -1,24 +1,35 @@
 // The bandwidths of pairs of ranks as heat maps: rank by rank for a few, node by node for many.
 import { joined, number, percent, quantity } from "../format.js";
-import { groupBy, isNumber, median, minBy, ratio } from "../values.js";
+import { groupBy, isNumber, list, median, minBy, ratio } from "../values.js";
 import { heatMap } from "./heat_map.js";
 
 /** Adds to each {a, b, bandwidth, typical, least, wrong} its places and how it compares. */
 export function judgedLinks(run, givenLinks) {
   const links = givenLinks.filter(({ a, b }) => run.places.has(a) && run.places.has(b)).map((link) => {
     const [from, to] = [run.places.get(link.a), run.places.get(link.b)];
-    return { ...link, from, to, isInside: from.node === to.node };
+    const { a, b, bandwidth, typical, least, wrong, measurements } = link, isInside = from.node === to.node;
+    const verdict = {
+      expected: 0,
+      share: 0,
+      isWrong: wrong > 0,
+      isBad: wrong > 0 || (isNumber(least) && bandwidth < least),
+    };
+    return { a, b, bandwidth, typical, least, wrong, measurements, from, to, isInside, ...verdict };
   });
   for (const [, kind] of groupBy(links, (link) => link.isInside)) {
     const usual = median(kind.map((link) => link.bandwidth));
     for (const link of kind) {
       link.expected = Math.max(link.typical ?? usual, link.least ?? 0);
       link.share = ratio(link.bandwidth, link.expected);
-      link.isWrong = link.wrong > 0;
-      link.isBad ||= link.isWrong || (isNumber(link.least) && link.bandwidth < link.least);
     }
   }
   return links;
+}
+
+/** Where the result gives no limits, a slow pair is one that a finding covers and that is a tenth below its peers. */
+export function markAccused(links, findings) {
+  const accused = new Set(findings.flatMap((finding) => list(finding.ranks)));
+  for (const link of links) link.isBad ||= (accused.has(link.a) || accused.has(link.b)) && link.share < 0.9;
 }
 
 function linkCell(run, link, row, column) {

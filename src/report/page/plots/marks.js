@@ -1,5 +1,6 @@
 // How series look. They differ in shape and dash as well as in colour.
 import { html, svg } from "../dom.js";
+import { median } from "../values.js";
 
 // The first six are of Okabe and Ito's set, which colour-blind readers tell apart.
 const SERIES_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6a51a3", "#555555"];
@@ -50,11 +51,14 @@ export function seriesMarks({ kind = "line", markers = true, style }, pixels) {
   const stroke = { fill: "none", stroke: colour, "stroke-dasharray": dash, "stroke-linejoin": "round" };
   if (kind === "rule") return svg("path", { d: path(pixels), ...stroke, "stroke-width": 1.2 });
   const radius = pixels.length > 256 ? 1.3 : pixels.length > 24 ? 2.2 : 3.2;
+  // Among a thousand small dots, one that lies apart must not be missed.
+  const crowd = median(pixels.map(({ y }) => y)), strays = pixels.filter(({ y }) => Math.abs(y - crowd) > 20);
+  const radiusAt = (y) => strays.length <= 16 && Math.abs(y - crowd) > 20 && kind === "dots" ? 3.2 : radius;
   const hasShapes = kind === "dots" || pixels.length === 1 || (markers && pixels.length <= 40);
   return [
     kind === "line" && svg("path", { class: "data", d: path(pixels), ...stroke, "stroke-width": 1.7 }),
     hasShapes &&
-    svg("path", { class: "dots", d: pixels.map(({ x, y }) => shape(x, y, radius)).join(""), fill: colour }),
+    svg("path", { class: "dots", d: pixels.map(({ x, y }) => shape(x, y, radiusAt(y))).join(""), fill: colour }),
   ];
 }
 

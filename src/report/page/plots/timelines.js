@@ -25,10 +25,8 @@ function envelope(lines) {
  */
 export function timelineChart({ title, unit, noun = "GPU", zero = false, rules = [] }, givenLines) {
   const MOST_LINES = 4;
-  const lines = givenLines.map((line) => ({
-    ...line,
-    points: line.points.filter(({ x, y }) => isNumber(x) && isNumber(y)),
-  }))
+  const isTimed = ({ x, y }) => isNumber(x) && isNumber(y);
+  const lines = givenLines.map((line) => ({ ...line, points: line.points.filter(isTimed) }))
     .filter((line) => line.points.length > 0);
   const timed = ({ x, y }) => ({ x, y, tip: `${quantity(y, unit)} at ${duration(x)}` });
   const single = ({ name, status, points }, index) => ({
@@ -40,16 +38,17 @@ export function timelineChart({ title, unit, noun = "GPU", zero = false, rules =
   const options = { title, height: 200, x: { kind: "time", label: "Time" }, y: { label: unit, zero } };
   if (lines.length <= MOST_LINES) return chart(options, [...lines.map(single), ...rules]);
 
-  const all = envelope(lines), usual = median(all.map(({ middle }) => middle));
+  const usual = median(lines.map(({ points }) => median(points.map(({ y }) => y))));
   const straying = (line) => greatest(line.points.map(({ y }) => Math.abs(y - usual)));
   const flagged = lines.filter((line) => isFlagged(line.status))
     .sort((a, b) => straying(b) - straying(a)).slice(0, MOST_LINES)
     .sort((a, b) => severityOf(b.status) - severityOf(a.status) || lines.indexOf(a) - lines.indexOf(b));
+  const others = lines.filter((line) => !flagged.includes(line)), all = envelope(others);
   const band = all.map(({ x, low, high }) => (
     { x, y: high, y0: low, tip: `${quantity(low, "")} to ${quantity(high, unit)} at ${duration(x)}` }
   ));
   return chart(options, [
-    { name: `all ${counted(lines.length, noun)}`, kind: "band", points: band },
+    { name: `${flagged.length > 0 ? "the other" : "all"} ${counted(others.length, noun)}`, kind: "band", points: band },
     single({ name: "median", status: "pass", points: all.map(({ x, middle }) => ({ x, y: middle })) }, 0),
     ...flagged.map((line, index) => ({ ...single(line, 0), style: seriesStyle([5, 6, 2, 3][index]) })),
     ...rules,

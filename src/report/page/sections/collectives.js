@@ -108,7 +108,12 @@ export const collectiveSection = {
       const [first, last] = [sweep.sizes[0], sweep.sizes.at(-1)];
       const [what, value] = usesBus([sweep]) ? ["bus bandwidth", last.busbw] : ["algorithm bandwidth", last.algbw];
       return [
-        { name: `${sweep.name} ${what} at ${bytes(last.size)}`, value, unit: "GB/s", isHeadline: index === 0 },
+        {
+          name: `${sweep.name} ${what} at ${bytes(last.size)}`,
+          value,
+          unit: "GB/s",
+          isHeadline: index === 0 && usesBus([sweep]),
+        },
         { name: `${sweep.name} time at ${bytes(first.size)}`, value: first.time, unit: "µs", isCost: true },
       ];
     }),

@@ -1,11 +1,13 @@
 // check and burn: the tests of each GPU and node.
-import { duration, joined, number, percent, plain, signedPercent, span } from "../format.js";
-import { judgedLinks, linkMaps } from "../plots/links.js";
+import { counted, duration, joined, number, percent, plain, signedPercent, span } from "../format.js";
+import { judgedLinks, linkMaps, markAccused } from "../plots/links.js";
 import { peerChart } from "../plots/peers.js";
 import { numberColumn, statusColumn, table, textColumn } from "../table.js";
-import { groupBy, isNumber, list, median, minBy, ratio, rowsOf, zipColumns } from "../values.js";
+import { groupBy, isNumber, least, list, median, minBy, ratio, rowsOf, zipColumns } from "../values.js";
 import { bar, chooser, disclosure, grid, heading, isFlagged, note, severityOf, withDetail } from "../widgets.js";
 import { burnTimelines, telemetryTable } from "./telemetry.js";
+
+const HEADLINE_TESTS = ["bandwidth", "gemm-fp16", "gemm-fp64"];
 
 const figuresOf = (test) => rowsOf(test.figures);
 const valuesOf = (test, key) => figuresOf(test).map((figure) => figure[key]);
@@ -46,7 +48,7 @@ function testTable(tests, run) {
       reference("Floor", "floor"),
       reference("Baseline", "baseline"),
       reference("Specification", "specification"),
-      numberColumn("Share of it", (test) => shareOf(test, "specification"), (share) => bar(share)),
+      numberColumn("Of the specification", (test) => shareOf(test, "specification"), (share) => bar(share)),
       numberColumn("Worst drift", (test) => minBy(figuresOf(test), (figure) => figure.drift)?.drift, signedPercent),
     ],
     tests,
@@ -92,17 +94,15 @@ function healthFindings(health) {
   });
 }
 
-function healthFigures(health, prefix) {
-  const HEADLINES = ["memory-bandwidth", "gemm-fp16"];
-  return rowsOf(health.tests).map((test) => {
-    const value = median(valuesOf(test, "value")), expected = median(valuesOf(test, "expected"));
-    return {
-      name: `${prefix}${plain(test.name)}${figuresOf(test).length > 1 ? ", median" : ""}`,
-      value,
-      unit: test.unit,
-      note: isNumber(expected) && `${percent(ratio(value, expected))} of the expected ${number(expected)}`,
-      isHeadline: HEADLINES.includes(test.name),
-    };
+function healthFigures(health, prefix, headlines) {
+  return rowsOf(health.tests).flatMap((test) => {
+    const values = valuesOf(test, "value"), value = median(values), expected = median(valuesOf(test, "expected"));
+    const name = `${prefix}${plain(test.name)}`, { unit } = test, isOfMany = values.length > 1;
+    const note = isNumber(expected) && `${percent(ratio(value, expected))} of the expected ${number(expected)}`;
+    return [
+      { name: isOfMany ? `${name}, median` : name, value, unit, note, isHeadline: headlines.includes(test.name) },
+      isOfMany && { name: `${name}, lowest`, value: least(values), unit },
+    ];
   });
 }
 
@@ -128,9 +128,7 @@ function peerPlots(health, run) {
 function linkPlots(health, run) {
   return rowsOf(health.tests).map((test) => {
     const links = judgedLinks(run, zipColumns(test.links, "a"));
-    const accused = rowsOf(health.findings).filter((finding) => finding.test === test.name);
-    const ranks = new Set(accused.flatMap((finding) => list(finding.ranks)));
-    for (const link of links) link.isBad ||= (ranks.has(link.a) || ranks.has(link.b)) && link.share < 0.9;
+    markAccused(links, rowsOf(health.findings).filter((finding) => finding.test === test.name));
     return links.length > 0 && [heading(`Links in the test ${plain(test.name)}`), grid(linkMaps(run, links))];
   });
 }
@@ -139,7 +137,7 @@ export const checkSection = {
   key: "check",
   title: "Health check",
   findings: healthFindings,
-  figures: (check) => healthFigures(check, ""),
+  figures: (check) => healthFigures(check, "", HEADLINE_TESTS),
   draw(check, run) {
     const plots = peerPlots(check, run);
     return [
@@ -156,12 +154,11 @@ export const checkSection = {
 export const burnSection = {
   key: "burn",
   title: "Burn-in",
-  findings: healthFindings,
-  figures: (burn) => healthFigures(burn, "Burn-in: "),
+  findings: (burn) => healthFindings(burn).map((finding) => ({ ...finding, test: `burn-in: ${finding.test}` })),
+  figures: (burn, run) => healthFigures(burn, "Burn-in: ", run.result.check ? [] : HEADLINE_TESTS),
   draw(burn, run) {
-    const done = `${duration(burn.elapsed_seconds)} of ${duration(burn.duration_seconds)}, ${
-      plain(burn.cycles)
-    } cycles`;
+    const elapsed = `${duration(burn.elapsed_seconds)} of ${duration(burn.duration_seconds)}`;
+    const done = `${elapsed}, ${counted(burn.cycles, "cycle")}`;
     const key = `burn ${run.label}`;
     return [
       note(bar(ratio(burn.elapsed_seconds, burn.duration_seconds), done)),

@@ -110,10 +110,10 @@ export const luSection = {
       const note = joined([
         each < value && `${number(each)} per ${run.noun}`,
         share && `${percent(share)} of the specification`,
-        `N = ${number(solve.n)}`,
+        `N\u00a0=\u00a0${number(solve.n)}`,
       ]);
       return [
-        { name, value, unit, note, isHeadline: true },
+        { name, value, unit, note, size: `N = ${number(solve.n)}`, isHeadline: true },
         each < value && { name: `${name}, per ${run.noun}`, value: each, unit },
       ];
     }),

@@ -90,7 +90,7 @@ export const machineSection = {
   draw(_, run) {
     const rows = deviceRows(run), nodes = rowsOf(run.result.inventory?.nodes);
     return [
-      facts([["Hosts", some(run.nodes.map((node) => node.host), 12)], ...commonProperties(rows, run)]),
+      facts([["Hosts", some(unique(run.nodes.map((node) => node.host)), 12)], ...commonProperties(rows, run)]),
       rows.length > 8 ? disclosure("Every rank", run.label, () => rankTable(rows)) : rankTable(rows),
       nodes.length > 0 && disclosure("Every node", run.label, () => nodeTable(nodes)),
     ];

@@ -1,17 +1,18 @@
 // nccl_pairs: the tournament of pairs.
 import { bytes, counted, number, percent, plain } from "../format.js";
-import { judgedLinks, linkMaps } from "../plots/links.js";
+import { judgedLinks, linkMaps, markAccused } from "../plots/links.js";
 import { peerChart } from "../plots/peers.js";
 import { numberColumn, statusColumn, table, textColumn } from "../table.js";
 import { groupBy, least, list, median, rowsOf, zipColumns } from "../values.js";
 import { disclosure, grid, note, tiles } from "../widgets.js";
 
+const linksOfPairs = new WeakMap();
+
 function pairLinks(pairs, run) {
+  if (linksOfPairs.has(pairs)) return linksOfPairs.get(pairs);
   const links = judgedLinks(run, zipColumns(pairs.matrix, "a"));
-  if (pairs.matrix?.least) return links;
-  // Without the limits, a slow pair is one that a finding covers and that is a tenth below its peers.
-  const accused = new Set(rowsOf(pairs.findings).flatMap((finding) => list(finding.ranks)));
-  for (const link of links) link.isBad ||= (accused.has(link.a) || accused.has(link.b)) && link.share < 0.9;
+  linksOfPairs.set(pairs, links);
+  if (!pairs.matrix?.least) markAccused(links, rowsOf(pairs.findings));
   return links;
 }
 
@@ -59,11 +60,12 @@ function slowestPairs(run, links) {
 export const pairSection = {
   key: "nccl_pairs",
   title: "Pairs",
-  findings: (pairs) =>
+  findings: (pairs, run) =>
     rowsOf(pairs.findings).map((finding) => ({
       status: "fail",
       test: finding.between_nodes ? "pairs between nodes" : "pairs inside nodes",
       ranks: list(finding.ranks),
+      where: finding.part === "link" && run.linkName(list(finding.ranks)),
       text: plain(finding.message),
       ...(finding.fault === "slow" && { value: finding.bandwidth, expected: finding.expected, unit: "GB/s" }),
     })),

@@ -1,9 +1,9 @@
 // scaling: LU and collectives on more and more nodes.
-import { bytes, counted, joined, percent, plain, quantity } from "../format.js";
+import { bytes, counted, joined, plain, quantity } from "../format.js";
 import { chart } from "../plots/chart.js";
 import { REFERENCE_STYLES } from "../plots/marks.js";
 import { numberColumn, statusColumn, table, textColumn } from "../table.js";
-import { greatest, groupBy, maxBy, rowsOf, times } from "../values.js";
+import { greatest, groupBy, maxBy, rowsOf, times, unique } from "../values.js";
 import { bar, disclosure, grid } from "../widgets.js";
 import { flopsUnit } from "./lu.js";
 
@@ -45,6 +45,7 @@ export function drawScaling(givenRows, noun, key) {
     numberColumn("busbw, GB/s", (row) => row.busbw),
     numberColumn("Efficiency", (row) => row.efficiency, (share) => bar(share)),
   ];
+  if (unique(rows.map((row) => row.nodes)).length < 2) return table(columns, rows);
   return [
     grid(
       scalingChart("Scaling efficiency", "%", curves, (row) => times(row.efficiency, 100), ideal),
@@ -69,9 +70,9 @@ export const scalingSection = {
         }
       )),
   figures: (rows) =>
-    scalingCurves(rows).map(({ name, rows }) => {
+    scalingCurves(rows).filter((curve) => curve.rows.length > 1).map(({ name, rows }) => {
       const { nodes, efficiency } = rows.at(-1), title = `Scaling of ${name} to ${counted(nodes, "node")}`;
-      return { name: title, value: times(efficiency, 100), unit: "%", note: `perfect is ${percent(1)}` };
+      return { name: title, value: times(efficiency, 100), unit: "%" };
     }),
   draw: (rows, run) => drawScaling(rows, run.noun, run.label),
 };

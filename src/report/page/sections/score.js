@@ -2,7 +2,7 @@
 import { counted, joined, number, plain, quantity } from "../format.js";
 import { chart } from "../plots/chart.js";
 import { numberColumn, table, textColumn } from "../table.js";
-import { entriesOf, groupBy, list, rowsOf } from "../values.js";
+import { entriesOf, groupBy, list, rowsOf, unique } from "../values.js";
 import { chooser, disclosure, facts, grid, heading, note, tiles } from "../widgets.js";
 import { engineCharts, methodName, moleculeProgress } from "./dft.js";
 
@@ -95,7 +95,8 @@ export const scoreSection = {
       failures = rowsOf(score.failures);
     const names = comparisons.map(([key]) => COMPARISONS.get(key) ?? key);
     return [
-      score.pred && note(joined([`${plain(score.pred)} against ${plain(score.gt)}`, methodName(score.method)])),
+      score.pred &&
+      note(joined([unique([score.pred, score.gt]).map(plain).join(" against "), methodName(score.method)])),
       moleculeProgress(score, run),
       tiles(scoreCounts(score)),
       names.length > 0 && chooser("Errors of", run.label, names, 0, (index) => errorBlock(comparisons[index][1])),

@@ -9,10 +9,12 @@ const stepName = (step) => plain(step.name ?? step.command);
 export const stepSection = {
   key: "steps",
   title: "Steps",
-  /** A failed step is listed if it has an error, or if no finding explains the run's failure. */
+  /** A failed step is listed if it has an error, or if no finding explains its failure. */
   findings: (steps, run) =>
     rowsOf(steps).filter((step) => step.status === "failed")
-      .filter((step) => step.error || !run.findings.some(({ section }) => section.startsWith(step.command)))
+      .filter((step) =>
+        step.error || !run.findings.some(({ section, status }) => status !== "note" && section.startsWith(step.command))
+      )
       .map((step) => ({
         status: "fail",
         test: stepName(step),

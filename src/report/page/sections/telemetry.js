@@ -30,7 +30,7 @@ export function telemetryTable(health, run) {
           (seconds, row) => withDetail(duration(seconds), reasons(row)),
         ),
         numberColumn("ECC corrected", (row) => row.ecc_corrected),
-        numberColumn("Uncorrected", (row) => row.ecc_uncorrected),
+        numberColumn("ECC uncorrected", (row) => row.ecc_uncorrected),
         textColumn("Xid", (row) => list(row.xids).join(", ")),
       ],
       rows,

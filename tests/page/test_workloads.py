@@ -1,0 +1,59 @@
+"""The pages of real runs on the CPU backend, so that the page and the commands agree on their keys."""
+
+import json
+import subprocess
+
+from support import ASSAY, PageTest
+
+PLAN = """
+[info]
+[nccl]
+collective = all_reduce
+nodes = 1, 2, ...
+[nccl pairs]
+pairs = true
+maxbytes = 64K
+tolerance = 0.99
+[hpl]
+n = 300
+nodes = 1, 2, ...
+[hpl wrong]
+n = 300
+inject-error = true
+"""
+MOLECULES = '2\nname=hydrogen\nH 0 0 0\nH 0 0 0.74\n2\nname="<i>fused</i>"\nH 0 0 0\nH 0 0 0\n'
+
+
+class RealRuns(PageTest):
+    def need(self, command: str) -> None:
+        if subprocess.run([ASSAY, command, "--help"], capture_output=True).returncode != 0:
+            self.skipTest(f"this build has no {command}")
+
+    def test_a_plan_on_three_nodes(self) -> None:
+        self.assay("run", self.write("plan.ini", PLAN), "--device", "cpu", nodes=3, exit_code=1)
+        self.open("results/report.html")
+        self.assertEqual(self.verdict(), "Failed")
+        self.assertIn("The error was injected on purpose", self.browser.text(".findings"))
+        self.assertIn("says nothing about any GPU", self.browser.text(".verdict"))
+        self.assertEqual(self.plots("scaling"), ["Scaling efficiency", "LU rate per rank", "Bus bandwidth by nodes"])
+        self.assertEqual(self.plots("nccl"), ["Bus bandwidth", "Time of one operation"])
+        self.assertIn("Time by phase and rank", self.plots("hpl"))
+        self.assertIn("hpl on 2 nodes", self.browser.texts("#hpl option"))
+        self.assertEqual(len(self.browser.texts("#nccl_pairs .cell")), 6)
+        self.assertEqual(self.browser.texts("#other"), [])
+        self.assert_clean()
+
+    def test_dft_names_its_failure_and_scoring_its_errors(self) -> None:
+        self.need("dft")
+        method = ["--device", "cpu", "--basis", "sto-3g", "--grid-level", "0"]
+        molecules = self.write("set.xyz", MOLECULES)
+        self.assay("dft", molecules, "-o", "set.h5", "--save", "fock", *method, "--json", "dft.json", exit_code=1)
+        sides = ["--pred", "set.h5", "--gt", "set.h5", "--cache-dir", "cache"]
+        self.assay("score", *sides, *method, "--json", "score.json", exit_code=1)
+        self.assay("report", "dft.json", "score.json")
+        self.open("report.html")
+        self.assertIn("1 of 2 molecules failed. The first is <i>fused</i>", self.browser.text(".findings"))
+        self.assertIn("invalid or unsupported", self.browser.text("#dft table"))
+        self.assertRegex(self.browser.text("#score table"), "Hamiltonian meV 0 ")
+        self.assertEqual(json.loads((self.folder / "dft.json").read_text())["dft"]["timeline"]["computed"][0], 0)
+        self.assert_clean()
