@@ -57,3 +57,20 @@ class RealRuns(PageTest):
         self.assertRegex(self.browser.text("#score table"), "Hamiltonian meV 0 ")
         self.assertEqual(json.loads((self.folder / "dft.json").read_text())["dft"]["timeline"]["computed"][0], 0)
         self.assert_clean()
+
+    def test_check_names_the_rank_with_a_flipped_bit(self) -> None:
+        arguments = ["--device", "cpu", "--only", "gpus,bandwidth,gemm-fp32", "--inject", "flip", "--json", "c.json"]
+        self.assay("check", *arguments, nodes=3, exit_code=1)
+        finding = json.loads((self.folder / "c.json").read_text())["check"]["findings"][0]
+        self.open("c.html")
+        self.assertEqual((self.verdict(), self.browser.texts(".culprit b")[0]), ("Failed", finding["where"]))
+        self.assertIn(finding["message"], self.browser.text(".findings"))
+        self.assertEqual(sorted(self.plots("check")), ["bandwidth", "gemm-fp32"])
+        self.assert_clean()
+
+    def test_burn_draws_its_loads_against_time(self) -> None:
+        self.assay("burn", "--device", "cpu", "--only", "gemm-fp32", "--duration", "1", "--json", "b.json")
+        self.open("b.html")
+        self.assertEqual(self.plots("burn"), ["gemm-fp32 over time"])
+        self.assertIn("No sensor was read", self.browser.text("#burn"))
+        self.assert_clean()
