@@ -35,6 +35,7 @@ class OneRun(PageTest):
         self.show(result)
         self.assertEqual(self.verdict(), "Passed")
         self.assertIn("✓ Pass gemm-fp16 742 TFLOPS 750 563 989 75%", self.browser.texts("#check tr"))
+        self.assertIn("Skipped: gemm-fp8.", self.browser.text(".verdict"))
         self.assertIn("Skipped: not on this model", self.browser.text("#check"))
         self.assertIn("✓ Pass FP64 96,256 1,024 1 × 1 31 s 45 45 67% 0.00200 16", self.browser.texts("#hpl tr"))
         self.assertIn("Algorithm bandwidth", self.plots("nccl"))

@@ -1,7 +1,7 @@
 // The verdict of a run, and whether a live page is still alive.
-import { capital, duration, moment, plain } from "./format.js";
+import { capital, counted, duration, moment, plain, some } from "./format.js";
 import { recall, remember } from "./memory.js";
-import { isNumber } from "./values.js";
+import { isNumber, rowsOf, unique } from "./values.js";
 
 /**
  * Seconds since the run last saved. The viewer's clock may differ from the cluster's, so once this tab has seen the
@@ -36,6 +36,14 @@ function unfinishedVerdict(run, refreshSeconds) {
   return { status: "stopped", word: "Unfinished", reason, reloadSeconds: isFirstVisit ? 2 * refreshSeconds : 0 };
 }
 
+/** A pass says nothing about these. */
+function skippedText({ result }) {
+  const skipped = [...rowsOf(result.steps), ...rowsOf(result.check?.tests), ...rowsOf(result.burn?.tests)]
+    .filter((row) => (row.status ?? row.verdict) === "skipped")
+    .map((row) => plain(row.name ?? row.command) + (row.nodes ? ` on ${counted(row.nodes, "node")}` : ""));
+  return skipped.length > 0 ? `Skipped: ${some(unique(skipped), 8)}.` : "";
+}
+
 /** {status, word, reason}, and `reloadSeconds` if the page should look again. */
 export function judge(run, refreshSeconds) {
   const { status, running, seconds } = run.result;
@@ -58,6 +66,6 @@ export function judge(run, refreshSeconds) {
     };
   }
   if (status !== "passed") return { status: "unknown", word: "No verdict", reason: `The status is ${plain(status)}.` };
-  if (has("warn") || has("fail")) return { status: "warn", word: "Passed with warnings", reason: "" };
-  return { status: "pass", word: "Passed", reason: "" };
+  if (has("warn") || has("fail")) return { status: "warn", word: "Passed with warnings", reason: skippedText(run) };
+  return { status: "pass", word: "Passed", reason: skippedText(run) };
 }

@@ -28,7 +28,8 @@ function linearAxis({ zero = false, leastSpan = 0.1, tight = false, whole = fals
   return { low, high, ticks: multiples(step, low, high), text: exactText };
 }
 
-function timeAxis(_, _low, high, count) {
+function timeAxis({ until = 0 }, _low, last, count) {
+  const high = Math.max(until, last);
   const units = [{ unit: "days", seconds: 86400 }, { unit: "h", seconds: 3600 }, { unit: "min", seconds: 60 }];
   const { unit, seconds } = units.find(({ seconds }) => high > 2.5 * seconds) ?? { unit: "s", seconds: 1 };
   const steps = linearAxis({ tight: true }, 0, high / seconds || 1, count).ticks;
@@ -53,7 +54,8 @@ function doublingAxis({ kind }, low, high, count) {
 function decadeAxis(_, low, high, count) {
   const first = Math.floor(Math.log10(low)), last = Math.max(first + 1, Math.ceil(Math.log10(high)));
   const ticks = multiples(Math.ceil((last - first) / count), first, last).map((power) => Number(`1e${power}`));
-  return { low: 10 ** first, high: 10 ** last, ticks, text: exactText };
+  const between = last - first <= 2 ? ticks.slice(0, -1).flatMap((tick) => [2 * tick, 5 * tick]) : [];
+  return { low: 10 ** first, high: 10 ** last, ticks: [...ticks, ...between], text: exactText };
 }
 
 const AXIS_KINDS = {

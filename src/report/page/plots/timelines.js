@@ -23,7 +23,7 @@ function envelope(lines) {
  * `givenLines` are {name, status, points: [{x: seconds, y}]}. A few are all drawn. Many become a band round their
  * median, with lines for the flagged ones that stray the furthest.
  */
-export function timelineChart({ title, unit, noun = "GPU", zero = false, rules = [] }, givenLines) {
+export function timelineChart({ title, unit, noun = "GPU", zero = false, rules = [], until = 0 }, givenLines) {
   const MOST_LINES = 4;
   const isTimed = ({ x, y }) => isNumber(x) && isNumber(y);
   const lines = givenLines.map((line) => ({ ...line, points: line.points.filter(isTimed) }))
@@ -31,11 +31,11 @@ export function timelineChart({ title, unit, noun = "GPU", zero = false, rules =
   const timed = ({ x, y }) => ({ x, y, tip: `${quantity(y, unit)} at ${duration(x)}` });
   const single = ({ name, status, points }, index) => ({
     name: isFlagged(status) ? `${signOf(status)} ${name}` : name,
-    markers: false,
+    markers: points.length <= 8,
     style: seriesStyle(index),
     points: points.map(timed),
   });
-  const options = { title, height: 200, x: { kind: "time", label: "Time" }, y: { label: unit, zero } };
+  const options = { title, height: 200, x: { kind: "time", label: "Time", until }, y: { label: unit, zero } };
   if (lines.length <= MOST_LINES) return chart(options, [...lines.map(single), ...rules]);
 
   const usual = median(lines.map(({ points }) => median(points.map(({ y }) => y))));

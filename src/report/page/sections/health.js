@@ -18,6 +18,10 @@ export function figureOwner(test, figure, run) {
   return test.scope === "node" ? run.hostOf(figure.rank) : run.rankName(figure.rank);
 }
 
+/** The tests with a finding, then those that passed, then those skipped. */
+export const flaggedFirst = (health) =>
+  rowsOf(health.tests).sort((a, b) => severityOf(b.verdict) - severityOf(a.verdict));
+
 function skipText(test, run) {
   const whose = ({ ranks }) => list(ranks).length < run.ranks.length ? ` on ${run.partName(list(ranks))}` : "";
   return rowsOf(test.skipped).slice(0, 3).map((skip) => `Skipped${whose(skip)}: ${plain(skip.reason)}`).join("\n");
@@ -31,7 +35,10 @@ function testTable(tests, run) {
   const shareOf = (test, key) => median(figuresOf(test).map((figure) => ratio(figure.value, figure[key])));
   const remarks = (test) => {
     const notes = groupBy(figuresOf(test).filter((figure) => figure.note), (figure) => figure.note);
-    return joined([test.summary, skipText(test, run), notes.length === 1 && notes[0][0]], "\n");
+    return joined(
+      [test.verdict !== "skipped" && test.summary, skipText(test, run), notes.length === 1 && notes[0][0]],
+      "\n",
+    );
   };
   return table(
     [
@@ -118,10 +125,8 @@ function testDetails(health, run, key) {
     );
 }
 
-/** Tests with a finding come first. */
 function peerPlots(health, run) {
-  const tests = rowsOf(health.tests).sort((a, b) => Number(isFlagged(b.verdict)) - Number(isFlagged(a.verdict)));
-  const charts = tests.map((test) => testChart(test, run)).filter(Boolean);
+  const charts = flaggedFirst(health).map((test) => testChart(test, run)).filter(Boolean);
   return charts.length > 0 && grid(charts);
 }
 
@@ -142,7 +147,7 @@ export const checkSection = {
     const plots = peerPlots(check, run);
     return [
       check.mode && note(`Mode: ${plain(check.mode)}.`),
-      testTable(rowsOf(check.tests), run),
+      testTable(flaggedFirst(check), run),
       plots && [heading(`Each ${run.noun} and node against its peers and what is expected`), plots],
       linkPlots(check, run),
       telemetryTable(check, run),
@@ -164,7 +169,7 @@ export const burnSection = {
       note(bar(ratio(burn.elapsed_seconds, burn.duration_seconds), done)),
       burnTimelines(burn, run),
       heading("Loads"),
-      testTable(rowsOf(burn.tests), run),
+      testTable(flaggedFirst(burn), run),
       telemetryTable(burn, run),
       run.ranks.length > 1 && disclosure(`Each ${run.noun} against its peers`, key, () => peerPlots(burn, run)),
       testDetails(burn, run, key),

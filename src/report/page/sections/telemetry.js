@@ -5,7 +5,7 @@ import { timelineChart } from "../plots/timelines.js";
 import { numberColumn, table, textColumn } from "../table.js";
 import { entriesOf, list, median, rowsOf, times, zipColumns } from "../values.js";
 import { grid, heading, note, withDetail } from "../widgets.js";
-import { figureOwner } from "./health.js";
+import { figureOwner, flaggedFirst } from "./health.js";
 
 export function telemetryTable(health, run) {
   const trouble = (row) => list(row.xids).length + (row.ecc_uncorrected ?? 0);
@@ -62,7 +62,7 @@ function sensorCharts(burn, run) {
   ];
 }
 
-function loadChart(test, run) {
+function loadChart(test, run, until) {
   const figures = rowsOf(test.figures);
   const lines = figures.map((figure) => ({
     name: figureOwner(test, figure, run),
@@ -73,12 +73,12 @@ function loadChart(test, run) {
     levelRule(key, REFERENCE_STYLES[key], figures.map((row) => row[key]))
   );
   const noun = test.scope === "node" ? "node" : run.noun;
-  return timelineChart({ title: `${plain(test.name)} over time`, unit: plain(test.unit), noun, rules }, lines);
+  return timelineChart({ title: `${plain(test.name)} over time`, unit: plain(test.unit), noun, rules, until }, lines);
 }
 
 export function burnTimelines(burn, run) {
   return [
     rowsOf(burn.telemetry).length === 0 && note("No sensor was read, so temperature, power and clocks are unknown."),
-    grid(sensorCharts(burn, run), rowsOf(burn.tests).map((test) => loadChart(test, run))),
+    grid(sensorCharts(burn, run), flaggedFirst(burn).map((test) => loadChart(test, run, burn.elapsed_seconds ?? 0))),
   ];
 }
