@@ -18,7 +18,5 @@ function(assay_embed_inputs target)
     "  static constexpr EmbeddedFile kFiles[] = {\n${rows}  };\n"
     "  return kFiles;\n"
     "}\n")
-  configure_file("${source}.new" "${source}" COPYONLY) # Leaves an unchanged source alone.
-  set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
-  target_sources(${target} PRIVATE "${source}")
+  assay_add_generated(${target} "${source}")
 endfunction()

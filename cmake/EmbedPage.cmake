@@ -24,7 +24,5 @@ function(assay_embed_page target)
     "#include \"report/assets.hpp\"\n"
     "const char* assay::report::page_style() { return R\"embedded(${style})embedded\"; }\n"
     "const char* assay::report::page_script() { return R\"embedded(${script})embedded\"; }\n")
-  configure_file("${source}.new" "${source}" COPYONLY) # Leaves an unchanged source alone.
-  set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
-  target_sources(${target} PRIVATE "${source}")
+  assay_add_generated(${target} "${source}")
 endfunction()

@@ -45,3 +45,10 @@ function(assay_kernel_library name)
   assay_add_library(assay_kernels_${name} "${sources}" assay_device)
   add_dependencies(kernels assay_kernels_${name})
 endfunction()
+
+# Adds SOURCE, which was just written as SOURCE.new.
+function(assay_add_generated target source)
+  configure_file("${source}.new" "${source}" COPYONLY) # Leaves an unchanged source alone.
+  set_source_files_properties("${source}" PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
+  target_sources(${target} PRIVATE "${source}")
+endfunction()

@@ -19,8 +19,15 @@ namespace {
 
 constexpr std::size_t kMostLines = 16;
 
-std::atomic<std::uint64_t> side_work_begun{0};
-std::atomic<std::uint64_t> side_work_ended{0};
+struct SideWorkCounts {
+  std::atomic<std::uint64_t> begun{0};
+  std::atomic<std::uint64_t> ended{0};
+};
+
+SideWorkCounts& side_work() {
+  static SideWorkCounts counts;
+  return counts;
+}
 
 double read_clock(clockid_t clock) {
   timespec time{};
@@ -111,9 +118,9 @@ std::string explain_stall(const std::vector<Pulse>& pulses, const std::vector<st
   return others.empty() || culprits.ranks.empty() ? text + others : text + "\nthe other ranks:" + others;
 }
 
-SideWork::SideWork() { ++side_work_begun; }
+SideWork::SideWork() { ++side_work().begun; }
 
-SideWork::~SideWork() { ++side_work_ended; }
+SideWork::~SideWork() { ++side_work().ended; }
 
 ProgressMeter::ProgressMeter() : io_path_(fmt::format("/proc/self/task/{}/io", gettid())) {}
 
@@ -121,7 +128,7 @@ bool ProgressMeter::advanced(bool computing_counts) {
   constexpr double kBusyFraction = 0.01;
   const std::uint64_t steps = kernels::activity().steps;
   const std::uint64_t io_bytes = bytes_read_and_written(io_path_);
-  const std::uint64_t ended_before = std::exchange(side_work_ended_, side_work_ended.load());
+  const std::uint64_t ended_before = std::exchange(side_work_ended_, side_work().ended.load());
   const double processor = read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
   const double wall = read_clock(CLOCK_MONOTONIC);
 
@@ -129,7 +136,7 @@ bool ProgressMeter::advanced(bool computing_counts) {
   const bool used_files = std::exchange(io_bytes_, io_bytes) != io_bytes;
   const bool computed = processor - std::exchange(processor_seconds_, processor) >
                         kBusyFraction * (wall - std::exchange(wall_seconds_, wall));
-  const bool undisturbed = side_work_begun == ended_before;
+  const bool undisturbed = side_work().begun == ended_before;
   const bool waiting = kernels::activity().waiting_in != nullptr;
   return stepped || (!waiting && (used_files || (computed && computing_counts && undisturbed)));
 }
