@@ -95,9 +95,10 @@ Outcome translate(sweep::PairResult pairs, Bench& bench, Scope scope) {
   return outcome;
 }
 
-/// Runs `play` in each group. Each rank's figure is the median of its links, which meets the floor and the peers.
-void run_tournament(Bench& bench, TestResult& result, Scope scope, const std::function<sweep::PairResult(Rig&)>& play) {
-  Outcome own_outcome;
+using Play = std::function<sweep::PairResult(Rig&)>;
+
+/// Runs `play` in each group. A rank's rate is the median of its links, and a group's first rank gets the outcome.
+std::vector<Measurement> play_in_groups(Bench& bench, Scope scope, const Play& play, Outcome& outcome) {
   std::vector<Measurement> measurements = bench.on_groups(scope, [&](Rig& rig, Measurement& own, auto& /*load*/) {
     if (rig.world().size() == 1) throw Unavailable("it needs two ranks");
     sweep::PairResult pairs = play(rig);
@@ -105,14 +106,26 @@ void run_tournament(Bench& bench, TestResult& result, Scope scope, const std::fu
     for (const sweep::Link& link : pairs.links) {
       if (link.pair.a == rig.world().rank() || link.pair.b == rig.world().rank()) rates.push_back(link.bandwidth);
     }
-    if (rig.world().is_root()) own_outcome = translate(std::move(pairs), bench, scope);
-    if (rates.empty()) return void(own.skipped = "it has no partner");
+    if (rig.world().is_root()) outcome = translate(std::move(pairs), bench, scope);
+    if (rates.empty()) throw Unavailable("it has no partner");
     own.timed_steps = static_cast<int>(rates.size());
     own.rate = sweep::percentile(rates, 0.5);
     own.shape = fmt::format("median of {} links", rates.size());
   });
   for (int rank = 0; rank < std::ssize(measurements); ++rank) measurements[rank].leader = rank;
+  return measurements;
+}
+
+/// The tournament itself measures a slow link again. A second one is for the ranks that miss their floor or peers.
+void run_tournament(Bench& bench, TestResult& result, Scope scope, const Play& play) {
+  Outcome own_outcome;
+  std::vector<Measurement> measurements = play_in_groups(bench, scope, play, own_outcome);
   result = judge(*result.test, measurements, bench.court());
+  if (std::ranges::any_of(result.figures, &Figure::slow)) {
+    Outcome repeated;
+    absorb(measurements, play_in_groups(bench, scope, play, repeated));
+    result = judge(*result.test, measurements, bench.court());
+  }
   for (Outcome& outcome : collect(bench.world(), own_outcome)) {
     std::ranges::move(outcome.links, std::back_inserter(result.links));
     std::ranges::move(outcome.findings, std::back_inserter(result.findings));

@@ -31,7 +31,7 @@ class Load {
   [[nodiscard]] virtual std::string shape() const = 0;
 };
 
-/// Skips a test, with its text as the reason. In a group, all ranks must throw it alike.
+/// Skips a test, with its text as the reason. In a group, no rank may be left waiting for the one that throws it.
 class Unavailable : public RunError {
  public:
   using RunError::RunError;
