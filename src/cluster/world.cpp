@@ -136,8 +136,11 @@ std::vector<std::string> World::place(const DeviceChoice& choice, bool outlive_d
 
   if (own.device.backend == device::Backend::kCuda) let_nccl_share_cards(ranks_, own);
   device_->share_among(ranks_sharing_device(ranks_, own));
-  barrier();  // Nobody allocates before all have measured what is free.
-  std::ranges::move(launch_advice(ranks_), std::back_inserter(warnings));
+  barrier();                               // Nobody allocates before all have measured what is free.
+  std::vector<RankInfo> working = ranks_;  // Among GPUs, a rank on the CPU is one with a device error.
+  const auto on_cpu = [](const RankInfo& each) { return each.device.backend == device::Backend::kCpu; };
+  if (!std::ranges::all_of(working, on_cpu)) std::erase_if(working, on_cpu);
+  std::ranges::move(launch_advice(working), std::back_inserter(warnings));
   return warnings;
 }
 

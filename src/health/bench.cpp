@@ -89,7 +89,8 @@ void Bench::step_for(double seconds, Load& load, Rig& rig, Measurement& own) {
     ++own.timed_steps;
     cluster::Control::progress();
   }
-  if (plan_.mode != Mode::kQuick) own.rate = sweep::percentile(rates, 0.5);
+  own.median_rate = sweep::percentile(rates, 0.5);
+  if (plan_.mode != Mode::kQuick) own.rate = own.median_rate;
   was_loaded_ = rig.on_gpu();
 }
 

@@ -142,7 +142,8 @@ void set_floor(const TestResult& result, Figure& figure, int ranks, const Court&
   }
 }
 
-void judge_rate(TestResult& result, Figure& figure, const Court& court) {
+void judge_rate(TestResult& result, Figure& figure, double median_step, const Court& court) {
+  constexpr double kSteady = 0.7;  // The power limit alone takes a sixth off a burst.
   const Test& test = *result.test;
   const auto slow = [&](Verdict verdict, const std::string& why) {
     figure.slow = true;
@@ -161,6 +162,9 @@ void judge_rate(TestResult& result, Figure& figure, const Court& court) {
   if (fails || shortfall > test.scatter * court.limits.warn_tolerance) {
     slow(fails ? Verdict::kFail : Verdict::kWarn,
          fmt::format("{:.0f}% below its peers' median of {}", 100 * shortfall, format_rate(figure.peer_median)));
+  } else if (test.scope == Scope::kGpu && !test.shares_bus && median_step < kSteady * figure.value) {
+    slow(Verdict::kWarn,
+         fmt::format("its best step, but the median is {}: something interrupts it", format_rate(median_step)));
   }
 }
 
@@ -187,6 +191,7 @@ void Measurement::absorb(const Measurement& later) {
   }
   timed_steps += later.timed_steps;
   rate = std::max(rate, later.rate);
+  median_rate = std::fmax(median_rate, later.median_rate);
 }
 
 void absorb(std::vector<Measurement>& totals, const std::vector<Measurement>& later) {
@@ -211,7 +216,7 @@ TestResult judge(const Test& test, const std::vector<Measurement>& measurements,
     const auto ranks =
         test.scope == Scope::kGpu ? 1 : std::ranges::count(measurements, figure.rank, &Measurement::leader);
     set_floor(result, figure, static_cast<int>(ranks), court);
-    judge_rate(result, figure, court);
+    judge_rate(result, figure, measurements[figure.rank].median_rate, court);
   }
   return result;
 }

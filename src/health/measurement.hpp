@@ -10,6 +10,7 @@ struct Measurement {
   int timed_steps = 0;
   int repeats = 1;
   double rate = 0;
+  double median_rate = kUnknown;  ///< Over the steps.
   std::optional<std::uint64_t> hash;
   std::string shape;
   std::string fault;    ///< Why an output was wrong.
@@ -23,8 +24,8 @@ struct Measurement {
   void absorb(const Measurement& later);
 
   auto fields() {
-    return std::tie(leader, timed_steps, rate, hash, shape, fault, error, skipped, short_of_memory, broke_group,
-                    device_lost);
+    return std::tie(leader, timed_steps, rate, median_rate, hash, shape, fault, error, skipped, short_of_memory,
+                    broke_group, device_lost);
   }
 };
 

@@ -117,6 +117,13 @@ TEST(Rates, TheBaselineIsTheGpusOwnOrElseItsModels) {
   EXPECT_EQ(fleet.judged().figures[3].baseline, 710);
 }
 
+TEST(Rates, OneFastStepDoesNotHideAnInterruptedGpu) {
+  Fleet fleet(1);
+  fleet.measured[0].median_rate = 640;
+  fleet.measured[1].median_rate = 370;
+  EXPECT_EQ(fleet.findings(), "WARN 1: 750 TFLOPS is its best step, but the median is 370: something interrupts it\n");
+}
+
 TEST(Rates, ARateThatIsNoNumberFails) {
   Fleet fleet(1);
   fleet.measured[2].rate = kUnknown;
