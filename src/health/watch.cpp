@@ -6,6 +6,7 @@
 #include <mutex>
 #include <thread>
 
+#include "cluster/watchdog.hpp"
 #include "device/stopwatch.hpp"
 
 namespace assay::health {
@@ -72,7 +73,10 @@ class Watch::Sampler {
     constexpr std::chrono::milliseconds kInterval{200};
     std::condition_variable_any sleeper;
     std::unique_lock lock(mutex_);
-    while (!sleeper.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) sample();
+    while (!sleeper.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
+      const cluster::SideWork side_work;
+      sample();
+    }
   }
 
   device::Telemetry& telemetry_;
