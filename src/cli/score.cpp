@@ -36,6 +36,7 @@ class ScoreCommand final : public Command {
  public:
   ScoreCommand() {
     options_.method.grid_prune = false;
+    options_.inputs.limit = -1;
     options_.cache_folder = score::default_cache_folder();
   }
 
@@ -104,8 +105,10 @@ class ScoreCommand final : public Command {
     report_->begin();
     const score::ScoreResult result = workload_->run();
     context.world.on_root([&] {
+      // The files come first: a pipe that closes early ends the process at its next print.
+      const std::string written = result.interrupted ? "" : write_outputs(result);
       report_->show_result(result);
-      if (!result.interrupted) write_outputs(context, result);
+      context.console.print(written);
     });
     if (result.interrupted) return report::Status::kInterrupted;
     workload_->forget_progress();
@@ -168,14 +171,18 @@ class ScoreCommand final : public Command {
     }
   }
 
-  void write_outputs(const Context& context, const score::ScoreResult& result) const {
+  /// Returns the lines that name them.
+  [[nodiscard]] std::string write_outputs(const score::ScoreResult& result) const {
+    std::string text = "\n";
     if (!summary_path_.empty()) {
       report::replace_file(summary_path_, ScoreReport::summary_text(result));
-      context.console.print(fmt::format("\nSummary:    {}\n", summary_path_));
+      text += fmt::format("Summary:    {}\n", summary_path_);
     }
-    if (table_path_.empty()) return;
-    score::write_table(table_path_, result.molecules, method_);
-    context.console.print(fmt::format("Values:     {}\n", table_path_));
+    if (!table_path_.empty()) {
+      score::write_table(table_path_, result.molecules, method_);
+      text += fmt::format("Values:     {}\n", table_path_);
+    }
+    return text;
   }
 
   std::string folder_;

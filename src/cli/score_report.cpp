@@ -218,9 +218,10 @@ void ScoreReport::warn_of(const score::ScoreResult& result) const {
   const double offset =
       Distribution(result.molecules, metric_index("occupied_orbital_energy_mae (gt-calc)")).quantile(0.5);
   if (offset > kSelfConsistentHartree) {
-    context_.warn(fmt::format(
-        "the true orbital energies are {:.2g} hartree from the fresh SCF's: check --xc, --charge and --remove_init",
-        offset));
+    context_.warn(
+        fmt::format("the true orbital energies are {:.2g} hartree from the fresh SCF's: check --remove_init, --charge "
+                    "and the method",
+                    offset));
   }
 }
 

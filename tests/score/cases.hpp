@@ -53,6 +53,7 @@ inline void expect_sphnet_dump_to_match_pyscf(const std::string& device) {
     EXPECT_EQ(runs.result().at("fresh_scf_cached"), cached);
     EXPECT_LT(runs.summary().at("overlap_diff (gt-calc)").get<double>(), 1e-8);
     EXPECT_TRUE(mentions(outcome.out, "meV/Å"));
+    EXPECT_FALSE(mentions(outcome.err, "--remove_init"));
   }
 }
 

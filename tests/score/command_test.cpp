@@ -114,7 +114,8 @@ TEST_F(Score, CountsAnScfThatDoesNotConverge) {
 }
 
 TEST_F(Score, WarnsOfMatricesThatLackTheirInitialPart) {
-  EXPECT_TRUE(mentions(run({"--remove_init", "false", "--debug", "--no-forces"}).err, "--remove_init"));
+  EXPECT_TRUE(mentions(exact({"--dir_path", dump, "--remove_init", "false", "--debug", "--no-forces"}, "cpu").err,
+                       "--remove_init"));
   EXPECT_TRUE(summary().at("forces_diff l2 (pred-gt)").is_null());
 }
 
