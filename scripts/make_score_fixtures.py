@@ -76,7 +76,9 @@ def metrics(scf: Any, pred: np.ndarray, gt: np.ndarray) -> dict[str, float]:
         energy, forces = (f"{pair}_energy", f"{pair}_forces") if second == "calc" else (pair, pair)
         lengths = [np.linalg.norm(state["forces"], axis=1) for state in (a, b)]
         units = [state["orbitals"] / np.linalg.norm(state["orbitals"], axis=1, keepdims=True) for state in (a, b)]
-        values |= {f"{key}_diff ({pair})": np.abs(a[key] - b[key]).mean() for key in ("hamiltonian", "homo", "lumo", "gap")}
+        values |= {
+            f"{key}_diff ({pair})": np.abs(a[key] - b[key]).mean() for key in ("hamiltonian", "homo", "lumo", "gap")
+        }
         values |= {
             f"energy_diff ({energy})": abs(a["energy"] - b["energy"]),
             f"forces_diff l2 ({forces})": np.abs(a["forces"] - b["forces"]).mean(),
@@ -96,7 +98,7 @@ def write_sphnet(idx: int, positions: np.ndarray) -> dict[str, float]:
     positions = positions.astype(np.float32)
     scf = solved(positions.astype(float), "pbe")
     initial = np.array(scf.get_fock(dm=scf.get_init_guess())).astype(np.float32)
-    pred, gt = (noisy(scf.get_fock() - initial, scale).astype(np.float32) for scale in (1e-3, 1e-5))
+    pred, gt = np.array([noisy(scf.get_fock() - initial, scale) for scale in (1e-3, 1e-5)], dtype=np.float32)
     stored = [torch.tensor(from_pyscf(scf.mol, matrix, "e3nn")) for matrix in (pred, gt, initial)]
     common = {
         "pos": torch.tensor(positions),
@@ -147,7 +149,10 @@ def write_value_kinds() -> None:
     wide = torch.zeros(5, 7)
     wide[1:4, 2:5:2] = tensor.T
     content = collections.OrderedDict(
-        {name: tensor.to(getattr(torch, name)) for name in ("float64", "float16", "bfloat16", "int64", "int32", "uint8")},
+        {
+            name: tensor.to(getattr(torch, name))
+            for name in ("float64", "float16", "bfloat16", "int64", "int32", "uint8")
+        },
         view=wide[1:4, 2:5:2].T,
         parameter=torch.nn.Parameter(tensor),
         numpy=values.astype("f4"),
@@ -170,7 +175,9 @@ def write_value_kinds() -> None:
         torch.save(content, written)
     with zipfile.ZipFile(written) as new, zipfile.ZipFile(FOLDER / "cuda_numpy1.pt", "w", zipfile.ZIP_DEFLATED) as old:
         for member in new.namelist():
-            old.writestr(zipfile.ZipInfo(member), new.read(member).replace(b"numpy._core", b"numpy.core"), zipfile.ZIP_DEFLATED)
+            old.writestr(
+                zipfile.ZipInfo(member), new.read(member).replace(b"numpy._core", b"numpy.core"), zipfile.ZIP_DEFLATED
+            )
     save("faulty/command.pt", {"pos": tensor, "note": Command()})
     save("faulty/sparse.pt", {"pos": tensor.to_sparse()})
     save("faulty/legacy.pt", {"pos": 1}, _use_new_zipfile_serialization=False)
