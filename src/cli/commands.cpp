@@ -14,6 +14,8 @@ std::unique_ptr<Command> make_hpl_command();
 std::unique_ptr<Command> make_dft_command();
 std::unique_ptr<Command> make_score_command();
 std::unique_ptr<Command> make_convert_command();
+std::unique_ptr<Command> make_infer_command();
+std::unique_ptr<Command> make_train_command();
 std::unique_ptr<Command> make_report_command();
 
 std::span<const CommandEntry> commands() {
@@ -33,6 +35,10 @@ std::span<const CommandEntry> commands() {
 #endif
       {"convert", "INPUT... -o OUT", "Write molecule sets and results as .h5, .xyz or .csv", make_convert_command,
        false},
+      {"infer", "resnet50|bert|llm", "Measure a model's inference latency and throughput on every rank",
+       make_infer_command, true},
+      {"train", "qwen2.5-0.5b|llama3.1-8b|llama3.1-70b|mixtral-8x7b|CONFIG.json",
+       "Time a language model's training step across all ranks", make_train_command, true},
       {"report", "RESULT... -o PAGE.html", "Draw JSON results as one page that opens offline", make_report_command,
        false},
   });

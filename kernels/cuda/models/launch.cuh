@@ -1,0 +1,83 @@
+// Launches that overlap the end of the kernel before them (programmatic dependent launch, from sm_90 on).
+#pragma once
+
+#include "kernels/cuda/check.hpp"
+
+namespace assay::kernels::models::on_gpu {
+
+inline constexpr unsigned kAllLanes = 0xffffffffU;
+inline constexpr int kWarp = 32;
+
+/// Every kernel calls this before it touches anything that an earlier kernel may still be using.
+__device__ inline void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+__device__ inline void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+/// Over the lanes whose numbers differ only in the bits from `lowest` to below `end`; both are powers of two.
+__device__ inline float sum_over_lanes(float value, int lowest = 1, int end = kWarp) {
+  for (int step = lowest; step < end; step *= 2) value += __shfl_xor_sync(kAllLanes, value, step);
+  return value;
+}
+
+__device__ inline float max_over_lanes(float value) {
+  for (int step = 1; step < kWarp; step *= 2) value = fmaxf(value, __shfl_xor_sync(kAllLanes, value, step));
+  return value;
+}
+
+/// A warp, or a whole block of kThreads.
+template <int kThreads>
+struct Team {
+  static constexpr int kSize = kThreads;
+  int lane = static_cast<int>(threadIdx.x % kThreads);
+
+  [[nodiscard]] __device__ float sum(float value) const {
+    return reduce(value, 0, [](float x) { return sum_over_lanes(x); });
+  }
+  [[nodiscard]] __device__ float max(float value) const {
+    return reduce(value, -INFINITY, [](float x) { return max_over_lanes(x); });
+  }
+
+ private:
+  template <typename OverLanes>
+  [[nodiscard]] __device__ float reduce(float value, float neutral, OverLanes over_lanes) const {
+    value = over_lanes(value);
+    if constexpr (kThreads > kWarp) {
+      __shared__ float of_warps[kThreads / kWarp];
+      __syncthreads();
+      if (lane % kWarp == 0) of_warps[lane / kWarp] = value;
+      __syncthreads();
+      value = over_lanes(lane % kWarp < kThreads / kWarp ? of_warps[lane % kWarp] : neutral);
+    }
+    return value;
+  }
+};
+
+template <auto kKernel, typename... Arguments>
+void launch(dim3 blocks, unsigned threads, Stream& stream, const Arguments&... arguments) {
+  // Code for an older architecture has no wait in it, whatever it runs on.
+  static const bool kWaits = [] {
+    cudaFuncAttributes attributes{};
+    cuda::check(cudaFuncGetAttributes(&attributes, kKernel), "loading a model's kernel");
+    return attributes.ptxVersion >= 90;
+  }();
+  if (blocks.x == 0) return;
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{blocks, threads, 0, cuda::native(stream), &overlap, kWaits ? 1U : 0U};
+  cuda::check(cudaLaunchKernelEx(&config, kKernel, arguments...), "a model's kernel");
+}
+
+inline unsigned blocks_for(std::int64_t items, int per_block) {
+  return static_cast<unsigned>((items + per_block - 1) / per_block);
+}
+
+}  // namespace assay::kernels::models::on_gpu

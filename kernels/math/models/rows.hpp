@@ -1,0 +1,214 @@
+// The operations that need a whole row. apply_row<T>(operation, row, team) is called by every member of a team, which
+// has kSize of them, gives each its `lane`, and hands all of them the sum() or max() of one value from each.
+#pragma once
+
+#include "kernels/math/models/elements.hpp"
+#include "kernels/math/scramble.hpp"
+
+namespace assay::kernels::models {
+
+/// Calls body(i) for this member's share of 0 ≤ i < count.
+template <typename Team, typename Body>
+ASSAY_INLINE void share(const Team& team, int count, Body body) {
+  for (int i = team.lane; i < count; i += Team::kSize) body(i);
+}
+
+/// Σ term(i) over 0 ≤ i < count.
+template <typename Team, typename Term>
+ASSAY_INLINE float team_sum(const Team& team, int count, Term term) {
+  float sum = 0;
+  share(team, count, [&](int i) { sum += term(i); });
+  return team.sum(sum);
+}
+
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const Digest& op, std::int64_t row, const Team& team) {
+  const std::int64_t first = row * Digest::kRowBytes;
+  const int bytes = static_cast<int>(op.bytes - first < Digest::kRowBytes ? op.bytes - first : Digest::kRowBytes);
+  const auto hash = [&](std::int64_t byte, std::uint64_t word) {
+    return scramble(word + 0x9e3779b97f4a7c15U * (op.seed + static_cast<std::uint64_t>(byte) + 1));
+  };
+  std::uint64_t sum = 0;
+  share(team, bytes / 16, [&](int i) {
+    const Stored<Half> stored = fetch<Half>(op.data, first / 16 + i);
+    sum += hash(first + 16 * i, stored.words[0] | std::uint64_t{stored.words[1]} << 32U);
+    sum += hash(first + 16 * i + 8, stored.words[2] | std::uint64_t{stored.words[3]} << 32U);
+  });
+  share(team, bytes % 16 / 2, [&](int i) {
+    const std::int64_t byte = first + bytes / 16 * 16 + 2 * i;
+    sum += hash(byte, static_cast<const Half*>(op.data)[byte / 2].bits);
+  });
+  add_atomically(op.sums + (row * Team::kSize + team.lane) % Digest::kSums, sum);
+}
+
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const LayerNorm& op, std::int64_t row, const Team& team) {
+  const int packs = op.width / kPack;
+  const auto width = static_cast<float>(op.width);
+  const auto mean_of = [&](auto formula) {
+    const auto term = [&](int at) {
+      const Pack x = load<T>(op.in, row * packs + at);
+      return sum_of([&](int i) { return formula(x[i]); });
+    };
+    return team_sum(team, packs, term) / width;
+  };
+  const float mean = mean_of([](float x) { return x; });
+  const float scale = 1 / sqrtf(mean_of([&](float x) { return (x - mean) * (x - mean); }) + op.epsilon);
+  share(team, packs, [&](int at) {
+    const Pack x = load<T>(op.in, row * packs + at);
+    const Pack weight = load<T>(op.weight, at);
+    const Pack bias = load<T>(op.bias, at);
+    store<T>(op.out, row * packs + at, pack_of([&](int i) { return (x[i] - mean) * scale * weight[i] + bias[i]; }));
+  });
+}
+
+ASSAY_INLINE float rms_scale(float sum_of_squares, int width, float epsilon) {
+  return 1 / sqrtf(sum_of_squares / static_cast<float>(width) + epsilon);
+}
+
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const RmsNorm& op, std::int64_t row, const Team& team) {
+  const int packs = op.width / kPack;
+  const float squares = team_sum(team, packs, [&](int at) {
+    const Pack x = load<T>(op.in, row * packs + at);
+    return sum_of([&](int i) { return x[i] * x[i]; });
+  });
+  const float scale = rms_scale(squares, op.width, op.epsilon);
+  if (team.lane == 0 && op.scales != nullptr) op.scales[row] = scale;
+  share(team, packs, [&](int at) {
+    const Pack x = load<T>(op.in, row * packs + at);
+    const Pack weight = load<T>(op.weight, at);
+    store<T>(op.out, row * packs + at, pack_of([&](int i) { return x[i] * scale * weight[i]; }));
+  });
+}
+
+/// With g = d_out·weight: d_in = scale·g − x·scale³·mean(g·x).
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const RmsNormGradient& op, std::int64_t row, const Team& team) {
+  const int packs = op.width / kPack;
+  const auto weighted = [&](int at) {
+    const Pack d = load<T>(op.d_out, row * packs + at);
+    const Pack weight = load<T>(op.weight, at);
+    return pack_of([&](int i) { return d[i] * weight[i]; });
+  };
+  const float along = team_sum(team, packs, [&](int at) {
+    const Pack x = load<T>(op.in, row * packs + at);
+    const Pack g = weighted(at);
+    return sum_of([&](int i) { return g[i] * x[i]; });
+  });
+  const float scale = op.scales[row];
+  const float pull = scale * scale * scale * along / static_cast<float>(op.width);
+  share(team, packs, [&](int at) {
+    const Pack x = load<T>(op.in, row * packs + at);
+    const Pack g = weighted(at);
+    const Pack base = op.addend == nullptr ? Pack{} : load<T>(op.addend, row * packs + at);
+    store<T>(op.d_in, row * packs + at, pack_of([&](int i) { return base[i] + scale * g[i] - pull * x[i]; }));
+  });
+}
+
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const Softmax& op, std::int64_t row, const Team& team) {
+  const float* scores = op.scores + row * op.length;
+  const int seen = op.causal ? static_cast<int>(row % op.length) + 1 : op.length;
+  float largest = -INFINITY;
+  share(team, seen, [&](int i) { largest = fmaxf(largest, scores[i]); });
+  largest = team.max(largest);
+  const float scale = 1 / team_sum(team, seen, [&](int i) { return exponential(scores[i] - largest); });
+  share(team, op.length, [&](int i) {
+    put<T>(op.weights, row * op.length + i, i < seen ? exponential(scores[i] - largest) * scale : 0);
+  });
+}
+
+/// d_score = w·(d_w − Σ w·d_w).
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const SoftmaxGradient& op, std::int64_t row, const Team& team) {
+  const std::int64_t first = row * op.length;
+  const float* d = op.d_weights + first;
+  const float mean = team_sum(team, op.length, [&](int i) { return get<T>(op.weights, first + i) * d[i]; });
+  share(team, op.length, [&](int i) { put<T>(op.weights, first + i, get<T>(op.weights, first + i) * (d[i] - mean)); });
+}
+
+/// A pack of logits, in which padding is −∞.
+template <typename T>
+ASSAY_INLINE Pack load_logits(const void* logits, std::int64_t first, int at, int classes) {
+  const Pack x = load<T>(logits, first + at);
+  if ((at + 1) * kPack <= classes) return x;
+  return pack_of([&](int i) { return at * kPack + i < classes ? x[i] : -INFINITY; });
+}
+
+/// The maximum and the sum of exponentials come from one pass (Milakov and Gimelshein, 2018).
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const CrossEntropy& op, std::int64_t row, const Team& team) {
+  const int packs = op.width / kPack;
+  const int target = op.targets[row];
+  const float right = get<T>(op.logits, row * op.width + target);
+  float own_largest = right;
+  float own_sum = 0;
+  share(team, packs, [&](int at) {
+    const Pack x = load_logits<T>(op.logits, row * packs, at, op.classes);
+    const float before = own_largest;
+    ASSAY_UNROLL
+    for (const float value : x.values) own_largest = fmaxf(own_largest, value);
+    own_sum =
+        own_sum * exponential(before - own_largest) + sum_of([&](int i) { return exponential(x[i] - own_largest); });
+  });
+  const float largest = team.max(own_largest);
+  const float log_sum = largest + logf(team.sum(own_sum * exponential(own_largest - largest)));
+  if (team.lane == 0) op.losses[row] = log_sum - right;
+  share(team, packs, [&](int from_end) {
+    const int at = packs - 1 - from_end;  // The end of the row is still in the cache.
+    const Pack x = load_logits<T>(op.logits, row * packs, at, op.classes);
+    store<T>(op.logits, row * packs + at, pack_of([&](int i) {
+               return op.scale * (exponential(x[i] - log_sum) - (at * kPack + i == target ? 1 : 0));
+             }));
+  });
+}
+
+/// Ties go to the lowest token. A float holds every token number exactly.
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const PickToken& op, std::int64_t row, const Team& team) {
+  const int packs = op.width / kPack;
+  float best = -INFINITY;
+  int token = 0;
+  share(team, packs, [&](int at) {
+    const Pack x = load_logits<T>(op.logits, row * packs, at, op.classes);
+    ASSAY_UNROLL
+    for (int i = 0; i < kPack; ++i) {
+      if (x[i] > best) token = at * kPack + i;
+      best = fmaxf(best, x[i]);
+    }
+  });
+  const bool wins = best == team.max(best);
+  token = static_cast<int>(-team.max(wins ? static_cast<float>(-token) : -INFINITY));
+  if (team.lane != 0) return;
+  op.tokens[row] = token;
+  op.history[row * op.history_length + ++op.positions[row] - op.first_position] = token;
+}
+
+/// With p_j = ⟨d_out, in_j⟩: d_in_j = w_j·d_out, and d_logit_j = w_j·(p_j − Σ w·p).
+template <typename T, typename Team>
+ASSAY_INLINE void apply_row(const CombineGradient& op, std::int64_t row, const Team& team) {
+  const int packs = op.width / kPack;
+  const float* weights = op.weights + row * op.chosen;
+  float pulls[CombineGradient::kMostChosen];
+  float mean = 0;
+  for (int j = 0; j < op.chosen; ++j) {
+    const std::int64_t first = std::int64_t{op.slots[row * op.chosen + j]} * packs;
+    pulls[j] = team_sum(team, packs, [&](int at) {
+      const Pack d = load<T>(op.d_out, row * packs + at);
+      const Pack in = load<T>(op.in, first + at);
+      store<T>(op.in, first + at, pack_of([&](int i) { return weights[j] * d[i]; }));
+      return sum_of([&](int i) { return d[i] * in[i]; });
+    });
+    mean += weights[j] * pulls[j];
+  }
+  share(team, op.experts, [&](int expert) {
+    float gradient = 0;
+    for (int j = 0; j < op.chosen; ++j) {
+      if (op.choices[row * op.chosen + j] == expert) gradient = weights[j] * (pulls[j] - mean);
+    }
+    put<T>(op.d_logits, row * op.experts + expert, gradient);
+  });
+}
+
+}  // namespace assay::kernels::models

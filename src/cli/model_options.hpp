@@ -1,0 +1,57 @@
+// What `assay infer` and `assay train` share.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "models/run_length.hpp"
+#include "models/storage.hpp"
+#include "models/timings.hpp"
+
+namespace assay::cli {
+
+inline constexpr int kMostBatch = 1 << 16;
+inline constexpr int kMostLength = 1 << 20;
+
+/// Rows are counted in 32 bits.
+inline constexpr std::int64_t kMostRows = std::int64_t{1} << 26;
+
+void declare_precision(Options& options, std::optional<models::DataType>& target,
+                       const std::vector<models::DataType>& allowed, const std::string& help);
+
+/// The one word that is no option. `choices` names what it may be.
+std::string the_model(const std::vector<std::string>& words, const std::string& choices);
+
+/// Collective. The memory that every rank has.
+std::int64_t common_memory(cluster::World& world);
+
+/// The largest of 1 to `most` that fits, or 0.
+int largest_fitting(int most, const std::function<bool(int)>& fits);
+
+void warn_of_lack(const Context& context, const std::string& lacks);
+
+report::Json milliseconds_json(const models::Timings& timings);
+
+/// The columns of a table for a spread in milliseconds.
+std::vector<std::string> spread_headings();
+std::vector<std::string> spread_cells(const models::Timings& timings);
+
+/// "PASSED: " and what was verified, or a line for each problem.
+std::string verdict_lines(const std::vector<std::string>& problems, const std::string& verified);
+
+/// A row of a list in the result, which a long run rewrites as it goes.
+class LiveRow {
+ public:
+  LiveRow(Context& context, std::string key) : context_(context), key_(std::move(key)) {}
+  void set(report::Json row);
+
+ private:
+  Context& context_;
+  std::string key_;
+  bool added_ = false;
+};
+
+}  // namespace assay::cli

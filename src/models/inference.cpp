@@ -1,0 +1,135 @@
+#include "models/inference.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "models/agreement.hpp"
+
+namespace assay::models {
+namespace {
+
+constexpr double kWarmSeconds = 0.2;
+
+int first_twin(cluster::World& world, const std::string& lacks) {
+  const device::Properties& device = world.device().properties();
+  const int workers =
+      device.backend == device::Backend::kCpu ? world.ranks()[world.rank()].threads : device.multiprocessors;
+  const std::string kind = fmt::format("{} {} {}", device.name, workers, lacks.empty());
+  const std::vector<std::string> kinds = world.all_gather(kind);
+  return static_cast<int>(std::ranges::find(kinds, kind) - kinds.begin());
+}
+
+/// The first rank of each kind of device times the libraries' kernels, and the others take its choices.
+FirstAnswer warm_up(cluster::World& world, Server& server) {
+  ops::Tuning& tuning = server.runtime().kernels().tuning;
+  FirstAnswer first{.group = first_twin(world, server.runtime().kernels().lacks())};
+  tuning.measures = first.group == world.rank();
+  if (tuning.measures) first.digest = server.warm_up().digest;
+  std::string own_choices;
+  for (const auto& [shape, choice] : tuning.choices) own_choices += fmt::format("{}{}\n", choice, shape);
+  std::istringstream choices(world.all_gather(own_choices)[first.group]);
+  if (!tuning.measures) {
+    std::string shape;
+    for (int choice = 0; choices >> choice && std::getline(choices, shape);) tuning.choices[shape] = choice;
+    first.digest = server.warm_up().digest;
+  }
+  first.finite = server.outputs_are_finite();
+  return first;
+}
+
+/// Serves queries until `enough(submitted, seconds)`, counting what `tally` already has.
+template <typename Enough>
+void serve(Server& server, int most_pending, InferenceTally& tally, Enough enough) {
+  const Stopwatch watch;
+  const double before = tally.seconds;
+  while (true) {
+    while (server.pending() < most_pending &&
+           !enough(tally.latency.count() + server.pending(), before + watch.seconds())) {
+      server.submit();
+    }
+    if (server.pending() == 0) return;
+    const Answer answer = server.collect();
+    tally.latency.add(answer.seconds);
+    tally.first_token.add(answer.first_token_seconds);
+    tally.wrong_queries += answer.digest == tally.first.digest ? 0 : 1;
+    tally.seconds = before + watch.seconds();
+  }
+}
+
+std::vector<InferenceTally> gather(cluster::World& world, const InferenceTally& own,
+                                   const std::vector<FirstAnswer>& firsts) {
+  std::vector<double> numbers = {own.seconds, static_cast<double>(own.wrong_queries)};
+  own.latency.pack(numbers);
+  own.first_token.pack(numbers);
+  std::vector<InferenceTally> all;
+  for (const std::vector<double>& theirs : world.gather_values(numbers)) {
+    std::span rest = std::span(theirs).subspan(2);
+    all.push_back({firsts[all.size()], Timings::unpack(rest), Timings::unpack(rest), theirs[0],
+                   static_cast<std::int64_t>(theirs[1])});
+  }
+  return all;
+}
+
+}  // namespace
+
+std::vector<std::pair<int, std::string>> find_problems(const std::vector<InferenceTally>& ranks) {
+  std::vector<std::pair<int, std::string>> problems;
+  std::vector<Claim> claims;
+  for (int rank = 0; rank < std::ssize(ranks); ++rank) {
+    const InferenceTally& tally = ranks[rank];
+    claims.push_back({tally.first.group, tally.first.digest});
+    if (!tally.first.finite) problems.emplace_back(rank, "the outputs are not finite");
+    if (tally.wrong_queries > 0) {
+      problems.emplace_back(rank, fmt::format("{} of its answers differ from its first", tally.wrong_queries));
+    }
+  }
+  for (const int rank : dissenters(claims)) {
+    problems.emplace_back(rank, "its answer differs from that of other devices of its model");
+  }
+  return problems;
+}
+
+InferenceOutcome run_inference(cluster::World& world, const InferenceOptions& options,
+                               const std::function<void(const InferenceOutcome&)>& report) {
+  cluster::Control& control = world.control();
+  control.set_phase("infer: loading the model");
+  Server server(world.device(), options.model);
+  control.set_phase("infer: choosing kernels");
+  InferenceTally tally;
+  tally.first = warm_up(world, server);
+  const std::vector<FirstAnswer> firsts = world.all_gather_value(tally.first);
+  if (world.is_root() && !options.save_path.empty()) {
+    std::vector<Tensor> tensors = server.network().outputs();
+    tensors.push_back(server.network().input());
+    write_safetensors(options.save_path, tensors, server.runtime().stream());
+  }
+  const int most_pending = options.scenario == Scenario::kOffline ? Server::kMostPending : 1;
+  if (world.device().backend() == device::Backend::kCuda) {  // Its clocks rise under load.
+    InferenceTally untimed = tally;
+    serve(server, most_pending, untimed,
+          [](std::int64_t /*submitted*/, double seconds) { return seconds >= kWarmSeconds; });
+    tally.wrong_queries = untimed.wrong_queries;
+  }
+  world.barrier();
+
+  control.set_phase("infer");
+  control.set_stoppable(true);
+  InferenceOutcome outcome;
+  outcome.lacks = server.runtime().kernels().lacks();
+  while (true) {
+    const double report_at = tally.seconds + kSecondsPerReport;
+    serve(server, most_pending, tally, [&](std::int64_t submitted, double seconds) {
+      return options.length.reached(submitted, seconds) || seconds >= report_at || control.stop_requested();
+    });
+    outcome.ranks = gather(world, tally, firsts);
+    outcome.problems = find_problems(outcome.ranks);
+    if (world.sum(options.length.reached(tally.latency.count(), tally.seconds) ? 0 : 1) == 0) return outcome;
+    outcome.interrupted = world.sum(control.stop_requested() ? 1 : 0) > 0;
+    if (outcome.interrupted) return outcome;
+    report(outcome);
+  }
+}
+
+}  // namespace assay::models

@@ -1,0 +1,41 @@
+// A model at a fixed batch and length, with its inputs and outputs on the device.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "models/config.hpp"
+#include "models/runtime.hpp"
+#include "models/weights.hpp"
+
+namespace assay::models {
+
+struct Query {
+  int batch = 1;
+  int length = 0;      ///< Tokens of a sequence or a prompt, or pixels along an image.
+  int new_tokens = 0;  ///< For a language model.
+};
+
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  [[nodiscard]] virtual std::vector<Parameter> parameters() const = 0;
+
+  /// Loads the weights and makes seeded inputs.
+  virtual void load(Runtime& runtime, const Weights& weights) = 0;
+
+  /// Queues the forward pass. A language model's gives the first new token, and each decode() one more.
+  virtual void forward(Runtime& runtime) = 0;
+  virtual void decode(Runtime& /*runtime*/) {}
+
+  /// Named as transformers names them.
+  [[nodiscard]] virtual Tensor input() const = 0;
+  [[nodiscard]] virtual std::vector<Tensor> outputs() const = 0;
+};
+
+std::unique_ptr<Network> make_resnet(const ResNetConfig& config, const Query& query, Storage& storage);
+std::unique_ptr<Network> make_bert(const BertConfig& config, bool pooler, const Query& query, Storage& storage);
+std::unique_ptr<Network> make_generator(const DecoderConfig& config, const Query& query, Storage& storage);
+
+}  // namespace assay::models

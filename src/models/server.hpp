@@ -1,0 +1,71 @@
+// A model on one device that answers the same query again and again.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+
+#include "models/network.hpp"
+
+namespace assay::models {
+
+struct Model {
+  Config config;
+  Weights weights{};
+  DataType type = DataType::kFloat;
+  Query query{};
+
+  [[nodiscard]] bool generates() const { return std::holds_alternative<DecoderConfig>(config); }
+  [[nodiscard]] std::unique_ptr<Network> build(Storage& storage) const;
+  [[nodiscard]] std::int64_t bytes_needed() const;
+};
+
+struct Answer {
+  double seconds = 0;
+  double first_token_seconds = 0;  ///< The forward pass alone.
+  std::uint64_t digest = 0;        ///< Of the outputs.
+};
+
+class Server {
+ public:
+  static constexpr int kMostPending = 2;
+
+  Server(device::Device& device, const Model& model);
+
+  [[nodiscard]] Runtime& runtime() { return runtime_; }
+  [[nodiscard]] Network& network() { return *network_; }
+
+  /// Picks the kernels, records the graphs and answers once. The outputs then stay until the next submit().
+  Answer warm_up();
+
+  [[nodiscard]] bool outputs_are_finite() const;
+
+  void submit();
+  [[nodiscard]] int pending() const { return static_cast<int>(submitted_ - collected_); }
+
+  /// Waits for the oldest pending query.
+  Answer collect();
+
+ private:
+  struct Slot {
+    explicit Slot(device::Device& device);
+    std::unique_ptr<kernels::Event> began;
+    std::unique_ptr<kernels::Event> first_token;
+    std::unique_ptr<kernels::Event> ended;
+    std::unique_ptr<kernels::Event> checked;
+    Digest digest;
+  };
+
+  int decoding_steps_;
+  Storage storage_;
+  Runtime runtime_;
+  std::unique_ptr<Network> network_;
+  std::vector<Tensor> outputs_;
+  std::function<void()> forward_;
+  std::function<void()> decode_;
+  std::array<Slot, kMostPending> slots_;
+  std::int64_t submitted_ = 0;
+  std::int64_t collected_ = 0;
+};
+
+}  // namespace assay::models

@@ -1,0 +1,160 @@
+#include "models/train/experts.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/api/error.hpp"
+
+namespace assay::models {
+namespace {
+
+std::vector<std::int32_t> download(kernels::Stream& stream, const std::int32_t* data, std::int64_t count) {
+  std::vector<std::int32_t> values(count);
+  stream.synchronize();  // The copy would block where the watchdog cannot see it.
+  stream.copy(values.data(), data, count * size_of(DataType::kInt32));
+  stream.synchronize();
+  return values;
+}
+
+}  // namespace
+
+Experts::Experts(const Decoder& decoder, std::int64_t rows, const Sharing& sharing, Storage& storage)
+    : decoder_(decoder),
+      config_(decoder.config()),
+      rows_(rows),
+      ranks_(sharing.expert_ranks),
+      rank_(sharing.rank % ranks_),
+      own_(config_.experts / ranks_),
+      slot_count_(rows * config_.chosen_experts),
+      capacity_(ranks_ * rows * std::min(config_.chosen_experts, own_)),
+      logits_(storage.take_as<float>(rows * config_.experts)),
+      d_logits_(storage.take(rows * config_.experts)),
+      slot_tokens_(storage.take_as<std::int32_t>(slot_count_)),
+      counts_(storage.take_as<std::int32_t>(std::int64_t{ranks_} * config_.experts)),
+      by_slot_(storage.take(slot_count_ * config_.hidden)),
+      by_expert_(storage.take(capacity_ * config_.hidden)) {}
+
+Routing Experts::make_routing(Storage& storage) const {
+  return {.choices = storage.take_as<std::int32_t>(slot_count_),
+          .slots = storage.take_as<std::int32_t>(slot_count_),
+          .weights = storage.take_as<float>(slot_count_),
+          .received = storage.take(capacity_ * config_.hidden),
+          .gate_up = storage.take(capacity_ * 2 * config_.intermediate),
+          .gated = storage.take(capacity_ * config_.intermediate),
+          .answers = storage.take(slot_count_ * config_.hidden)};
+}
+
+void Experts::sort_by_expert(Runtime& runtime, const ExpertLink& link, Routing& routing) const {
+  kernels::Stream& stream = runtime.stream();
+  const std::vector<std::int32_t> choices = download(stream, routing.choices, slot_count_);
+  std::vector<std::int32_t> counts(config_.experts);
+  for (const std::int32_t expert : choices) {
+    if (expert < 0 || expert >= config_.experts) throw RunError("the device chose an expert that does not exist");
+    ++counts[expert];
+  }
+  std::vector<std::int32_t> next_slot(config_.experts);
+  std::exclusive_scan(counts.begin(), counts.end(), next_slot.begin(), 0);
+  std::vector<std::int32_t> slots(slot_count_);
+  std::vector<std::int32_t> slot_tokens(slot_count_);
+  for (std::int32_t choice = 0; choice < slot_count_; ++choice) {
+    slots[choice] = next_slot[choices[choice]]++;
+    slot_tokens[slots[choice]] = choice / config_.chosen_experts;
+  }
+  runtime.upload_as_is(routing.slots, slots);
+  runtime.upload_as_is(slot_tokens_, slot_tokens);
+  routing.counts = counts;
+  if (ranks_ == 1) return;
+  std::int32_t* own_counts = counts_ + rank_ * config_.experts;
+  runtime.upload_as_is(own_counts, counts);
+  link.waits.time(stream,
+                  [&] { link.group.all_gather(own_counts, counts_, config_.experts, DataType::kInt32, stream); });
+  routing.counts = download(stream, counts_, std::int64_t{ranks_} * config_.experts);
+}
+
+void Experts::all_to_all(Runtime& runtime, const ExpertLink& link, const Routing& routing, void* by_slot,
+                         void* by_expert, Towards direction) const {
+  std::vector<cluster::Send> sends;
+  std::vector<cluster::Receive> receives;
+  const auto transfer = [&](void*& data, std::int64_t rows, int peer, bool outgoing) {
+    const std::int64_t bytes = rows * config_.hidden * size_of(runtime.type());
+    outgoing ? sends.push_back({data, bytes, peer}) : receives.push_back({data, bytes, peer});
+    data = runtime.at(data, rows * config_.hidden);
+  };
+  for (int expert = 0; expert < config_.experts; ++expert) {
+    transfer(by_slot, routing.counts[rank_ * config_.experts + expert], expert / own_, direction == Towards::kExperts);
+  }
+  for (int expert = rank_ * own_; expert < (rank_ + 1) * own_; ++expert) {
+    for (int peer = 0; peer < ranks_; ++peer) {
+      transfer(by_expert, routing.counts[peer * config_.experts + expert], peer, direction == Towards::kTokens);
+    }
+  }
+  const auto exchange = [&] { link.group.exchange(sends, receives, runtime.stream()); };
+  ranks_ == 1 ? exchange() : link.waits.time(runtime.stream(), exchange);
+}
+
+template <typename Work>
+void Experts::for_own_experts(int layer, const Routing& routing, Work work) const {
+  std::int64_t first = 0;
+  for (int own = 0; own < own_; ++own) {
+    std::int64_t rows = 0;
+    for (int peer = 0; peer < ranks_; ++peer) rows += routing.counts[peer * config_.experts + rank_ * own_ + own];
+    work(decoder_.layer(layer).feed_forwards[own], first, rows);
+    first += rows;
+  }
+}
+
+void Experts::forward(Runtime& runtime, const ExpertLink& link, int layer, const LayerActivations& at, Routing& routing,
+                      void* out) const {
+  const int hidden = config_.hidden;
+  const int width = config_.intermediate;
+  const Normed& normed = at.feed_forward_normed;
+  const DecoderLayer& weights = decoder_.layer(layer);
+  runtime.run(ops::RmsNorm{at.middle, decoder_.weight(runtime, weights.feed_forward_norm), normed.values, normed.scales,
+                           rows_, hidden, config_.epsilon});
+  ops::Product router =
+      dense(normed.values, decoder_.weight(runtime, weights.router), logits_, rows_, hidden, config_.experts);
+  router.out_is_float = true;
+  runtime.multiply(router);
+  runtime.run(ops::Route{logits_, routing.choices, routing.weights, rows_, config_.experts, config_.chosen_experts});
+  sort_by_expert(runtime, link, routing);
+
+  runtime.run(ops::Gather{normed.values, slot_tokens_, by_slot_, slot_count_, hidden});
+  all_to_all(runtime, link, routing, by_slot_, routing.received, Towards::kExperts);
+  for_own_experts(layer, routing, [&](const FeedForward& expert, std::int64_t first, std::int64_t rows) {
+    const auto multiply = [&](const void* in, Place weight, void* result, int inputs, int outputs) {
+      ops::Product product = dense(runtime.at(in, first * inputs), decoder_.weight(runtime, weight),
+                                   runtime.at(result, first * outputs), rows, inputs, outputs);
+      product.recurs = false;
+      runtime.multiply(product);
+    };
+    multiply(routing.received, expert.gate_up, routing.gate_up, hidden, 2 * width);
+    runtime.run(ops::Swiglu{runtime.at(routing.gate_up, first * 2 * width), runtime.at(routing.gated, first * width),
+                            rows, width});
+    multiply(routing.gated, expert.down, by_expert_, width, hidden);
+  });
+  all_to_all(runtime, link, routing, routing.answers, by_expert_, Towards::kTokens);
+  if (out == nullptr) return;
+  runtime.run(ops::Combine{routing.answers, routing.slots, routing.weights, at.middle, out, rows_, hidden,
+                           config_.chosen_experts});
+}
+
+void Experts::backward(Runtime& runtime, const ExpertLink& link, int layer, const LayerActivations& at,
+                       const Routing& routing, const void* d_out, void* d_normed, Gradients& gradients) const {
+  const int hidden = config_.hidden;
+  const int width = config_.intermediate;
+  runtime.run(ops::CombineGradient{routing.answers, routing.slots, routing.choices, routing.weights, d_out, d_logits_,
+                                   rows_, hidden, config_.experts, config_.chosen_experts});
+  all_to_all(runtime, link, routing, routing.answers, by_expert_, Towards::kExperts);
+  for_own_experts(layer, routing, [&](const FeedForward& expert, std::int64_t first, std::int64_t rows) {
+    void* d = runtime.at(by_expert_, first * hidden);
+    gradients.through_feed_forward(runtime, expert, runtime.at(routing.received, first * hidden),
+                                   runtime.at(routing.gate_up, first * 2 * width),
+                                   runtime.at(routing.gated, first * width), d, d, rows, false);
+  });
+  all_to_all(runtime, link, routing, by_slot_, by_expert_, Towards::kTokens);
+  runtime.run(ops::Combine{by_slot_, routing.slots, nullptr, nullptr, d_normed, rows_, hidden, config_.chosen_experts});
+  gradients.through_dense(runtime, {decoder_.layer(layer).router, at.feed_forward_normed.values, d_logits_, d_normed,
+                                    rows_, hidden, config_.experts, true});
+}
+
+}  // namespace assay::models

@@ -1,0 +1,74 @@
+#include "models/train/gradients.hpp"
+
+namespace assay::models {
+namespace {
+
+void zero(Runtime& runtime, float* data, std::int64_t count) {
+  runtime.stream().zero(data, count * size_of(DataType::kFloat));
+}
+
+}  // namespace
+
+Gradients::Gradients(const Decoder& decoder, Storage& storage) : decoder_(decoder) {
+  for (const Bucket& bucket : decoder.buckets()) buckets_.push_back(storage.take_as<float>(bucket.size));
+}
+
+void Gradients::clear(Runtime& runtime) const {
+  for (std::size_t i = 0; i < buckets_.size(); ++i) zero(runtime, buckets_[i], decoder_.buckets()[i].size);
+}
+
+void Gradients::restart(Runtime& runtime) {
+  for (std::size_t i = 0; i < buckets_.size(); ++i) zero(runtime, buckets_[i], decoder_.buckets()[i].vectors);
+  started_.clear();
+}
+
+void Gradients::through_dense(Runtime& runtime, const DenseStep& step) {
+  float* gradient = of(step.weight);
+  const bool first = is_first(step.weight);
+  if (step.rows == 0) {
+    if (first) zero(runtime, gradient, std::int64_t{step.inputs} * step.outputs);
+    return;
+  }
+  runtime.multiply({.m = step.outputs,
+                    .n = step.inputs,
+                    .k = step.rows,
+                    .a = {step.d_out, step.outputs, true},
+                    .b = {step.in, step.inputs},
+                    .out = gradient,
+                    .out_is_float = true,
+                    .addend = first ? nullptr : gradient,
+                    .recurs = step.recurs});
+  runtime.multiply({.m = step.rows,
+                    .n = step.inputs,
+                    .k = step.outputs,
+                    .a = {step.d_out, step.outputs},
+                    .b = {decoder_.weight(runtime, step.weight), step.inputs},
+                    .out = step.d_in,
+                    .addend = step.adds_to_d_in ? step.d_in : nullptr,
+                    .recurs = step.recurs});
+}
+
+void Gradients::through_feed_forward(Runtime& runtime, const FeedForward& weights, const void* in, void* gate_up,
+                                     void* gated, const void* d_out, void* d_in, std::int64_t rows, bool recurs) {
+  const DecoderConfig& config = decoder_.config();
+  through_dense(runtime, {weights.down, gated, d_out, gated, rows, config.intermediate, config.hidden, false, recurs});
+  runtime.run(ops::SwigluGradient{gate_up, gated, rows, config.intermediate});
+  through_dense(runtime,
+                {weights.gate_up, in, gate_up, d_in, rows, config.hidden, 2 * config.intermediate, false, recurs});
+}
+
+void Gradients::through_norm(Runtime& runtime, Place weight, const void* in, const float* scales, const void* d_normed,
+                             const void* addend, void* d_in, std::int64_t rows) const {
+  const int hidden = decoder_.config().hidden;
+  runtime.run(ops::ColumnSums{d_normed, of(weight), rows, hidden, in, scales});
+  runtime.run(ops::RmsNormGradient{in, decoder_.weight(runtime, weight), scales, d_normed, addend, d_in, rows, hidden});
+}
+
+void Gradients::through_embedding(Runtime& runtime, const std::int32_t* tokens, const void* d_out, std::int64_t rows) {
+  const DecoderConfig& config = decoder_.config();
+  float* table = of(decoder_.embedding());
+  if (is_first(decoder_.embedding())) zero(runtime, table, std::int64_t{config.vocabulary} * config.hidden);
+  runtime.run(ops::ScatterAdd{d_out, tokens, table, rows, config.hidden});
+}
+
+}  // namespace assay::models

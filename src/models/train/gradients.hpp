@@ -1,0 +1,58 @@
+// The gradients of a decoder's weights, in FP32, and the steps back through its layers that add to them.
+#pragma once
+
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "models/decoder.hpp"
+
+namespace assay::models {
+
+/// out = in·weightᵀ, seen from behind.
+struct DenseStep {
+  Place weight;
+  const void* in;
+  const void* d_out;
+  void* d_in;  ///< May be `in`.
+  std::int64_t rows;
+  int inputs;
+  int outputs;
+  bool adds_to_d_in = false;
+  bool recurs = true;
+};
+
+class Gradients {
+ public:
+  Gradients(const Decoder& decoder, Storage& storage);
+
+  [[nodiscard]] float* of(Place place) const { return buckets_[place.bucket] + place.offset; }
+
+  /// Once, for the gaps between the parameters.
+  void clear(Runtime& runtime) const;
+
+  /// What is added from now on replaces what there is.
+  void restart(Runtime& runtime);
+
+  void through_dense(Runtime& runtime, const DenseStep& step);
+
+  /// Back through down(swiglu(gate_up(in))). Overwrites `gate_up` and `gated` on the way. `d_in` may be `d_out`.
+  void through_feed_forward(Runtime& runtime, const FeedForward& weights, const void* in, void* gate_up, void* gated,
+                            const void* d_out, void* d_in, std::int64_t rows, bool recurs = true);
+
+  /// d_in = addend + what d_normed gives the norm's input.
+  void through_norm(Runtime& runtime, Place weight, const void* in, const float* scales, const void* d_normed,
+                    const void* addend, void* d_in, std::int64_t rows) const;
+
+  void through_embedding(Runtime& runtime, const std::int32_t* tokens, const void* d_out, std::int64_t rows);
+
+ private:
+  /// True the first time after restart(): the matrix is then written whole, which spares clearing it.
+  bool is_first(Place place) { return started_.insert({place.bucket, place.offset}).second; }
+
+  const Decoder& decoder_;
+  std::vector<float*> buckets_;
+  std::set<std::pair<int, std::int64_t>> started_;
+};
+
+}  // namespace assay::models

@@ -1,0 +1,56 @@
+// The training workload: timed and verified steps on all ranks.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cluster/world.hpp"
+#include "models/run_length.hpp"
+#include "models/timings.hpp"
+#include "models/train/trainer.hpp"
+
+namespace assay::models {
+
+/// Untimed steps at the start.
+inline constexpr int kWarmSteps = 2;
+
+/// So many steps, the untimed included, repeat the first batch. Each later one has new tokens.
+inline constexpr int kRepeatedSteps = 16;
+
+/// Sums over the timed steps.
+struct TrainingTally {
+  Timings step;
+  double compute_seconds = 0;
+  double exposed_seconds = 0;
+  WeightDigests digests;
+};
+
+/// Only rank 0 has the ranks.
+struct TrainingOutcome {
+  std::vector<TrainingTally> ranks;
+  Timings step;                ///< Of each step's slowest rank.
+  std::vector<double> losses;  ///< Of the repeated batch.
+  std::vector<std::string> problems;
+  std::string lacks;  ///< See Kernels::lacks().
+  bool interrupted = false;
+};
+
+/// Collective. `report` gets the results so far every few seconds. A problem ends the run.
+TrainingOutcome run_training(cluster::World& world, const TrainingJob& job, const RunLength& length,
+                             const std::function<void(const TrainingOutcome&)>& report);
+
+/// Collective. Takes a step, and returns every rank's figures.
+std::vector<TrainingStep> step_together(cluster::World& world, Trainer& trainer, std::int64_t global_batch);
+
+double mean_loss(const std::vector<TrainingStep>& steps, const TrainingJob& job);
+
+/// The ranks whose weights differ from those of their replicas.
+std::vector<int> diverged_ranks(const std::vector<WeightDigests>& digests, const TrainingJob& job);
+
+std::int64_t parameter_count(const DecoderConfig& config);
+
+/// 6·(weights that a token meets in a product) + 6·layers·length·(width of the queries). Recomputation does not count.
+double flops_per_token(const TrainingJob& job);
+
+}  // namespace assay::models

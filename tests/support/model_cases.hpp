@@ -1,0 +1,166 @@
+// The tiny models of tests/models/data against PyTorch's values, for both backends.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "models/server.hpp"
+#include "models/train/training.hpp"
+#include "tests/support/support.hpp"
+
+namespace assay::test {
+
+using kernels::DataType;
+
+struct TinyModel {
+  static constexpr int kBatch = 4;
+  static constexpr int kLength = 11;
+  static constexpr int kNewTokens = 6;
+
+  explicit TinyModel(const std::string& name)
+      : folder(source_path("tests/models/data/" + name)),
+        config(models::read_config(folder)),
+        weights(folder, models::list_model_folder(folder)),
+        references(models::list_safetensors(folder / "reference.safetensors")) {}
+
+  [[nodiscard]] std::vector<float> reference(const std::string& name) const {
+    const std::string bytes = references.at(name).read();
+    std::vector<float> values(bytes.size() / sizeof(float));
+    std::memcpy(values.data(), bytes.data(), bytes.size());
+    return values;
+  }
+
+  [[nodiscard]] models::TrainingJob job(DataType type = DataType::kFloat) const {
+    return {std::get<models::DecoderConfig>(config), type, kBatch, kLength};
+  }
+
+  std::filesystem::path folder;
+  models::Config config;
+  models::Weights weights;
+  models::StoredTensors references;
+};
+
+/// ‖got − wanted‖/‖wanted‖.
+inline double relative_error(const std::vector<float>& got, const std::vector<float>& wanted) {
+  double difference = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    difference += std::pow(got.at(i) - wanted[i], 2);
+    size += std::pow(wanted[i], 2);
+  }
+  return std::sqrt(difference / size);
+}
+
+/// For a few dozen roundings in a row.
+inline double tolerance(DataType type) {
+  return type == DataType::kFloat ? 1e-5 : type == DataType::kHalf ? 4e-3 : 3e-2;
+}
+
+inline constexpr std::array kPrecisions = {DataType::kFloat, DataType::kHalf, DataType::kBfloat16};
+
+inline void expect_pytorchs_outputs(device::Device& device, const std::string& name) {
+  const TinyModel tiny(name);
+  for (const DataType type : kPrecisions) {
+    models::Server server(
+        device, {tiny.config, tiny.weights, type, {TinyModel::kBatch, name == "resnet" ? 18 : TinyModel::kLength}});
+    models::Runtime& runtime = server.runtime();
+    if (const models::Tensor input = server.network().input(); tiny.references.contains(input.name)) {
+      runtime.upload_as_is(static_cast<float*>(input.data), tiny.reference(input.name));
+    }
+    server.warm_up();
+    for (const models::Tensor& output : server.network().outputs()) {
+      EXPECT_LT(relative_error(runtime.download(output.data, type, models::element_count(output.shape)),
+                               tiny.reference(output.name)),
+                tolerance(type))
+          << output.name << " in " << models::precision_name(type);
+    }
+  }
+}
+
+/// In 16 bits a close choice may go the other way, after which a sequence is another text; most must not.
+inline void expect_pytorchs_text(device::Device& device, const std::string& name, DataType type, int batch) {
+  const TinyModel tiny(name);
+  models::Server server(device, {tiny.config, tiny.weights, type, {batch, TinyModel::kLength, TinyModel::kNewTokens}});
+  server.warm_up();
+  const std::vector<models::Tensor> outputs = server.network().outputs();
+  std::vector<std::int32_t> tokens(models::element_count(outputs[0].shape));
+  server.runtime().stream().copy(tokens.data(), outputs[0].data, outputs[0].bytes());
+  const std::vector<float> wanted_tokens = tiny.reference("new_tokens");
+  const std::vector<float> wanted_logits = tiny.reference("logits");
+  const std::int64_t classes = tiny.job().config.vocabulary;
+  const int compared = std::min(batch, TinyModel::kBatch);
+  int same = 0;
+  for (std::int64_t sequence = 0; sequence < compared; ++sequence) {
+    const auto logits =
+        server.runtime().download(server.runtime().at(outputs[1].data, sequence * outputs[1].shape[1]), type, classes);
+    const std::int64_t first = sequence * TinyModel::kNewTokens;
+    if (!std::equal(&tokens[first], &tokens[first] + TinyModel::kNewTokens, &wanted_tokens[first])) continue;
+    ++same;
+    EXPECT_LT(
+        relative_error(logits, {&wanted_logits[sequence * classes], &wanted_logits[sequence * classes] + classes}),
+        tolerance(type))
+        << name << " in " << models::precision_name(type);
+  }
+  EXPECT_GE(same, type == DataType::kFloat ? compared : (compared + 1) / 2)
+      << name << " in " << models::precision_name(type);
+}
+
+/// However the ranks of world() and the job divide the four sequences.
+inline void expect_pytorchs_training(const TinyModel& tiny, const models::TrainingJob& job) {
+  cluster::World& ranks = world();
+  models::Trainer trainer(ranks.device(), ranks.collectives(), job, tiny.weights);
+  trainer.tune();
+  const std::vector<float> losses = tiny.reference(std::string("losses_") + models::precision_name(job.type));
+  for (std::size_t step = 0; step < losses.size(); ++step) {
+    EXPECT_NEAR(mean_loss(step_together(ranks, trainer, 0), job), losses[step],
+                job.type == DataType::kFloat ? 2e-5 : 2e-2)
+        << "step " << step;
+    if (step > 0 || ranks.size() > 1) continue;
+    for (int bucket = 0; bucket < std::ssize(trainer.decoder().buckets()); ++bucket) {
+      for (const models::Parameter& parameter : trainer.decoder().buckets()[bucket].block.parameters()) {
+        const auto gradient = trainer.runtime().download(trainer.gradients().of({bucket, parameter.offset}),
+                                                         DataType::kFloat, models::element_count(parameter.shape));
+        EXPECT_LT(relative_error(gradient, tiny.reference(parameter.name)), 2 * tolerance(job.type)) << parameter.name;
+      }
+    }
+  }
+  EXPECT_EQ(diverged_ranks(ranks.all_gather_value(trainer.digests()), job), std::vector<int>{});
+}
+
+inline void expect_pytorchs_training_on_one_rank(const std::string& name) {
+  const TinyModel tiny(name);
+  models::TrainingJob job = tiny.job();
+  expect_pytorchs_training(tiny, job);
+  expect_pytorchs_training(tiny, tiny.job(DataType::kBfloat16));
+  job.batch = job.accumulate = 2;
+  job.recompute = true;
+  expect_pytorchs_training(tiny, job);
+}
+
+inline void expect_one_ranks_losses_from_four() {
+  for (const char* name : {"qwen2", "mixtral"}) {
+    const TinyModel tiny(name);
+    for (const DataType type : {DataType::kFloat, DataType::kBfloat16}) {
+      models::TrainingJob job = tiny.job(type);
+      job.batch = 1;
+      expect_pytorchs_training(tiny, job);
+    }
+  }
+  // Six experts on four ranks: two sets of two ranks, each with three experts.
+  models::TrainingJob job = TinyModel("mixtral").job();
+  job.config.experts = 6;
+  job.recompute = true;
+  const auto solo = world().collectives().split(world().rank(), 0);
+  models::Trainer alone(world().device(), *solo, job);
+  job.batch = 1;
+  models::Trainer shared(world().device(), world().collectives(), job);
+  for (int step = 0; step < 3; ++step) {
+    EXPECT_NEAR(mean_loss(step_together(world(), shared, step), job), alone.step(step).loss_sum / (4 * job.length),
+                2e-5);
+  }
+  EXPECT_EQ(diverged_ranks(world().all_gather_value(shared.digests()), job), std::vector<int>{});
+}
+
+}  // namespace assay::test
