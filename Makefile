@@ -10,7 +10,7 @@ setup = $(if $(filter 0,$(SETUP)),,@scripts/setup.sh $(1))
 export BUILD JOBS
 
 BUILD_TESTS = test-clone test-conda test-architectures test-as-volta
-.PHONY: build dispersion configure tests run test test-gpu test-slurm test-container $(BUILD_TESTS) bench lint install package clean
+.PHONY: build dispersion cudnn configure tests run test test-gpu test-slurm test-container $(BUILD_TESTS) bench lint install package clean
 .NOTPARALLEL:
 
 build: configure
@@ -22,6 +22,9 @@ configure:
 
 dispersion:
 	scripts/setup.sh dispersion
+
+cudnn:
+	scripts/setup.sh cudnn
 
 tests: configure
 	cmake --build $(BUILD) -j $(JOBS)

@@ -144,9 +144,8 @@ def main() -> None:
     decoders()
     for folder in sorted(DATA.iterdir()):
         version = json.loads((folder / "config.json").read_text())["transformers_version"]
-        print(
-            f"{folder.name}: {len(load_file(folder / 'reference.safetensors'))} reference tensors, transformers {version}"
-        )
+        count = len(load_file(folder / "reference.safetensors"))
+        print(f"{folder.name}: {count} reference tensors, transformers {version}")
 
 
 if __name__ == "__main__":

@@ -45,6 +45,27 @@ advise_on_cuda() {
     "and NCCL (NVIDIA's packages cuda-toolkit and libnccl-dev), then run make with CUDA=ON." >&2
 }
 
+# cuDNN's front end is a set of headers, which NVIDIA publishes in a Python package. The build goes on without them.
+fetch_cudnn_front_end() {
+  local folder
+  [[ ! -e .cudnn/include/cudnn_frontend.h ]] || return 0
+  folder=$(mktemp -d)
+  if python3 -m pip download --quiet --disable-pip-version-check --retries 1 --no-deps --only-binary :all: \
+    --python-version 3.11 --platform manylinux_2_28_x86_64 --dest "$folder" nvidia-cudnn-frontend==1.15.0 &&
+    python3 -m zipfile --extract "$folder"/*.whl "$folder"; then
+    mkdir -p .cudnn && mv "$folder/include" .cudnn/
+  else
+    echo "cuDNN's front end could not be fetched with pip, so \`infer\` and \`train\` will be slow." >&2
+  fi
+  rm -r "$folder"
+  [[ -e .cudnn/include/cudnn_frontend.h ]]
+}
+
+has_cudnn() {
+  compgen -G "/usr/include/*/cudnn_graph*.h" >/dev/null ||
+    [[ -e /usr/include/cudnn_graph.h || -e ${CUDNN_HOME:-${CUDA_HOME:-/usr/local/cuda}}/include/cudnn_graph.h ]]
+}
+
 # What the distribution does not offer in the right version goes into .venv.
 set_up_linters() {
   local tool wheels=()
@@ -103,6 +124,10 @@ if [[ ${1:-} == dispersion ]]; then
   set_up_dispersion
   exit 0
 fi
+if [[ ${1:-} == cudnn ]]; then
+  fetch_cudnn_front_end
+  exit
+fi
 if ! have dpkg-query; then
   echo "Not Debian or Ubuntu: assuming that the counterparts of these are installed: ${build_packages[*]}" >&2
   exit 0
@@ -111,6 +136,7 @@ case ${1:-build} in
   build)
     install_missing "${build_packages[@]}"
     advise_on_cuda
+    if has_cudnn; then fetch_cudnn_front_end || true; fi
     ;;
   lint) set_up_linters ;;
   browser) install_missing python3 chromium fonts-dejavu-core ;;

@@ -51,10 +51,8 @@ def run_assay(assay: str, *arguments: Any) -> dict[str, Any]:
 
 
 def show(case: str, ours: float, eager: float, graphed: float = 0) -> None:
-    print(
-        f"{case:34}{ours:10.0f}{eager:10.0f}{f'{graphed:.0f}' if graphed else '-':>10}{ours / max(eager, graphed):8.2f}",
-        flush=True,
-    )
+    graph = f"{graphed:.0f}" if graphed else "-"
+    print(f"{case:34}{ours:10.0f}{eager:10.0f}{graph:>10}{ours / max(eager, graphed):8.2f}", flush=True)
 
 
 def bert_without_mask(model: Any, tokens: torch.Tensor) -> Any:

@@ -2,10 +2,12 @@
 """Compares the outputs of `assay infer` with transformers' in FP32, at the models' real sizes.
 
 A model is a folder, a name on the Hugging Face hub, or random:resnet50, random:bert or random:llm, which transformers
-initialises and saves. Needs PyTorch and transformers.
+initialises and saves. In 16 bits the limit is twice transformers' own error there.
+Needs PyTorch and transformers.
 """
 
 import argparse
+import copy
 import subprocess
 import sys
 import tempfile
@@ -21,7 +23,10 @@ from safetensors.torch import load_file
 PUBLISHED = ["microsoft/resnet-50", "google-bert/bert-base-uncased", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 COMMANDS = {"resnet": "resnet50", "bert": "bert"}
 CLASSES = {"resnet50": "AutoModelForImageClassification", "bert": "AutoModel", "llm": "AutoModelForCausalLM"}
-TOLERANCES = {"fp32": 1e-4, "fp16": 1e-2, "bf16": 8e-2}
+PRECISIONS = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
+FP32_LIMIT = 1e-4
+
+Tensors = dict[str, torch.Tensor]
 
 
 def folder_of(name: str, scratch: Path, device: str) -> Path:
@@ -43,22 +48,34 @@ def folder_of(name: str, scratch: Path, device: str) -> Path:
     )
 
 
-def errors(model: Any, ours: dict[str, torch.Tensor]) -> dict[str, float]:
-    """Each is a difference over the size of transformers' value."""
+def outputs_of(model: Any, ours: Tensors) -> Tensors:
+    """A language model reads our text, and gives the logits behind each of our new tokens."""
+    if "pixel_values" in ours:
+        return {"logits": model(ours["pixel_values"].to(model.dtype)).logits.float()}
     if "new_tokens" not in ours:
-        theirs = model(ours["pixel_values"] if "pixel_values" in ours else ours["input_ids"].long())
-        return {
-            name: float((ours[name] - theirs[name]).norm() / theirs[name].norm()) for name in ours if name in theirs
-        }
-    # transformers reads our text, and so judges every choice of a token.
-    new = ours["new_tokens"].long()
-    logits = model(torch.cat([ours["input_ids"].long(), new[:, :-1]], 1)).logits[:, -new.shape[1] :]
-    regret = logits.max(-1).values - logits.gather(-1, new[..., None])[..., 0]
-    last = logits[:, -1]
-    return {
-        "logits": float((ours["logits"][:, : last.shape[1]] - last).norm() / last.norm()),
-        "new_tokens": float((regret / logits.abs().max(-1).values).max()),
-    }
+        return {name: value.float() for name, value in model(ours["input_ids"].long()).items() if name in ours}
+    new = ours["new_tokens"]
+    logits = model(torch.cat([ours["input_ids"], new[:, :-1]], 1).long()).logits[:, -new.shape[1] :].float()
+    return {"logits": logits[:, -1], "all_logits": logits}
+
+
+def errors(model: Any, ours: Tensors, dtype: torch.dtype) -> dict[str, tuple[float, float]]:
+    """For each output, our error and that of transformers in the same precision."""
+    exact = outputs_of(model, ours)
+    rounded = exact if dtype == torch.float32 else outputs_of(copy.deepcopy(model).to(dtype), ours)
+    found = {}
+    for name, value in exact.items():
+        if name == "all_logits":  # Two logits that are each off by e can swap if they are within 2e.
+            regret = value.max(-1).values - value.gather(-1, ours["new_tokens"].long()[..., None])[..., 0]
+            size = value.abs().max()
+            found["new_tokens"] = float(regret.max() / size), float((rounded[name] - value).abs().max() / size)
+        else:
+            own = ours[name][..., : value.shape[-1]]
+            found[name] = (
+                float((own - value).norm() / value.norm()),
+                float((rounded[name] - value).norm() / value.norm()),
+            )
+    return found
 
 
 def main() -> int:
@@ -66,13 +83,14 @@ def main() -> int:
     parser.add_argument("models", nargs="*", default=PUBLISHED)
     parser.add_argument("--assay", default="build/assay")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
-    parser.add_argument("--precisions", nargs="+", choices=TOLERANCES, default=["fp32"])
+    parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=["fp32"])
     parser.add_argument("--batches", nargs="+", default=["2"])
     options = parser.parse_args()
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    print("Errors against FP32; in brackets, those of transformers in the same precision")
     failed = False
     with tempfile.TemporaryDirectory() as scratch:
         saved = Path(scratch) / "outputs.safetensors"
@@ -108,10 +126,10 @@ def main() -> int:
                         check=True,
                         stdout=subprocess.DEVNULL,
                     )
-                    found = errors(model, load_file(saved, options.device))
-                    passed = all(error < TOLERANCES[precision] for error in found.values())
+                    found = errors(model, load_file(saved, options.device), PRECISIONS[precision])
+                    passed = all(own < max(FP32_LIMIT, 2 * theirs) for own, theirs in found.values())
                     failed |= not passed
-                    listed = ", ".join(f"{output} {error:.1e}" for output, error in found.items())
+                    listed = ", ".join(f"{output} {own:.1e} ({theirs:.1e})" for output, (own, theirs) in found.items())
                     print(f"{'ok' if passed else 'FAILED':7}{name}, {precision}, batch {batch}: {listed}", flush=True)
     return int(failed)
 

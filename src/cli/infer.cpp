@@ -79,7 +79,7 @@ class InferCommand final : public Command {
     const bool on_gpu = context.world.device().backend() == device::Backend::kCuda;
     const Kind& kind = find_kind();
     models::Model& model = options_.model;
-    model.type = precision_.value_or(on_gpu ? kind.precision : DataType::kFloat);
+    model.type = settle_precision(context.world, precision_, {kind.precision, DataType::kHalf});
     options_.scenario = scenario_.value_or(query_.batch > 1 ? Scenario::kOffline : Scenario::kSingleStream);
     if (options_.length.iterations == 0 && options_.length.seconds == 0) options_.length.seconds = 5;
     options_.save_path = save_path_;

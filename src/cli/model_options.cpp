@@ -32,6 +32,15 @@ void declare_precision(Options& options, std::optional<models::DataType>& target
                }});
 }
 
+models::DataType settle_precision(cluster::World& world, std::optional<models::DataType> asked,
+                                  const std::vector<models::DataType>& preferred) {
+  if (!asked && world.device().backend() == device::Backend::kCpu) return models::DataType::kFloat;
+  for (const models::DataType type : asked ? std::vector{*asked} : preferred) {
+    if (world.sum(models::supports(world.device(), type) ? 0 : 1) == 0) return type;
+  }
+  throw InputError("--precision bf16 needs GPUs from Ampere on");
+}
+
 std::string the_model(const std::vector<std::string>& words, const std::string& choices) {
   if (words.size() != 1) throw InputError("name one model: " + choices);
   return words.front();

@@ -22,6 +22,10 @@ inline constexpr std::int64_t kMostRows = std::int64_t{1} << 26;
 void declare_precision(Options& options, std::optional<models::DataType>& target,
                        const std::vector<models::DataType>& allowed, const std::string& help);
 
+/// Collective. The precision asked for, or else FP32 on the CPU and the first of `preferred` that all GPUs have.
+models::DataType settle_precision(cluster::World& world, std::optional<models::DataType> asked,
+                                  const std::vector<models::DataType>& preferred);
+
 /// The one word that is no option. `choices` names what it may be.
 std::string the_model(const std::vector<std::string>& words, const std::string& choices);
 

@@ -76,7 +76,7 @@ class TrainCommand final : public Command {
     if (layers_ > full_layers_)
       throw InputError(fmt::format("--layers may be {} at most for {}", full_layers_, model_));
     if (layers_ > 0) job_.config.layers = layers_;
-    job_.type = precision_.value_or(on_gpu ? DataType::kBfloat16 : DataType::kFloat);
+    job_.type = settle_precision(world, precision_, {DataType::kBfloat16, DataType::kFloat});
     if (length_.iterations == 0 && length_.seconds == 0) length_.iterations = on_gpu ? 10 : 2;
     if (job_.length == 0) job_.length = std::min(on_gpu ? 2048 : 32, job_.config.positions);
     if (job_.length > job_.config.positions) {

@@ -51,15 +51,24 @@ class Burn {
     bool worked = false;
     for (std::size_t i = 0; i < tests_.size(); ++i) {
       if (tests_[i]->make == nullptr || is_unavailable(histories_[i])) continue;
+      const int every = has_load_for_each_cycle() ? tests_[i]->burn_every : 1;
+      if (report_.cycles % every != 0) continue;
       const double elapsed = bench_.world().max(clock_.seconds());
       stopped_ = bench_.world().max(bench_.world().control().stop_requested() ? 1 : 0) > 0;
       if (stopped_ || (elapsed >= seconds_ && report_.cycles > 0) || !bench_.has_working_device()) return false;
       if (elapsed >= next_report_ && (worked || report_.cycles > 0)) publish(elapsed);
-      const double turn = cycle_seconds * tests_[i]->burn_share / all_shares_;
+      const double turn = every * cycle_seconds * tests_[i]->burn_share / all_shares_;
       take_turn(i, report_.cycles == 0 ? turn : std::min(turn, seconds_ - elapsed), turn);
       worked = true;
     }
     return worked;
+  }
+
+  [[nodiscard]] bool has_load_for_each_cycle() const {
+    for (std::size_t i = 0; i < tests_.size(); ++i) {
+      if (tests_[i]->make != nullptr && tests_[i]->burn_every == 1 && !is_unavailable(histories_[i])) return true;
+    }
+    return false;
   }
 
   static bool is_unavailable(const History& history) {

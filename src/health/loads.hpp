@@ -18,4 +18,9 @@ std::unique_ptr<Load> make_all_reduce_load(Rig& rig);
 
 std::unique_ptr<Load> make_dft_load(Rig& rig);
 
+std::unique_ptr<Load> make_resnet_load(Rig& rig);
+std::unique_ptr<Load> make_bert_load(Rig& rig);
+std::unique_ptr<Load> make_language_load(Rig& rig);
+std::unique_ptr<Load> make_training_load(Rig& rig);
+
 }  // namespace assay::health

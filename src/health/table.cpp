@@ -95,6 +95,19 @@ constexpr Test host_transfer(const char* name, const char* summary, std::unique_
           .shares_bus = true};
 }
 
+constexpr Test model(const char* name, const char* summary, const char* unit, std::unique_ptr<Load> (*make)(Rig&),
+                     double burn_share, Scope scope = Scope::kGpu) {
+  return {.name = name,
+          .summary = summary,
+          .unit = unit,
+          .scope = scope,
+          .deep_seconds = 10,
+          .burn_share = burn_share,
+          .burn_every = 6,
+          .make = make,
+          .scatter = 1.5};
+}
+
 // Cool loads stand between hot ones, and have a small share of a burn-in.
 constexpr auto kTests = std::to_array<Test>({
     inspection("gpus", "each node has all its GPUs, and a rank for each", Scope::kNode, inspect_gpu_counts, false),
@@ -140,6 +153,11 @@ constexpr auto kTests = std::to_array<Test>({
      .burn_share = 0.1,
      .make = make_dft_load,
      .scatter = 0},
+    model("resnet50", "ResNet-50 inference on random weights", "images/s", make_resnet_load, 0.25),
+    model("bert", "BERT-base inference on random weights", "sequences/s", make_bert_load, 0.25),
+    model("llm", "text generation in the shape of Qwen2.5-0.5B", "tokens/s", make_language_load, 0.05),
+    model("train-node", "training steps of that model within each node", "tokens/s", make_training_load, 0.4,
+          Scope::kNode),
     {.name = "peer",
      .summary = "copies between each pair of a node's GPUs, both ways at once",
      .unit = "GB/s",
@@ -187,6 +205,7 @@ constexpr auto kTests = std::to_array<Test>({
      .burn_share = 0.5,
      .make = make_lu_load,
      .scatter = 1.5},
+    model("train-all", "training steps across all nodes", "tokens/s", make_training_load, 0.4, Scope::kCluster),
     {.name = "pairs",
      .summary = "NCCL between pairs of ranks, to name a slow node, GPU or link",
      .unit = "GB/s",

@@ -35,6 +35,7 @@ struct Test {
   double quick_seconds = 0;  ///< On a GPU. With 0, the test is no part of the mode.
   double deep_seconds = 0;
   double burn_share = 0;  ///< Of a cycle, relative to the other rows.
+  int burn_every = 1;  ///< Cycles from one turn to the next, for a load whose set-up leaves the device idle for long.
 
   std::unique_ptr<Load> (*make)(Rig& rig) = nullptr;
   /// For a group of `ranks` like `subject`. `held` is for a load that lasts, as opposed to a burst.

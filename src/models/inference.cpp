@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "device/stopwatch.hpp"
 #include "models/agreement.hpp"
 
 namespace assay::models {
@@ -119,7 +120,7 @@ InferenceOutcome run_inference(cluster::World& world, const InferenceOptions& op
   InferenceOutcome outcome;
   outcome.lacks = server.runtime().kernels().lacks();
   while (true) {
-    const double report_at = tally.seconds + kSecondsPerReport;
+    const double report_at = next_report(tally.seconds);
     serve(server, most_pending, tally, [&](std::int64_t submitted, double seconds) {
       return options.length.reached(submitted, seconds) || seconds >= report_at || control.stop_requested();
     });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <chrono>
+#include <algorithm>
 #include <cstdint>
 
 namespace assay::models {
@@ -15,16 +15,7 @@ struct RunLength {
   }
 };
 
-/// How often a long run compares its ranks and reports.
-inline constexpr double kSecondsPerReport = 10;
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const { return std::chrono::duration<double>(Clock::now() - began_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point began_ = Clock::now();
-};
+/// When a run next compares its ranks and reports: soon at first, and then every ten seconds.
+inline double next_report(double elapsed) { return elapsed + std::clamp(elapsed, 1.0, 10.0); }
 
 }  // namespace assay::models

@@ -15,6 +15,11 @@ const char* precision_name(DataType type) {
   return type == DataType::kHalf ? "fp16" : type == DataType::kBfloat16 ? "bf16" : "fp32";
 }
 
+bool supports(const device::Device& device, DataType type) {
+  return type != DataType::kBfloat16 || device.backend() == device::Backend::kCpu ||
+         device.properties().compute_capability >= 80;
+}
+
 Runtime::Runtime(device::Device& device, DataType type)
     : device_(device), type_(type), stream_(device.make_stream()), kernels_(make_model_kernels(device, type)) {}
 

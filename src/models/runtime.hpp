@@ -22,6 +22,9 @@ std::int64_t element_count(const Shape& shape);
 /// "fp32", "fp16" or "bf16".
 const char* precision_name(DataType type);
 
+/// GPUs before Ampere have no products in BF16.
+bool supports(const device::Device& device, DataType type);
+
 /// A named array on the device.
 struct Tensor {
   std::string name;

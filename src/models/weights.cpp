@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "chem/fingerprint.hpp"
+#include "chem/text.hpp"
 #include "kernels/api/error.hpp"
 #include "kernels/math/models/cells.hpp"
 
@@ -50,7 +53,16 @@ const StoredTensor& Weights::checked(const Parameter& parameter) const {
 
 void Weights::require(const std::vector<Parameter>& parameters) const {
   if (source_.empty()) return;
-  for (const Parameter& parameter : parameters) static_cast<void>(checked(parameter));
+  std::set<const StoredTensor*> used;
+  for (const Parameter& parameter : parameters) used.insert(&checked(parameter));
+  for (const auto& [name, tensor] : stored_) {
+    const bool in_a_layer = name.find("layers.") != std::string::npos || name.find("layer.") != std::string::npos;
+    const bool learnt = name.ends_with(".weight") || name.ends_with(".bias");
+    if (in_a_layer && learnt && !used.contains(&tensor)) {
+      throw InputError(fmt::format("{} has {}, which is no part of the model in config.json", tensor.file.string(),
+                                   chem::excerpt(name)));
+    }
+  }
 }
 
 void Weights::load(Runtime& runtime, const ParameterBlock& block, void* to) const {

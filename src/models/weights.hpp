@@ -59,7 +59,7 @@ class Weights {
   /// Random weights have every parameter.
   [[nodiscard]] bool has(const std::string& name) const;
 
-  /// Throws InputError if one is missing or has another shape or an unknown type.
+  /// Throws InputError if one is missing or has another shape or an unknown type, or if a layer has more.
   void require(const std::vector<Parameter>& parameters) const;
 
   /// Fills the block's array, its gaps with zeros.

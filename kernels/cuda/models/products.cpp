@@ -15,7 +15,7 @@ namespace {
 using cuda::check;
 
 constexpr std::size_t kWorkspaceBytes = std::size_t{32} << 20U;
-constexpr int kCandidates = 8;
+constexpr int kCandidates = 16;
 
 cudaDataType library_type(DataType type) {
   return type == DataType::kHalf ? CUDA_R_16F : type == DataType::kBfloat16 ? CUDA_R_16BF : CUDA_R_32F;

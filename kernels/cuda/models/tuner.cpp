@@ -52,7 +52,7 @@ int choose(Tuning& tuning, const std::string& shape, const Candidates& candidate
   double best_seconds = 0;
   for (int index = 0, timed = 0; index < candidates.count && timed < candidates.most_timed; ++index) {
     if (!candidates.prepare(index)) continue;
-    if (!tuning.measures) return tuning.choices[shape] = index;
+    if (!tuning.measures || candidates.most_timed == 1) return tuning.choices[shape] = index;
     const double seconds = seconds_per_run([&] { candidates.run(index); }, stream);
     if (timed++ == 0 || seconds < 0.98 * best_seconds) {  // Within the noise, the library's order stands.
       best = index;

@@ -25,7 +25,7 @@ struct Candidates {
   int count = 0;
   std::function<bool(int)> prepare;  ///< False if the candidate turns out not to work.
   std::function<void(int)> run;
-  int most_timed = 0;
+  int most_timed = 0;  ///< Above 1, `run` must be fit for a graph.
 };
 
 /// The prepared candidate that serves `shape`, or -1 if none works.

@@ -41,25 +41,60 @@ ASSAY_INLINE void apply_row(const Digest& op, std::int64_t row, const Team& team
   add_atomically(op.sums + (row * Team::kSize + team.lane) % Digest::kSums, sum);
 }
 
+/// A member's share of a row, whose first packs are fetched at once and stay in registers.
+template <typename T, typename Team>
+class HeldRow {
+ public:
+  static constexpr int kHeld = 4;
+
+  ASSAY_INLINE HeldRow(const Team& team, const void* data, std::int64_t row, int packs)
+      : data_(data), first_(row * packs), lane_(team.lane), packs_(packs) {
+    ASSAY_UNROLL
+    for (int slot = 0; slot < kHeld; ++slot) {
+      if (place(slot) < packs) held_[slot] = fetch<T>(data, first_ + place(slot));
+    }
+  }
+
+  /// Calls body(place in the row, own pack, the packs of `others`).
+  template <typename Body, typename... Rows>
+  ASSAY_INLINE void for_each(Body body, const Rows&... others) const {
+    ASSAY_UNROLL
+    for (int slot = 0; slot < kHeld; ++slot) {
+      if (place(slot) < packs_) body(place(slot), unpack(held_[slot]), unpack(others.held_[slot])...);
+    }
+    ASSAY_NO_UNROLL
+    for (int at = place(kHeld); at < packs_; at += Team::kSize) {
+      body(at, load<T>(data_, first_ + at), load<T>(others.data_, others.first_ + at)...);
+    }
+  }
+
+ private:
+  [[nodiscard]] ASSAY_INLINE int place(int slot) const { return lane_ + slot * Team::kSize; }
+
+  const void* data_;
+  std::int64_t first_;
+  int lane_;
+  int packs_;
+  Stored<T> held_[kHeld] = {};
+};
+
 template <typename T, typename Team>
 ASSAY_INLINE void apply_row(const LayerNorm& op, std::int64_t row, const Team& team) {
   const int packs = op.width / kPack;
-  const auto width = static_cast<float>(op.width);
+  const HeldRow<T, Team> in(team, op.in, row, packs);
+  const HeldRow<T, Team> weights(team, op.weight, 0, packs);
+  const HeldRow<T, Team> biases(team, op.bias, 0, packs);
   const auto mean_of = [&](auto formula) {
-    const auto term = [&](int at) {
-      const Pack x = load<T>(op.in, row * packs + at);
-      return sum_of([&](int i) { return formula(x[i]); });
-    };
-    return team_sum(team, packs, term) / width;
+    float sum = 0;
+    in.for_each([&](int /*at*/, const Pack& x) { sum += sum_of([&](int i) { return formula(x[i]); }); });
+    return team.sum(sum) / static_cast<float>(op.width);
   };
   const float mean = mean_of([](float x) { return x; });
   const float scale = 1 / sqrtf(mean_of([&](float x) { return (x - mean) * (x - mean); }) + op.epsilon);
-  share(team, packs, [&](int at) {
-    const Pack x = load<T>(op.in, row * packs + at);
-    const Pack weight = load<T>(op.weight, at);
-    const Pack bias = load<T>(op.bias, at);
+  const auto write = [&](int at, const Pack& x, const Pack& weight, const Pack& bias) {
     store<T>(op.out, row * packs + at, pack_of([&](int i) { return (x[i] - mean) * scale * weight[i] + bias[i]; }));
-  });
+  };
+  in.for_each(write, weights, biases);
 }
 
 ASSAY_INLINE float rms_scale(float sum_of_squares, int width, float epsilon) {
@@ -69,17 +104,16 @@ ASSAY_INLINE float rms_scale(float sum_of_squares, int width, float epsilon) {
 template <typename T, typename Team>
 ASSAY_INLINE void apply_row(const RmsNorm& op, std::int64_t row, const Team& team) {
   const int packs = op.width / kPack;
-  const float squares = team_sum(team, packs, [&](int at) {
-    const Pack x = load<T>(op.in, row * packs + at);
-    return sum_of([&](int i) { return x[i] * x[i]; });
-  });
-  const float scale = rms_scale(squares, op.width, op.epsilon);
+  const HeldRow<T, Team> in(team, op.in, row, packs);
+  const HeldRow<T, Team> weights(team, op.weight, 0, packs);
+  float squares = 0;
+  in.for_each([&](int /*at*/, const Pack& x) { squares += sum_of([&](int i) { return x[i] * x[i]; }); });
+  const float scale = rms_scale(team.sum(squares), op.width, op.epsilon);
   if (team.lane == 0 && op.scales != nullptr) op.scales[row] = scale;
-  share(team, packs, [&](int at) {
-    const Pack x = load<T>(op.in, row * packs + at);
-    const Pack weight = load<T>(op.weight, at);
+  const auto write = [&](int at, const Pack& x, const Pack& weight) {
     store<T>(op.out, row * packs + at, pack_of([&](int i) { return x[i] * scale * weight[i]; }));
-  });
+  };
+  in.for_each(write, weights);
 }
 
 /// With g = d_out·weight: d_in = scale·g − x·scale³·mean(g·x).

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "models/run_length.hpp"
+#include "device/stopwatch.hpp"
 
 namespace assay::models {
 namespace {

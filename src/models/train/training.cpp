@@ -136,7 +136,7 @@ TrainingOutcome run_training(cluster::World& world, const TrainingJob& job, cons
     const bool complete = length.reached(outcome.step.count(), outcome.step.total());
     run.outcome.interrupted = !complete && world.sum(world.control().stop_requested() ? 1 : 0) > 0;
     const bool ends = complete || outcome.interrupted || !outcome.problems.empty();
-    if (!ends && outcome.step.total() < reported_seconds + kSecondsPerReport) continue;
+    if (!ends && outcome.step.total() < next_report(reported_seconds)) continue;
     run.take_stock(ends);
     if (ends || !outcome.problems.empty()) return outcome;
     reported_seconds = outcome.step.total();

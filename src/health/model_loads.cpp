@@ -1,0 +1,116 @@
+// Inference and training on random weights; on the CPU, of small models of the same kinds. The libraries' kernels are
+// not timed here, so that every GPU takes the same ones and gives the same bits.
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "health/loads.hpp"
+#include "models/server.hpp"
+#include "models/train/training.hpp"
+
+namespace assay::health {
+namespace {
+
+using kernels::DataType;
+
+models::DecoderConfig decoder_for(const Rig& rig) {
+  return rig.on_gpu() ? models::find_decoder("qwen2.5-0.5b") : models::DecoderConfig{512, 128, 256, 2, {4, 2, 32}, 256};
+}
+
+std::string fusion(models::Runtime& runtime) { return runtime.kernels().lacks().empty() ? "" : ", without cuDNN"; }
+
+class InferenceLoad final : public Load {
+ public:
+  InferenceLoad(Rig& rig, const models::Config& config, const models::Query& query)
+      : query_(query), server_(rig.device(), {config, {}, rig.on_gpu() ? DataType::kHalf : DataType::kFloat, query}) {
+    server_.warm_up();
+    if (!server_.outputs_are_finite()) fault_ = "NaN or infinity in the outputs";
+  }
+
+  Step step() override {
+    server_.submit();
+    const models::Answer answer = server_.collect();
+    return {answer.seconds, static_cast<double>(query_.batch * std::max(query_.new_tokens, 1)), answer.digest, fault_};
+  }
+
+  [[nodiscard]] std::string shape() const override {
+    return fmt::format("batch {}, length {}{}", query_.batch, query_.length, fusion_);
+  }
+
+ private:
+  models::Query query_;
+  models::Server server_;
+  std::string fusion_ = fusion(server_.runtime());
+  std::string fault_;
+};
+
+/// The same on every rank of the group.
+models::TrainingJob fitting_job(Rig& rig) {
+  cluster::World& group = rig.world();
+  models::TrainingJob job{.config = decoder_for(rig), .length = 32};
+  if (!rig.on_gpu()) return job;
+  job.type =
+      group.sum(models::supports(rig.device(), DataType::kBfloat16) ? 0 : 1) == 0 ? DataType::kBfloat16 : DataType::kFloat;
+  job.length = 2048;
+  const double room = 0.8 * group.min(static_cast<double>(rig.nominal_bytes()));
+  for (job.batch = 8; job.batch > 0; job.batch /= 2) {
+    if (static_cast<double>(job.bytes_needed(group.size())) <= room) return job;
+  }
+  throw Unavailable("the model does not fit into this GPU's memory");
+}
+
+class TrainingLoad final : public Load {
+ public:
+  explicit TrainingLoad(Rig& rig)
+      : group_(rig.world()), job_(fitting_job(rig)), trainer_(rig.device(), group_.collectives(), job_) {}
+
+  Step step() override {
+    const bool repeated = steps_ < models::kRepeatedSteps;
+    const std::vector<models::TrainingStep> all = step_together(group_, trainer_, repeated ? 0 : steps_);
+    const double loss = mean_loss(all, job_);
+    if (steps_++ == 0) first_loss_ = loss;
+    Step step{std::ranges::max(all, {}, &models::TrainingStep::seconds).seconds,
+              static_cast<double>(job_.tokens_per_rank() * group_.size())};
+    const std::vector<int> diverged = diverged_ranks(group_.all_gather_value(trainer_.digests()), job_);
+    if (!std::isfinite(all[group_.rank()].loss_sum)) {
+      step.fault = "the loss is not finite";
+    } else if (std::ranges::count(diverged, group_.rank()) > 0) {
+      step.fault = "the weights differ from their replicas'";
+    } else if (repeated && steps_ > models::kWarmSteps && loss >= first_loss_) {
+      step.fault = "the loss of a repeated batch does not fall";
+    }
+    return step;
+  }
+
+  [[nodiscard]] std::string shape() const override {
+    return fmt::format("{} x batch {}, length {}{}", group_.size(), job_.batch, job_.length, fusion_);
+  }
+
+ private:
+  cluster::World& group_;
+  models::TrainingJob job_;
+  models::Trainer trainer_;
+  std::string fusion_ = fusion(trainer_.runtime());
+  std::int64_t steps_ = 0;
+  double first_loss_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Load> make_resnet_load(Rig& rig) {
+  if (rig.on_gpu()) return std::make_unique<InferenceLoad>(rig, models::ResNetConfig{}, models::Query{256, 224});
+  return std::make_unique<InferenceLoad>(rig, models::ResNetConfig{16, {64, 128}, {2, 2}, 10}, models::Query{2, 64});
+}
+
+std::unique_ptr<Load> make_bert_load(Rig& rig) {
+  if (rig.on_gpu()) return std::make_unique<InferenceLoad>(rig, models::BertConfig{}, models::Query{64, 384});
+  return std::make_unique<InferenceLoad>(rig, models::BertConfig{512, 128, 2, 4, 256}, models::Query{2, 64});
+}
+
+std::unique_ptr<Load> make_language_load(Rig& rig) {
+  return std::make_unique<InferenceLoad>(rig, decoder_for(rig), models::Query{1, 128, 64});
+}
+
+std::unique_ptr<Load> make_training_load(Rig& rig) { return std::make_unique<TrainingLoad>(rig); }
+
+}  // namespace assay::health
