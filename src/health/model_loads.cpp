@@ -49,8 +49,8 @@ models::TrainingJob fitting_job(Rig& rig) {
   cluster::World& group = rig.world();
   models::TrainingJob job{.config = decoder_for(rig), .length = 32};
   if (!rig.on_gpu()) return job;
-  job.type =
-      group.sum(models::supports(rig.device(), DataType::kBfloat16) ? 0 : 1) == 0 ? DataType::kBfloat16 : DataType::kFloat;
+  job.type = group.sum(models::supports(rig.device(), DataType::kBfloat16) ? 0 : 1) == 0 ? DataType::kBfloat16
+                                                                                         : DataType::kFloat;
   job.length = 2048;
   const double room = 0.8 * group.min(static_cast<double>(rig.nominal_bytes()));
   for (job.batch = 8; job.batch > 0; job.batch /= 2) {
