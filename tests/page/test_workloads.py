@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 
 from support import ASSAY, PageTest
 
@@ -73,4 +74,17 @@ class RealRuns(PageTest):
         self.open("b.html")
         self.assertEqual(self.plots("burn"), ["gemm-fp32 over time"])
         self.assertIn("No sensor was read", self.browser.text("#burn"))
+        self.assert_clean()
+
+    def test_inference_and_training_are_drawn_by_rank(self) -> None:
+        self.need("train")
+        model = Path(__file__).parents[1] / "models" / "data" / "qwen2"
+        plan = f"[infer]\nmodel = llm\nweights = {model}\nlength = 8\niterations = 3\n"
+        plan += f"[train]\nmodel = {model}/config.json\nlength = 8\n"
+        self.assay("run", self.write("plan.ini", plan), "--device", "cpu", nodes=2)
+        self.open("results/report.html")
+        self.assertIn("✓ Pass qwen2, fp32, single-stream, batch 1", self.browser.text("#infer table"))
+        self.assertEqual(self.plots("infer"), ["Throughput of each rank", "Latency of each rank"])
+        expected = ["Compute time of each rank", "Exposed communication of each rank", "Loss on the repeated batch"]
+        self.assertEqual(self.plots("train"), expected)
         self.assert_clean()

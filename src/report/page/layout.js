@@ -84,7 +84,7 @@ function severalRunsTop(runs) {
     html(`div.verdict.${worst.verdict.status}`, {}, html("h1", {}, sign, html("span.word", {}, title))),
     runTable(runs),
     chooser("Findings of", "top", names, runs.indexOf(worst), (index) => [
-      verdictBanner(runs[index], true),
+      verdictBanner(runs[index]),
       guarded("findings", () => runOverview(runs[index])),
     ]),
   ];
@@ -93,8 +93,8 @@ function severalRunsTop(runs) {
 function pageTop(runs) {
   if (runs.length > 2) return severalRunsTop(runs);
   const overview = (run) => guarded("findings", () => runOverview(run, runs.length === 1));
-  if (runs.length === 1) return [verdictBanner(runs[0], false), overview(runs[0])];
-  return beside(runs, false, (run) => [verdictBanner(run, true), overview(run)]);
+  if (runs.length === 1) return [verdictBanner(runs[0]), overview(runs[0])];
+  return beside(runs, false, (run) => [verdictBanner(run), overview(run)]);
 }
 
 function comparisonSections(runs) {
@@ -107,12 +107,12 @@ function comparisonSections(runs) {
   ];
 }
 
-function downloadButton(run, isOneOfSeveral) {
+function downloadButton(run) {
   const click = () => {
     const href = URL.createObjectURL(new Blob([JSON.stringify(run.result, null, 1)], { type: "application/json" }));
     html("a", { href, download: run.file.split("/").at(-1) || "result.json" }).click();
   };
-  return html("button.more", { click }, isOneOfSeveral ? `Save ${run.label} as JSON` : "Save the result as JSON");
+  return html("button.more", { click }, !run.isAlone ? `Save ${run.label} as JSON` : "Save the result as JSON");
 }
 
 export function pageBody(runs, version) {
@@ -134,7 +134,7 @@ export function pageBody(runs, version) {
         "footer",
         {},
         note(`Measured by assay ${measuredBy}, drawn by assay ${version}. This file holds the whole result.`),
-        runs.map((run) => downloadButton(run, runs.length > 1)),
+        runs.map(downloadButton),
       ),
     ),
     html("div", { id: "tooltip", hidden: "" }),

@@ -7,7 +7,7 @@ import { Run } from "./run.js";
 import { judge } from "./verdict.js";
 
 const page = JSON.parse(document.getElementById("results").textContent);
-const pageRuns = page.runs.map((entry, index) => new Run(entry, index, page.specifications));
+const pageRuns = page.runs.map((entry, index) => new Run(entry, index, page));
 for (const run of pageRuns) {
   analyse(run);
   run.verdict = judge(run, page.refresh_seconds);

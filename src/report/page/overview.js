@@ -41,13 +41,13 @@ export function runFacts(run) {
   ], " · ");
 }
 
-export function verdictBanner(run, isOneOfSeveral) {
+export function verdictBanner(run) {
   const { status, word, reason } = run.verdict, culprits = culpritLines(run);
   const isOnCpu = run.ranks.length > 0 && !run.onGpus;
   return html(
     `div.verdict.${status}`,
     {},
-    isOneOfSeveral && runTag(run),
+    !run.isAlone && runTag(run),
     html("h1", {}, html("span.sign", { "aria-hidden": "true" }, signOf(status)), html("span.word", {}, word)),
     culprits.map(([part, cause]) => html("p.culprit", {}, html("b", {}, part), cause && ` ${cause}`)),
     reason && html("p", {}, reason),

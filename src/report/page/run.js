@@ -5,7 +5,8 @@ import { entriesOf, groupBy, isNumber, isObject, list, rowsOf, unique } from "./
 export class Run {
   #parts = new Map();
 
-  constructor({ name, result }, index, specifications) {
+  constructor({ name, result }, index, { runs, specifications }) {
+    this.isAlone = runs.length === 1;
     this.result = result;
     this.file = name;
     this.label = index < 26 ? String.fromCharCode(65 + index) : String(index + 1);

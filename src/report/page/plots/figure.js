@@ -4,10 +4,10 @@ import { groupBy, unique } from "../values.js";
 
 const plotsByCanvas = new WeakMap();
 
-/** `draw(width, twins)` gets the `extent` of the plots of the same title beside this one, to share their axes. */
-export function figure({ title, remark = "", legend = null, wide = false, extent = null }, draw) {
+/** `draw(width, twins)` gets the `extent` of the plots of the same title and unit beside this one, to share their axes. */
+export function figure({ title, unit = "", remark = "", legend = null, wide = false, extent = null }, draw) {
   const canvas = html("div.plot", { role: "img", "aria-label": title });
-  plotsByCanvas.set(canvas, { title, extent, draw, drawnFor: "" });
+  plotsByCanvas.set(canvas, { kind: `${title} ${unit}`, extent, draw, drawnFor: "" });
   const caption = html("figcaption", {}, title, remark && html("small", {}, remark));
   return html(wide ? "figure.wide" : "figure", {}, caption, canvas, legend);
 }
@@ -18,7 +18,7 @@ export function drawPlots() {
   ));
   for (const [pair, members] of groupBy(plots, ({ canvas }) => canvas.closest(".beside"))) {
     for (const { canvas, plot, width } of members) {
-      const twins = pair ? members.filter((other) => other.plot.title === plot.title) : [{ plot }];
+      const twins = pair ? members.filter((other) => other.plot.kind === plot.kind) : [{ plot }];
       const extents = unique(twins.map((twin) => twin.plot.extent));
       const state = JSON.stringify([width, extents]);
       if (width === 0 || state === plot.drawnFor) continue;

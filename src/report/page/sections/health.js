@@ -18,9 +18,11 @@ export function figureOwner(test, figure, run) {
   return test.scope === "node" ? run.hostOf(figure.rank) : run.rankName(figure.rank);
 }
 
-/** The tests with a finding, then those that passed, then those skipped. */
-export const flaggedFirst = (health) =>
-  rowsOf(health.tests).sort((a, b) => severityOf(b.verdict) - severityOf(a.verdict));
+/** Those with a finding first and those skipped last, unless they have to line up with another run's. */
+export function orderedTests(health, run) {
+  const tests = rowsOf(health.tests);
+  return run.isAlone ? tests.sort((a, b) => severityOf(b.verdict) - severityOf(a.verdict)) : tests;
+}
 
 function skipText(test, run) {
   const whose = ({ ranks }) => list(ranks).length < run.ranks.length ? ` on ${run.partName(list(ranks))}` : "";
@@ -36,7 +38,7 @@ function testTable(tests, run) {
   const remarks = (test) => {
     const notes = groupBy(figuresOf(test).filter((figure) => figure.note), (figure) => figure.note);
     return joined(
-      [test.verdict !== "skipped" && test.summary, skipText(test, run), notes.length === 1 && notes[0][0]],
+      [run.isAlone && test.verdict !== "skipped" && test.summary, skipText(test, run), notes.length === 1 && notes[0][0]],
       "\n",
     );
   };
@@ -55,7 +57,7 @@ function testTable(tests, run) {
       reference("Floor", "floor"),
       reference("Baseline", "baseline"),
       reference("Specification", "specification"),
-      numberColumn("Of the specification", (test) => shareOf(test, "specification"), (share) => bar(share)),
+      run.isAlone && numberColumn("Of the specification", (test) => shareOf(test, "specification"), (share) => bar(share)),
       numberColumn("Worst drift", (test) => minBy(figuresOf(test), (figure) => figure.drift)?.drift, signedPercent),
     ],
     tests,
@@ -126,7 +128,7 @@ function testDetails(health, run, key) {
 }
 
 function peerPlots(health, run) {
-  const charts = flaggedFirst(health).map((test) => testChart(test, run)).filter(Boolean);
+  const charts = orderedTests(health, run).map((test) => testChart(test, run)).filter(Boolean);
   return charts.length > 0 && grid(charts);
 }
 
@@ -147,7 +149,7 @@ export const checkSection = {
     const plots = peerPlots(check, run);
     return [
       check.mode && note(`Mode: ${plain(check.mode)}.`),
-      testTable(flaggedFirst(check), run),
+      testTable(orderedTests(check, run), run),
       plots && [heading(`Each ${run.noun} and node against its peers and what is expected`), plots],
       linkPlots(check, run),
       telemetryTable(check, run),
@@ -169,7 +171,7 @@ export const burnSection = {
       note(bar(ratio(burn.elapsed_seconds, burn.duration_seconds), done)),
       burnTimelines(burn, run),
       heading("Loads"),
-      testTable(flaggedFirst(burn), run),
+      testTable(orderedTests(burn, run), run),
       telemetryTable(burn, run),
       run.ranks.length > 1 && disclosure(`Each ${run.noun} against its peers`, key, () => peerPlots(burn, run)),
       testDetails(burn, run, key),

@@ -3,7 +3,7 @@ import { counted, joined, number, percent, plain, quantity } from "../format.js"
 import { chart } from "../plots/chart.js";
 import { notingSlow, peerChart } from "../plots/peers.js";
 import { numberColumn, statusColumn, table, textColumn } from "../table.js";
-import { isNumber, list, ratio, rowsOf, times, unique } from "../values.js";
+import { isNumber, list, ratio, rowsOf, times } from "../values.js";
 import { barList, chooser, disclosure, grid, note, tiles, withDetail } from "../widgets.js";
 
 const SPREAD_KEYS = [["min", "least"], ["median", "median"], ["p90", "p90"], ["p95", "p95"], ["p99", "p99"], [
@@ -45,10 +45,17 @@ function eachRow(rows, nameOf, key, build) {
   return rows.length > 0 && chooser("Details of", key, names, first, (index) => build(rows[index]));
 }
 
-const inferredModel = (row) =>
-  unique([row.model === "llm" ? null : row.model, row.shape]).filter(Boolean).at(-1) ?? "llm";
+/** A model that was given as a path goes by its folder's name. */
+const modelName = (name) => plain(name).replace(/\/(config\.json)?$/, "").split("/").at(-1);
+
 const inferenceName = (row) =>
-  joined([plain(inferredModel(row)), row.precision, row.scenario, `batch ${plain(row.batch)}`]);
+  joined([
+    modelName(row.shape ?? row.model),
+    row.precision,
+    row.scenario,
+    `batch ${plain(row.batch)}`,
+    row.length && `length ${joined([plain(row.length), row.new_tokens], " + ")}`,
+  ]);
 
 /** A language model's rate is in tokens. */
 function inferenceRate(row) {
@@ -125,7 +132,7 @@ export const inferenceSection = {
 
 function trainingName(row) {
   const layers = row.layers < row.full_layers && `${row.layers} of ${row.full_layers} layers`;
-  return joined([plain(row.model), layers, row.precision, `${plain(row.batch)} × ${plain(row.length)} tokens`]);
+  return joined([modelName(row.model), layers, row.precision, `${plain(row.batch)} × ${plain(row.length)} tokens`]);
 }
 
 /** Step times are alike on all ranks, which wait for each other; the time that a rank computes is its own. */
@@ -147,7 +154,12 @@ function trainingFigures(row) {
       isCost: true,
     },
     { name: "Rate per GPU", value: row.tflops_per_gpu, unit: "TFLOPS" },
-    { name: "Share of the peak", value: times(row.peak_share, 100), unit: "%" },
+    {
+      name: "Share of the peak",
+      value: times(row.peak_share, 100),
+      unit: "%",
+      note: row.peak_tflops && `of ${quantity(row.peak_tflops, "TFLOPS")}`,
+    },
     {
       name: "Exposed communication",
       value: row.exposed_communication_ms,
@@ -156,6 +168,12 @@ function trainingFigures(row) {
       isCost: true,
     },
   ];
+}
+
+function lossChart(row) {
+  const points = list(row.losses).map((loss, step) => ({ x: step, y: loss }));
+  const axes = { x: { kind: "index", label: "Repeat" }, y: { label: "loss" } };
+  return points.length > 1 && chart({ title: "Loss on the repeated batch", height: 200, ...axes }, [{ points }]);
 }
 
 function trainingDetails(row, run) {
@@ -173,6 +191,7 @@ function trainingDetails(row, run) {
       peerChart(run, { ...options, title: `Compute time of each ${run.noun}` }, computeTimes(row, run)),
       peerChart(run, { ...options, title: `Exposed communication of each ${run.noun}` }, exposed),
       spreadBars("Step time", row.step_ms),
+      lossChart(row),
     ),
   ];
 }
@@ -182,7 +201,7 @@ export const trainingSection = {
   title: "Training",
   findings: (rows, run) =>
     rowsOf(rows).flatMap((row) => {
-      const test = `training ${plain(row.model)}`;
+      const test = `training ${modelName(row.model)}`;
       const slow = computeTimes(row, run).filter(({ status }) => status === "note").map(({ rank, value, typical }) => {
         const text = `Computes ${percent(value / typical - 1)} longer than the median of its peers, which wait for it.`;
         return { status: "note", test, ranks: [rank], text, value, expected: typical, unit: "ms" };

@@ -5,7 +5,7 @@ import { timelineChart } from "../plots/timelines.js";
 import { numberColumn, table, textColumn } from "../table.js";
 import { entriesOf, list, median, rowsOf, times, zipColumns } from "../values.js";
 import { grid, heading, note, withDetail } from "../widgets.js";
-import { figureOwner, flaggedFirst } from "./health.js";
+import { figureOwner, orderedTests } from "./health.js";
 
 export function telemetryTable(health, run) {
   const trouble = (row) => list(row.xids).length + (row.ecc_uncorrected ?? 0);
@@ -79,6 +79,6 @@ function loadChart(test, run, until) {
 export function burnTimelines(burn, run) {
   return [
     rowsOf(burn.telemetry).length === 0 && note("No sensor was read, so temperature, power and clocks are unknown."),
-    grid(sensorCharts(burn, run), flaggedFirst(burn).map((test) => loadChart(test, run, burn.elapsed_seconds ?? 0))),
+    grid(sensorCharts(burn, run), orderedTests(burn, run).map((test) => loadChart(test, run, burn.elapsed_seconds ?? 0))),
   ];
 }
