@@ -173,6 +173,12 @@ class OddResults(PageTest):
         self.assert_clean()
         self.assertIn('"answer": 42', self.browser.text("#other"))
 
+    def test_an_unfinished_dataset_shows_how_far_it_came(self) -> None:
+        result = {**Cluster(1).result(), "running": {"saved": "2026-01-01T03:00:00Z", "step": "dft"}}
+        self.show({**result, "dft": {"molecules": 5000, "pending": 1000, "molecules_per_second": 9}})
+        self.assertEqual(self.verdict(), "Unfinished")
+        self.assertEqual(self.browser.text(".verdict .bar"), "4,000 of 5,000 molecules")
+
     def test_pairs_without_their_limits_are_marked_from_the_findings(self) -> None:
         result = Cluster(8, slow_link=(2, 3)).result("nccl_pairs")
         del result["nccl_pairs"]["matrix"]["least"]

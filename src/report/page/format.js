@@ -24,7 +24,7 @@ export const shortened = (text, most) => text.length > most ? `${text.slice(0, m
 export const moment = (iso) => typeof iso === "string" ? iso.replace("T", " ").replace(/Z$/, " UTC") : MISSING;
 
 export function signedPercent(share) {
-  return isNumber(share) ? `${share < 0 ? "−" : "+"}${percent(Math.abs(share), 1)}` : MISSING;
+  return isNumber(share) ? `${share <= -0.0005 ? "−" : "+"}${percent(Math.abs(share), 1)}` : MISSING;
 }
 
 /** One number, or "least–greatest" if they differ. */

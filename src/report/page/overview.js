@@ -12,6 +12,7 @@ import {
   signedPercent,
   some,
 } from "./format.js";
+import { moleculeProgress } from "./sections/dft.js";
 import { numberColumn, statusColumn, table, textColumn } from "./table.js";
 import { groupBy, isNumber, list, ratio, rowsOf, unique } from "./values.js";
 import { badge, heading, isFlagged, note, severityOf, signOf, tiles, withDetail } from "./widgets.js";
@@ -51,6 +52,7 @@ export function verdictBanner(run) {
     html("h1", {}, html("span.sign", { "aria-hidden": "true" }, signOf(status)), html("span.word", {}, word)),
     culprits.map(([part, cause]) => html("p.culprit", {}, html("b", {}, part), cause && ` ${cause}`)),
     reason && html("p", {}, reason),
+    run.result.running && [run.result.dft, run.result.score].map((set) => set && moleculeProgress(set, run)),
     isOnCpu && html("p", {}, "This ran on the CPU backend, so it says nothing about any GPU."),
     html("p.remark", {}, runFacts(run)),
   );

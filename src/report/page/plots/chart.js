@@ -116,5 +116,8 @@ export function chart(options, givenSeries) {
     unique(points.map((point) => point.status)).filter(isFlagged)
       .map((status) => legendEntry(capital(status), statusMark(status, 13, 6))),
   );
-  return figure({ ...options, unit: options.y.label, legend, extent }, (width, extents) => drawChart(options, allSeries, width, extents));
+  return figure(
+    { ...options, unit: options.y.label, legend, extent },
+    (width, extents) => drawChart(options, allSeries, width, extents),
+  );
 }

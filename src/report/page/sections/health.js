@@ -38,7 +38,11 @@ function testTable(tests, run) {
   const remarks = (test) => {
     const notes = groupBy(figuresOf(test).filter((figure) => figure.note), (figure) => figure.note);
     return joined(
-      [run.isAlone && test.verdict !== "skipped" && test.summary, skipText(test, run), notes.length === 1 && notes[0][0]],
+      [
+        run.isAlone && test.verdict !== "skipped" && test.summary,
+        skipText(test, run),
+        notes.length === 1 && notes[0][0],
+      ],
       "\n",
     );
   };
@@ -57,7 +61,8 @@ function testTable(tests, run) {
       reference("Floor", "floor"),
       reference("Baseline", "baseline"),
       reference("Specification", "specification"),
-      run.isAlone && numberColumn("Of the specification", (test) => shareOf(test, "specification"), (share) => bar(share)),
+      run.isAlone &&
+      numberColumn("Of the specification", (test) => shareOf(test, "specification"), (share) => bar(share)),
       numberColumn("Worst drift", (test) => minBy(figuresOf(test), (figure) => figure.drift)?.drift, signedPercent),
     ],
     tests,

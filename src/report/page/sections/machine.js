@@ -57,7 +57,7 @@ function rankTable(rows) {
       textColumn("PCI address", (row) => row.pci_bus_id),
       textColumn("UUID", (row) => row.backend === "cuda" ? row.uuid : null),
       textColumn("Serial number", (row) => row.serial),
-      numberColumn("NUMA node", (row) => row.numa_node),
+      numberColumn("NUMA node", (row) => row.numa_node >= 0 ? row.numa_node : null),
       textColumn("Cores", (row) => row.cores),
     ],
     rows,

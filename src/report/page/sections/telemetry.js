@@ -79,6 +79,9 @@ function loadChart(test, run, until) {
 export function burnTimelines(burn, run) {
   return [
     rowsOf(burn.telemetry).length === 0 && note("No sensor was read, so temperature, power and clocks are unknown."),
-    grid(sensorCharts(burn, run), orderedTests(burn, run).map((test) => loadChart(test, run, burn.elapsed_seconds ?? 0))),
+    grid(
+      sensorCharts(burn, run),
+      orderedTests(burn, run).map((test) => loadChart(test, run, burn.elapsed_seconds ?? 0)),
+    ),
   ];
 }
