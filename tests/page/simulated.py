@@ -97,7 +97,7 @@ class Cluster:
         skipped = [{"ranks": list(range(self.gpus)), "reason": "not on this model"}]
         tests = [self.gpu_test(*row) for row in GPU_TESTS]
         tests.append({"name": "gemm-fp8", "scope": "gpu", "verdict": "skipped", "skipped": skipped, "figures": []})
-        finding = {"verdict": "fail", "part": "gpu", "test": "gemm-fp16", "message": "below the floor of 563"}
+        finding = {"verdict": "fail", "part": "gpu", "test": "gemm-fp16", "message": "under 563 TFLOPS"}
         sensors = {"power_limit_watts": 700, "mean_power_watts": 680, "mean_sm_clock_mhz": 1700, "ecc_uncorrected": 0}
         return {
             "mode": "deep",

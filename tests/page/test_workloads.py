@@ -66,6 +66,7 @@ class RealRuns(PageTest):
         self.open("c.html")
         self.assertEqual((self.verdict(), self.browser.texts(".culprit b")[0]), ("Failed", finding["where"]))
         self.assertIn(finding["message"], self.browser.text(".findings"))
+        self.assertNotIn("Measured", self.browser.texts(".findings th"), "a rate says nothing about a wrong bit")
         self.assertEqual(sorted(self.plots("check")), ["bandwidth", "gemm-fp32"])
         self.assert_clean()
 

@@ -94,8 +94,8 @@ function healthFindings(health) {
   const tests = new Map(rowsOf(health.tests).map((test) => [test.name, test]));
   return rowsOf(health.findings).map((finding) => {
     const test = tests.get(finding.test), ranks = list(finding.ranks);
-    const isOfOne = finding.part === test?.scope;
-    const figure = isOfOne ? figuresOf(test).find((figure) => figure.rank === ranks[0]) : undefined;
+    const isAboutARate = finding.part === test?.scope && plain(finding.message).includes(` ${test.unit}`);
+    const figure = isAboutARate ? figuresOf(test).find((figure) => figure.rank === ranks[0]) : undefined;
     const expected = figure?.expected ?? figure?.peer_median;
     return {
       status: finding.verdict === "warn" ? "warn" : "fail",
@@ -103,7 +103,7 @@ function healthFindings(health) {
       ranks,
       where: finding.where,
       text: plain(finding.message),
-      ...(figure?.value < 0.97 * expected && { value: figure.value, expected, unit: test.unit }),
+      ...(figure?.value < expected && { value: figure.value, expected, unit: test.unit }),
     };
   });
 }

@@ -32,6 +32,9 @@ function deviceRows(run) {
 
 function propertyText(row, key) {
   if (row.unknown?.[key]) return `unknown (${plain(row.unknown[key])})`;
+  if (key === "largest_model_parameters") {
+    return plain(entriesOf(row[key]).map(([type, count]) => `${number(count / 1e9)} billion in ${type}`));
+  }
   return key.endsWith("_bytes") ? bytes(row[key]) : plain(row[key]);
 }
 
