@@ -49,7 +49,7 @@ class ScoreCommand final : public Command {
     options.text("gt", "PATH", inputs.gt, "the same for the true Hamiltonians");
     options.text("pred_prefix", "TEXT", inputs.pred_prefix, "how the names of the predictions begin");
     options.text("gt_prefix", "TEXT", inputs.gt_prefix, "how the names of the true Hamiltonians begin");
-    options.text("output,o", "FILE.json", summary_path_, "the summary, if not outputs/DIR_evaluation_results.json");
+    options.text("output,o", "FILE.json", summary_path_, "the summary, if not outputs/NAME_evaluation_results.json");
     options.text("per-molecule", "FILE", table_path_, "write every molecule's values to a .h5 or .csv file");
     options.add({"use_gpu", "LIST", "the GPUs to use, as 0,1,2,3 with a process for each, or -1 for the CPU", "",
                  [this](const std::string& text) { gpus_ = parse_gpus(text); }});
@@ -157,9 +157,10 @@ class ScoreCommand final : public Command {
     if (!table_path_.empty()) dataset::require_writable(table_path_);
   }
 
-  /// Where the script leaves its own.
+  /// Where the script leaves its own: it takes the name before the last slash, since all dumps have the same last one.
   void choose_summary_path(const Context& context) {
-    const std::string name = resolved(options_.inputs.pred).filename();
+    std::string name = options_.inputs.pred == folder_ ? fs::path(folder_).parent_path().filename() : "";
+    if (name.empty() || name == "." || name == "..") name = resolved(options_.inputs.pred).filename();
     const fs::path path = fs::path("outputs") / (name + "_evaluation_results.json");
     try {
       std::error_code ignored;

@@ -231,7 +231,9 @@ std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis) 
   Items gt = list_side(gt_side, basis);
   Items companions;
   Items accompanied = pred;
-  if (pred[0].source.is_dump && !gt[0].source.is_dump) {
+  std::error_code ignored;
+  const bool apart = !fs::equivalent(inputs.pred, inputs.gt, ignored);
+  if (pred[0].source.is_dump && apart) {
     companions = list_dumps({"gt", inputs.pred, inputs.gt_prefix, inputs.pred_prefix});
     match_by_name(accompanied, companions);
   }
@@ -257,7 +259,7 @@ std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis) 
     }
     const Item& truth = gt[own.partner];
     pairs.push_back({own.source.is_dump ? own.name : truth.name, own.fault.empty() ? truth.fault : own.fault,
-                     own.source, truth.source});
+                     own.source, truth.source, "", apart});
     if (const std::size_t companion = accompanied[n].partner; companion != kUnmatched)
       pairs.back().initial_file = companions[companion].source.file;
   }
@@ -273,7 +275,7 @@ std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis) 
 std::string encode(const std::vector<Pair>& pairs) {
   dataset::Encoder encoder;
   for (const Pair& pair : pairs) {
-    encoder(pair.name, pair.fault, pair.initial_file);
+    encoder(pair.name, pair.fault, pair.initial_file, pair.apart);
     for (const Source* source : {&pair.pred, &pair.gt}) {
       source_fields(encoder, *source);
       encoder(source->blocks.size());
@@ -287,7 +289,7 @@ std::vector<Pair> decode_pairs(std::string_view bytes) {
   std::vector<Pair> pairs;
   for (dataset::Decoder decoder(bytes); !decoder.empty();) {
     Pair& pair = pairs.emplace_back();
-    decoder(pair.name, pair.fault, pair.initial_file);
+    decoder(pair.name, pair.fault, pair.initial_file, pair.apart);
     for (Source* source : {&pair.pred, &pair.gt}) {
       source_fields(decoder, *source);
       source->blocks.resize(decoder.get<std::size_t>());

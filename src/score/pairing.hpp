@@ -31,7 +31,8 @@ struct Pair {
   std::string fault{};  ///< Why the molecule cannot be scored, if that is known already.
   Source pred{};
   Source gt{};
-  std::string initial_file{};  ///< The dump that belongs to the prediction, where the truth is a result file.
+  std::string initial_file{};  ///< The true dump beside the prediction, where the truth is taken from elsewhere.
+  bool apart = false;          ///< The sides come from different inputs.
 };
 
 /// Within what float32 does to a position.

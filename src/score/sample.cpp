@@ -104,17 +104,9 @@ std::vector<double> SampleReader::read_matrices(Dump& dump, std::string_view key
                         dump.geometry.numbers);
 }
 
-/// The truth's dump says whether something is to be added, and holds it; failing that, the prediction's.
-void SampleReader::add_initial(const Pair& pair, Side& pred, Side& gt, Sample& sample) const {
-  std::optional<Dump> companion;
-  if (!pair.initial_file.empty() &&
-      !same_geometry(companion.emplace(pair.initial_file, conventions_).geometry, sample.molecule))
-    companion.reset();
-  std::vector<Dump*> dumps;
-  for (std::optional<Dump>* dump : {&gt.dump, &companion, &pred.dump}) {
-    if (*dump) dumps.push_back(&**dump);
-  }
-  if (dumps.empty()) return;
+/// The first of the dumps that has the key says whether something is to be added, or holds it. Nulls are passed over.
+void SampleReader::add_initial_of(std::vector<Dump*> dumps, const std::vector<dft::Hamiltonian*>& hamiltonians) const {
+  std::erase(dumps, nullptr);
   const auto first_with = [&](std::string_view key) -> Dump& {
     const auto found = std::ranges::find_if(dumps, [&](const Dump* dump) { return dump->file.has(key); });
     return found == dumps.end() ? *dumps.front() : **found;
@@ -126,8 +118,22 @@ void SampleReader::add_initial(const Pair& pair, Side& pred, Side& gt, Sample& s
   if (!holder.file.has("init_ham"))
     holder.file.fail("has no 'init_ham' to add; if the matrices are complete, give --remove_init false");
   const std::vector<double> initial = read_matrices(holder, "init_ham");
-  if (pred.dump) add_to(sample.pred, initial, holder.file);
-  if (gt.dump) add_to(sample.gt, initial, holder.file);
+  for (dft::Hamiltonian* hamiltonian : hamiltonians) add_to(*hamiltonian, initial, holder.file);
+}
+
+/// The truth's dump speaks for both sides, unless the prediction belongs to another dump or layout.
+void SampleReader::add_initial(const Pair& pair, Side& pred, Side& gt, Sample& sample) const {
+  std::optional<Dump> companion;
+  if (!pair.initial_file.empty() &&
+      !same_geometry(companion.emplace(pair.initial_file, conventions_).geometry, sample.molecule))
+    companion.reset();
+  if (pred.dump && gt.dump && !companion &&
+      (!pair.apart || has_sphnet_layout(*pred.dump) == has_sphnet_layout(*gt.dump))) {
+    add_initial_of({&*gt.dump, &*pred.dump}, {&sample.pred, &sample.gt});
+    return;
+  }
+  if (pred.dump) add_initial_of({companion ? &*companion : nullptr, &*pred.dump}, {&sample.pred});
+  if (gt.dump) add_initial_of({&*gt.dump}, {&sample.gt});
 }
 
 void SampleReader::fit_spins(const std::string& file, const chem::Molecule& molecule,

@@ -45,6 +45,7 @@ class SampleReader {
   [[nodiscard]] std::int64_t functions_of(const chem::Molecule& molecule) const;
   std::vector<double> read_blocks(const Source& source, chem::Matrix matrix);
   std::vector<double> read_matrices(Dump& dump, std::string_view key) const;
+  void add_initial_of(std::vector<Dump*> dumps, const std::vector<dft::Hamiltonian*>& hamiltonians) const;
   void add_initial(const Pair& pair, Side& pred, Side& gt, Sample& sample) const;
   void fit_spins(const std::string& file, const chem::Molecule& molecule, dft::Hamiltonian& hamiltonian) const;
 

@@ -195,6 +195,29 @@ TEST_F(Score, TakesAResultFileAsEitherSide) {
   EXPECT_EQ(summary().at("error_count"), 1);
 }
 
+TEST_F(Score, AddsTheInitialPartOnlyToTheSideThatLacksIt) {
+  for (const char* name : {"pred_batch0_mol10.pt", "gt_batch0_mol10.pt"}) fs::remove(dump / name);
+  for (const char* side : {"--pred", "--gt"}) {
+    ASSERT_EQ(run({side, score_fixture("qhflow"), "--unrestricted", "--no-forces"}).exit_code, 0);
+    // The cation's matrices are 0.07 from the neutral molecule's; an init_ham too many or too few gives 0.26.
+    EXPECT_LT(mean("hamiltonian_diff (pred-calc)"), 0.1) << side;
+    EXPECT_LT(mean("hamiltonian_diff (gt-calc)"), 0.1) << side;
+  }
+}
+
+TEST_F(Score, NamesTheSummaryAsTheScriptDoes) {
+  fs::create_directory(folder / "water");
+  fs::rename(dump, folder / "water/output_dump");
+  const fs::path before = fs::current_path();
+  fs::current_path(folder.path());
+  for (const auto& [path, name] : {std::pair("water/output_dump", "water"), {"water/output_dump/", "output_dump"}}) {
+    const Outcome outcome = run_assay(
+        {"score", "--dir_path", path, "--cache-dir", "cache", "--grid-level", "0", "--debug", "--use_gpu", "-1"});
+    EXPECT_TRUE(fs::exists(std::string("outputs/") + name + "_evaluation_results.json")) << outcome.out << outcome.err;
+  }
+  fs::current_path(before);
+}
+
 TEST_F(Score, RunsAsAStepOfAPlan) {
   const std::string plan = folder.write(
       "plan.ini", "[score]\ngrid-level = 0\ndebug = true\ndir_path = " + dump.string() + "\ncache-dir = {dir}/cache\n");
