@@ -2,12 +2,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <ctime>
 
 #include "chem/text.hpp"
 #include "cli/check_options.hpp"
 #include "cli/check_output.hpp"
 #include "health/wire.hpp"
+#include "report/output_file.hpp"
 
 namespace assay::cli {
 namespace {
@@ -15,15 +18,26 @@ namespace {
 using health::Mode;
 using health::Verdict;
 
+std::string time_stamp() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  localtime_r(&now, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", &parts)};
+}
+
 class HealthCommand : public Command {
  public:
   [[nodiscard]] bool outlives_device_errors() const override { return true; }
 
+  [[nodiscard]] std::string default_json_path() const override { return json_path_; }
   [[nodiscard]] std::string default_page_path() const override { return page_path_; }
 
   void prepare(Context& context) override {
     shared.resolve();
-    std::filesystem::path result = context.json_path;
+    // A quick check is run unattended and often, so it writes only what it is asked to.
+    if (context.json_path.empty() && shared.plan.mode != Mode::kQuick && !shared.list) name_result(context);
+    std::filesystem::path result = context.json_path.empty() ? json_path_ : context.json_path;
     if (result.extension() == ".json") page_path_ = result.replace_extension(".html");
   }
 
@@ -52,6 +66,22 @@ class HealthCommand : public Command {
   double duration_seconds = 0;  ///< Of a burn-in.
 
  private:
+  /// Collective. The host and the time keep runs that share a folder apart.
+  void name_result(Context& context) {
+    if (context.world.is_root()) {
+      const std::string path = fmt::format("{}-{}-{}.json", shared.plan.mode == Mode::kBurn ? "burn" : "check",
+                                           context.world.ranks().front().host, time_stamp());
+      try {
+        report::require_writable(path);
+        json_path_ = path;
+      } catch (const InputError& error) {
+        context.warn(fmt::format("{}; without --json FILE the result is only printed", error.what()));
+      }
+    }
+    context.world.broadcast(json_path_);
+  }
+
+  std::string json_path_;
   std::string page_path_;
 };
 

@@ -1,6 +1,7 @@
 // The commands on the CPU backend, with the recorded telemetry of an H100 and faults laid over it.
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
@@ -181,6 +182,29 @@ TEST_F(Command, ASignalEndsABurnInWithAFullReport) {
   EXPECT_TRUE(mentions(outcome.out, "stopped by a signal"));
   EXPECT_GT(burn["telemetry"][0]["throttle_seconds"]["thermal"].get<double>(), 0);
   EXPECT_FALSE(test_named(burn, "memory")["figures"][0]["timeline"]["value"].empty());
+}
+
+TEST_F(Command, OnlyALongRunLeavesFilesUnasked) {
+  const test::ScratchFolder here;
+  const auto run_in = [&](const std::string& place, Words arguments) {
+    arguments.insert(arguments.begin(), {"-C", place, test::assay_path()});
+    arguments.insert(arguments.end(), {"--device", "cpu", "--only", "gemm-fp32"});
+    const test::Outcome outcome = test::Process("/usr/bin/env", arguments, launch("", 1)).wait();
+    EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+    return outcome.err;
+  };
+  run_in(here.path(), {"check"});
+  run_in(here.path(), {"burn", "--list"});
+  EXPECT_TRUE(std::filesystem::is_empty(here.path()));
+
+  run_in(here.path(), {"burn", "--duration", "0.1"});
+  std::set<std::filesystem::path> files(std::filesystem::directory_iterator(here.path()), {});
+  ASSERT_EQ(files.size(), 2U);
+  EXPECT_EQ(files.begin()->extension(), ".html");
+  EXPECT_EQ(test::read_json(*files.rbegin())["burn"]["finished"], true);
+
+  const std::string read_only = "/proc";  // For root too.
+  EXPECT_TRUE(mentions(run_in(read_only, {"check", "--mode", "deep"}), "the result is only printed"));
 }
 
 TEST_F(Command, DftGivesItsKnownEnergy) {
