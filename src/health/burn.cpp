@@ -104,7 +104,7 @@ class Burn {
       if (history.rates[rank].size() > 0) totals[rank].rate = sweep::percentile(history.rates[rank].column(1), 0.5);
     }
     Court court = bench_.court();
-    court.has_floors = !test.shares_bus;
+    court.crowded = test.shares_bus;
     TestResult& result = report_.results[index] = judge(test, totals, court);
     result.seconds = history.seconds;
     for (Figure& figure : result.figures) {

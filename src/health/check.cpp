@@ -9,12 +9,14 @@ namespace {
 
 constexpr double kSecondsOnCpu = 0.02;
 
-/// The slow ones, in rounds that can be measured at once.
-std::vector<std::vector<int>> suspects_of(const TestResult& result, const std::vector<Subject>& subjects) {
+/// The slow ones with a try left, which this takes, in rounds that can be measured at once.
+std::vector<std::vector<int>> call_suspects(const TestResult& result, const std::vector<Subject>& subjects,
+                                            std::vector<int>& tries_left) {
   std::vector<std::vector<int>> rounds;
   std::map<int, std::size_t> in_node;
   for (const Figure& figure : result.figures) {
-    if (!figure.slow) continue;
+    if (!figure.slow || tries_left[figure.rank] == 0) continue;
+    --tries_left[figure.rank];
     const std::size_t round = result.test->shares_bus ? in_node[subjects[figure.rank].place.node]++ : 0;
     rounds.resize(std::max(rounds.size(), round + 1));
     rounds[round].push_back(figure.rank);
@@ -22,21 +24,27 @@ std::vector<std::vector<int>> suspects_of(const TestResult& result, const std::v
   return rounds;
 }
 
-TestResult measure_with_care(Bench& bench, const Test& test) {
+TestResult run_load(Bench& bench, const Test& test) {
   const bool quick = bench.plan().mode == Mode::kQuick;
-  const int most_measurements = quick ? 3 : 2;
   double seconds = quick ? test.quick_seconds : test.deep_seconds;
   if (!bench.on_gpus()) seconds = quick ? kSecondsOnCpu : 5 * kSecondsOnCpu;
-  std::vector<Measurement> totals = bench.measure(test, seconds);
-  for (int measurements = 1;; ++measurements) {
-    TestResult result = judge(test, totals, bench.court());
-    const auto rounds = suspects_of(result, bench.subjects());
-    if (rounds.empty() || measurements == most_measurements) return result;
-    for (const std::vector<int>& suspects : rounds) absorb(totals, bench.measure(test, seconds, &suspects));
-  }
+  return measure_with_care(test, bench.court(), quick ? 2 : 1,
+                           [&](const std::vector<int>* chosen) { return bench.measure(test, seconds, chosen); });
 }
 
 }  // namespace
+
+// A second measurement can raise the peers' median and so make new suspects. Hence each part has tries of its own.
+TestResult measure_with_care(const Test& test, const Court& court, int more_tries, const Measure& measure) {
+  std::vector<Measurement> totals = measure(nullptr);
+  std::vector<int> tries_left(totals.size(), more_tries);
+  for (;;) {
+    TestResult result = judge(test, totals, court);
+    const auto rounds = call_suspects(result, court.subjects, tries_left);
+    if (rounds.empty()) return result;
+    for (const std::vector<int>& suspects : rounds) absorb(totals, measure(&suspects));
+  }
+}
 
 Report run_check(cluster::World& world, const Plan& plan, const OnReport& on_report) {
   const Stopwatch clock;
@@ -47,7 +55,7 @@ Report run_check(cluster::World& world, const Plan& plan, const OnReport& on_rep
     if (on_report) on_report(report);
     world.control().set_phase(std::string("check: ") + test->name);
     const Stopwatch stopwatch;
-    report.results.push_back(test->make == nullptr ? bench.inspect(*test) : measure_with_care(bench, *test));
+    report.results.push_back(test->make == nullptr ? bench.inspect(*test) : run_load(bench, *test));
     report.results.back().seconds = stopwatch.seconds();
     report.readings = bench.gather_readings();
     report.seconds = clock.seconds();

@@ -32,6 +32,12 @@ struct Verdicts {
   std::vector<Verdict> nodes;
 };
 
+/// Measures the chosen ranks, or all if there is no choice. Returns a measurement for every rank.
+using Measure = std::function<std::vector<Measurement>(const std::vector<int>* chosen)>;
+
+/// Judges a load, after measuring each part that looks slow up to `more_tries` times more.
+TestResult measure_with_care(const Test& test, const Court& court, int more_tries, const Measure& measure);
+
 /// Called on every rank as a run goes.
 using OnReport = std::function<void(const Report&)>;
 

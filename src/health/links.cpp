@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "health/inspections.hpp"
+#include "health/rules.hpp"
 #include "health/wire.hpp"
 #include "sweep/pairs.hpp"
 #include "sweep/statistics.hpp"
@@ -89,8 +90,9 @@ Outcome translate(sweep::PairResult pairs, Bench& bench, Scope scope) {
   for (sweep::Finding& finding : pairs.findings) {
     if (!finding.corrupts && !all_timed(bench)) continue;
     for (int& rank : finding.ranks) rank = members[rank];
-    outcome.findings.push_back(
-        {Verdict::kFail, part_of(finding.part, scope), finding.ranks, sweep::describe(finding, bench.world().ranks())});
+    outcome.findings.push_back({judge_link_finding(finding, bench.subjects()[finding.ranks.front()]),
+                                part_of(finding.part, scope), finding.ranks,
+                                sweep::describe(finding, bench.world().ranks())});
   }
   return outcome;
 }

@@ -121,7 +121,7 @@ void set_floor(const TestResult& result, Figure& figure, int ranks, const Court&
   const Subject& subject = court.subjects[figure.rank];
   const std::string& model = subject.place.device.name;
   if (subject.timed && test.target != nullptr) figure.target = test.target(subject, ranks, court.held);
-  if (court.has_floors) figure.floor = court.limits.floor * figure.target.expected;
+  if (!court.crowded) figure.floor = court.limits.floor * figure.target.expected;
   if (test.scatter > 0) figure.baseline = find_baseline(result, figure, court);
   if (!std::isnan(figure.baseline)) {
     figure.target.expected = figure.baseline;
@@ -156,7 +156,7 @@ void judge_rate(TestResult& result, Figure& figure, double median_step, const Co
     return slow(Verdict::kFail,
                 "below the floor of " + format_rate(figure.floor) + (std::isnan(figure.target.expected) ? "" : beside));
   }
-  if (test.scatter == 0 || !court.subjects[figure.rank].timed) return;
+  if (test.scatter == 0 || court.crowded || !court.subjects[figure.rank].timed) return;
   const double shortfall = 1 - figure.value / figure.peer_median;
   const bool fails = shortfall > test.scatter * court.limits.tolerance;
   if (fails || shortfall > test.scatter * court.limits.warn_tolerance) {
@@ -233,7 +233,7 @@ void judge_drift(Figure& figure, TestResult& result, const Court& court) {
   const double end = sweep::percentile({rates.end() - quarter, rates.end()}, 0.51);
   figure.drift = end / start - 1;
   const double scatter = result.test->scatter;
-  if (!enough || scatter == 0 || !court.subjects[figure.rank].timed) return;
+  if (!enough || scatter == 0 || court.crowded || !court.subjects[figure.rank].timed) return;
   const bool fails = -figure.drift > scatter * court.limits.tolerance;
   if (!fails && -figure.drift <= scatter * court.limits.warn_tolerance) return;
   convict(result, figure, court, fails ? Verdict::kFail : Verdict::kWarn,

@@ -35,8 +35,8 @@ void absorb(std::vector<Measurement>& totals, const std::vector<Measurement>& la
 struct Court {
   const std::vector<Subject>& subjects;
   const Limits& limits;
-  bool held = false;       ///< The rates are those of a load that lasts.
-  bool has_floors = true;  ///< Apart from the user's.
+  bool held = false;     ///< The rates are those of a load that lasts.
+  bool crowded = false;  ///< The parts slow each other and are never measured alone, so only the user's floor holds.
 };
 
 /// `measurements` are by rank.

@@ -55,13 +55,20 @@ bool names_a_shared_gpu(const cluster::DeviceChoice& choice) {
          std::set(choice.ordinals.begin(), choice.ordinals.end()).size() < choice.ordinals.size();
 }
 
-void judge_use(const Node& node, const cluster::DeviceChoice& choice, const Limits& limits,
-               std::vector<Finding>& found) {
+void judge_use(const Node& node, const std::vector<Subject>& subjects, const cluster::DeviceChoice& choice,
+               const Limits& limits, std::vector<Finding>& found) {
   for (const auto& [uuid, ranks] : node.users) {
     if (ranks.size() == 1 || limits.share_gpus || names_a_shared_gpu(choice)) continue;
-    found.push_back(
-        node.finding(kFail, fmt::format("ranks {} share one GPU; start one rank for each, or give --share-gpus",
-                                        cluster::format_ranges(ranks))));
+    const std::string sharers = "ranks " + cluster::format_ranges(ranks);
+    if (subjects[ranks.front()].place.device.name.find(" MIG ") != std::string::npos) {
+      // CUDA shows a process only the first of a card's slices, whatever the job was given.
+      found.push_back(node.finding(kWarn, sharers + " share one MIG slice; give each its own in CUDA_VISIBLE_DEVICES"));
+    } else {
+      found.push_back(node.finding(
+          kFail,
+          fmt::format("{} share one GPU, as {} ranks found {}; if none is missing, start fewer or give --share-gpus",
+                      sharers, node.ranks.size(), gpus_text(static_cast<int>(node.users.size())))));
+    }
   }
   if (!choice.ordinals.empty() || choice.kind == cluster::DeviceChoice::Kind::kCpu || node.has_device_error) return;
   const int present = std::max(node.first->gpus_listed, node.first->gpus_on_bus);
@@ -97,6 +104,24 @@ void judge_throttling(const Readings& readings, const Limits& limits, std::vecto
   found.push_back(
       about_gpu(fraction > limits.most_throttled ? kFail : kWarn,
                 fmt::format("throttled for {:.0f} s, {:.1f}% of the time ({})", seconds, 100 * fraction, causes)));
+}
+
+/// On a board, as opposed to a card with optional bridges.
+bool is_built_for_nvlink(std::string_view name) {
+  const device::Specification* model = device::find_specification(name);
+  return model != nullptr && model->nvlink_gbs > 0;
+}
+
+// MIG turns the links off, and so may a virtual machine that is given only some of a board's GPUs.
+void judge_nvlinks(const Inventory& inventory, std::vector<Finding>& found) {
+  const device::GpuFacts& gpu = inventory.gpu;
+  const std::int64_t active = gpu.nvlinks_active.value;
+  if (!is_built_for_nvlink(gpu.model.value) || active >= gpu.nvlinks.value) return;
+  if (active > 0) {
+    found.push_back(about_gpu(kFail, fmt::format("only {} of its {} NVLinks are active", active, gpu.nvlinks.value)));
+  } else if (inventory.topology.value.pci_bus_ids.size() > 1 && !gpu.mig_enabled.value) {
+    found.push_back(about_gpu(kWarn, fmt::format("none of its {} NVLinks is active", gpu.nvlinks.value)));
+  }
 }
 
 struct Xid {
@@ -141,7 +166,7 @@ std::vector<Finding> judge_gpu_counts(const std::vector<Subject>& subjects, cons
       found.push_back(node.finding(kFail, fmt::format("it has {}, where {} {}", gpus_text(node.gpus(choice)),
                                                       given ? "--expect-gpus is" : "its peers have", wanted)));
     }
-    judge_use(node, choice, limits, found);
+    judge_use(node, subjects, choice, limits, found);
   }
   return found;
 }
@@ -149,16 +174,20 @@ std::vector<Finding> judge_gpu_counts(const std::vector<Subject>& subjects, cons
 std::vector<Finding> judge_wiring(const std::vector<Subject>& subjects) {
   std::map<std::string, int> most_links;
   std::map<std::string, double> most_gbits;
+  std::set<int> linked_nodes;
   for (const Subject& each : subjects) {
     const std::string& model = each.place.device.name;
     most_links[model] = std::max(most_links[model], each.nvlinks_active);
     most_gbits[model] = std::max(most_gbits[model], each.all_ports_gbits);
+    if (each.nvlinks_active > 0) linked_nodes.insert(each.place.node);
   }
   std::vector<Finding> found;
   for (const Subject& each : subjects) {
     const int most = most_links[each.place.device.name];
     if (each.nvlinks_active >= most) continue;
-    found.push_back({kWarn,
+    const bool cut_off = each.nvlinks_active == 0 && linked_nodes.contains(each.place.node) &&
+                         is_built_for_nvlink(each.place.device.name);
+    found.push_back({cut_off ? kFail : kWarn,
                      Part::kGpu,
                      {each.place.rank},
                      fmt::format("{} NVLinks are active, where its peers have {}", each.nvlinks_active, most)});
@@ -172,6 +201,10 @@ std::vector<Finding> judge_wiring(const std::vector<Subject>& subjects) {
   return found;
 }
 
+Verdict judge_link_finding(const sweep::Finding& finding, const Subject& accused) {
+  return finding.corrupts || finding.between_nodes || accused.on_nvswitch ? kFail : kWarn;
+}
+
 std::vector<Finding> judge_state(const Inventory& inventory) {
   const device::GpuFacts& gpu = inventory.gpu;
   std::vector<Finding> found;
@@ -180,11 +213,7 @@ std::vector<Finding> judge_state(const Inventory& inventory) {
         kFail, fmt::format("uncorrected ECC errors since the driver was loaded: {}", gpu.ecc_uncorrected.value)));
   }
   judge_remapping(gpu, found);
-  const device::Specification* model = device::find_specification(gpu.model.value);
-  const std::int64_t active = gpu.nvlinks_active.value;
-  if (model != nullptr && model->nvlink_gbs > 0 && active > 0 && active < gpu.nvlinks.value) {
-    found.push_back(about_gpu(kFail, fmt::format("only {} of its {} NVLinks are active", active, gpu.nvlinks.value)));
-  }
+  judge_nvlinks(inventory, found);
   if (inventory.others.value.count > 0)
     found.push_back(about_gpu(kWarn, "in use by " + describe(inventory.others.value)));
   if (gpu.ecc_enabled.known() && !gpu.ecc_enabled.value && classify(gpu).value == GpuClass::kDataCentre) {
@@ -197,14 +226,18 @@ std::vector<Finding> judge_state(const Inventory& inventory) {
   return found;
 }
 
-// Desktops and external enclosures often wire fewer lanes than the card has. Servers do not.
+// Desktops and external enclosures often wire fewer lanes than the card has. Servers do so only for the small
+// cards that the slot powers, such as the T4 and the L4.
 std::vector<Finding> judge_pcie(const Inventory& inventory, const Readings& readings, bool loaded) {
   const device::GpuFacts& gpu = inventory.gpu;
   std::vector<Finding> found;
   if (readings.best_pcie_width < static_cast<double>(gpu.pcie_max_width.value)) {
+    constexpr double kSlotWatts = 75;
+    const bool fits_slot = gpu.default_power_limit_watts.known() && gpu.default_power_limit_watts.value <= kSlotWatts &&
+                           readings.best_pcie_width >= 8;
     const bool in_server = classify(gpu).value == GpuClass::kDataCentre && !inventory.external.value;
     found.push_back(
-        about_gpu(in_server ? kFail : kWarn,
+        about_gpu(in_server && !fits_slot ? kFail : kWarn,
                   fmt::format("its PCIe link is x{:.0f}, of x{}{}", readings.best_pcie_width, gpu.pcie_max_width.value,
                               inventory.external.value ? ": the card is external" : "")));
   }

@@ -12,6 +12,9 @@ std::vector<Finding> judge_gpu_counts(const std::vector<Subject>& subjects, cons
 /// Fewer active NVLinks or InfiniBand ports than the peers have.
 std::vector<Finding> judge_wiring(const std::vector<Subject>& subjects);
 
+/// Within a node, only a switch makes all pairs equally fast. Without one, a slow pair may be wired so.
+Verdict judge_link_finding(const sweep::Finding& finding, const Subject& accused);
+
 // The findings of these three name no rank.
 
 /// ECC, row remapping, NVLinks, the power limit and other processes.

@@ -46,11 +46,10 @@ Target fabric_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
   return share_of(subject.fastest_port_gbits / 8, 0.5);
 }
 
-/// A short LU is bound by its panels, and over several GPUs by their links as well.
+/// A short LU is bound by its panels. Over several GPUs it is bound by latencies that no data sheet gives.
 Target lu_target(const Subject& subject, int ranks, bool held) {
   const Target product = arithmetic_target<&Specification::fp64, 45, 65>(subject, ranks, held);
-  if (ranks == 1) return product;
-  return subject.on_nvswitch ? Target{ranks * product.specification, ranks * product.expected / 3} : Target{};
+  return ranks == 1 ? product : Target{.specification = ranks * product.specification};
 }
 
 template <Arithmetic kArithmetic>

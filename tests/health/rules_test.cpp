@@ -2,6 +2,7 @@
 #include "health/rules.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
@@ -154,6 +155,48 @@ TEST(Rates, DriftIsJudgedFromTheWarmStart) {
   EXPECT_EQ(drift({700, 700, 700, 650, 600, 595}), "FAIL 0: it slowed by 14%, from 700 to 600 TFLOPS\n");
 }
 
+TEST(Rates, ASuspectThatARepeatMakesIsMeasuredAgainToo) {
+  Fleet fleet(1);
+  for (Subject& each : fleet.subjects) each.pcie_gbs = 63;
+  const auto measure = [&](const std::vector<int>* chosen) {
+    constexpr std::array kTogether = {25, 25, 25, 35};
+    constexpr std::array kAlone = {55, 55, 55, 54};
+    std::vector<Measurement> measured = fleet.measured;
+    for (int rank = 0; rank < 4; ++rank) {
+      measured[rank].rate = chosen == nullptr ? kTogether[rank] : kAlone[rank];
+      if (chosen != nullptr && *chosen != std::vector{rank}) measured[rank] = {};
+    }
+    return measured;
+  };
+  const TestResult result = measure_with_care(row("host-to-device"), {fleet.subjects, fleet.limits}, 1, measure);
+  EXPECT_EQ(told(result.findings), "");
+  EXPECT_EQ(result.figures.at(3).value, 54);
+}
+
+TEST(Rates, GpusThatCopyAllAtOnceMeetOnlyTheUsersFloor) {
+  Fleet fleet(1);
+  fleet.slow_all_to(50);
+  fleet.measured[1].rate = 20;
+  const Court court{.subjects = fleet.subjects, .limits = fleet.limits, .held = true, .crowded = true};
+  TestResult result = judge(row("device-to-host"), fleet.measured, court);
+  for (const double rate : {50, 50, 50, 20, 20, 20}) result.figures[0].timeline.add({0, rate});
+  judge_drift(result.figures[0], result, court);
+  EXPECT_EQ(told(result.findings), "");
+  fleet.limits.least["device-to-host"] = 25;
+  EXPECT_EQ(told(judge(row("device-to-host"), fleet.measured, court).findings),
+            "FAIL 1: 20.0 GB/s is below the floor of 25.0\n");
+}
+
+TEST(Rates, AnLuOnSeveralGpusHasNoBuiltInFloor) {
+  Fleet fleet(1, kH100, 8);
+  fleet.slow_all_to(50);
+  for (Subject& each : fleet.subjects) each.on_nvswitch = true;
+  for (Measurement& each : fleet.measured) each.leader = 0;
+  const TestResult result = fleet.judged("lu-node");
+  EXPECT_EQ(told(result.findings), "");
+  EXPECT_DOUBLE_EQ(result.figures.at(0).target.specification, 8 * 66.9);
+}
+
 TEST(Bits, AGpuThatIsConsistentlyWrongIsOutvoted) {
   Fleet fleet(1);
   fleet.measured[3].hash = 43;
@@ -182,6 +225,46 @@ TEST(Counts, RanksMayShareACardOnlyWhenAsked) {
   EXPECT_EQ(fleet.counts("0,0"), "");
   fleet.limits.share_gpus = true;
   EXPECT_EQ(fleet.counts(), "");
+}
+
+TEST(Counts, RanksThatLandOnOneMigSliceDoNotFailTheNode) {
+  Fleet fleet(1, kH100 + " MIG 1g.10gb", 2);
+  fleet.subjects[1].place.device = fleet.subjects[0].place.device;
+  for (Subject& each : fleet.subjects) each.place.visible_gpus = 1;
+  EXPECT_EQ(fleet.counts(), "WARN 0-1: ranks 0-1 share one MIG slice; give each its own in CUDA_VISIBLE_DEVICES\n");
+}
+
+TEST(Wiring, AGpuThatIsCutOffFromItsBoardFails) {
+  Fleet board(1, kH100, 2);
+  Fleet bridged(1, "NVIDIA H100 PCIe", 2);
+  board.subjects[1].nvlinks_active = bridged.subjects[1].nvlinks_active = 18;
+  EXPECT_EQ(told(judge_wiring(board.subjects)), "FAIL 0: 0 NVLinks are active, where its peers have 18\n");
+  EXPECT_EQ(judge_wiring(bridged.subjects).at(0).verdict, kWarn);
+}
+
+TEST(Wiring, ABoardWithoutAnyActiveLinkIsAWarning) {
+  Inventory card;
+  card.gpu.model = {kH100, {}};
+  card.gpu.nvlinks = device::Count::of(18);
+  card.gpu.nvlinks_active = device::Count::of(0);
+  EXPECT_EQ(told(judge_state(card)), "");
+  card.topology.value.pci_bus_ids.resize(8);
+  EXPECT_EQ(told(judge_state(card)), "WARN : none of its 18 NVLinks is active\n");
+  card.gpu.mig_enabled = {true, {}};
+  EXPECT_EQ(told(judge_state(card)), "");
+}
+
+TEST(Wiring, ASlowPairFailsOnlyWhereAllPairsAreWiredAlike) {
+  Subject gpu;
+  sweep::Finding slow;
+  sweep::Finding distant;
+  sweep::Finding wrong;
+  distant.between_nodes = wrong.corrupts = true;
+  EXPECT_EQ(judge_link_finding(slow, gpu), kWarn);
+  EXPECT_EQ(judge_link_finding(distant, gpu), kFail);
+  EXPECT_EQ(judge_link_finding(wrong, gpu), kFail);
+  gpu.on_nvswitch = true;
+  EXPECT_EQ(judge_link_finding(slow, gpu), kFail);
 }
 
 TEST(Wiring, FewerLinksOrPortsThanThePeersIsAWarning) {
@@ -229,6 +312,18 @@ TEST(Sensors, AnIdleLinkMaySlowDownAndADesktopsMayBeNarrow) {
       mentions(told(judge_pcie(card, readings, true)), "WARN : under load its PCIe link stayed at generation 1"));
   readings.best_pcie_width = 8;
   EXPECT_EQ(told(judge_pcie(card, readings, false)), "WARN : its PCIe link is x8, of x16\n");
+}
+
+TEST(Sensors, ASlotPoweredCardMayHaveEightLanes) {
+  Inventory card;
+  card.gpu.model = {"NVIDIA L4", {}};
+  card.gpu.default_power_limit_watts = {72, {}};
+  card.gpu.pcie_max_width = device::Count::of(16);
+  Readings readings;
+  readings.best_pcie_width = 8;
+  EXPECT_EQ(judge_pcie(card, readings, false).at(0).verdict, kWarn);
+  readings.best_pcie_width = 4;
+  EXPECT_EQ(judge_pcie(card, readings, false).at(0).verdict, kFail);
 }
 
 TEST(Timeline, MergesPointsAndKeepsTheMean) {
