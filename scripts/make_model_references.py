@@ -113,6 +113,19 @@ def training(model: Any) -> Tensors:
     return results
 
 
+def separate_experts(model: Any) -> Any:
+    """Draws each router anew until no token is near a tie, where rounding to BF16 could choose another expert."""
+    for layer in model.model.layers:
+        states: list[torch.Tensor] = []
+        hook = layer.mlp.register_forward_pre_hook(lambda _, inputs, seen=states: seen.append(inputs[0]))
+        model(tokens(LENGTH + 1)[:, :-1])
+        hook.remove()
+        router = layer.mlp.gate.weight.data
+        while -(states[0] @ router.T).topk(3).values.diff()[..., -1].max() < 0.1:
+            router.copy_(router.normal_(std=router.shape[1] ** -0.5).bfloat16())
+    return model
+
+
 def decoders() -> None:
     config = transformers.Qwen2Config(**DECODER, num_attention_heads=2, num_key_value_heads=1, tie_word_embeddings=True)
     model = randomise(transformers.Qwen2ForCausalLM(config))
@@ -133,7 +146,7 @@ def decoders() -> None:
     store(model, DATA / "llama", generation(model), max_shard_size="60KB")
 
     config = transformers.MixtralConfig(**DECODER, num_attention_heads=2, num_key_value_heads=2, num_local_experts=4)
-    model = randomise(transformers.MixtralForCausalLM(config))
+    model = separate_experts(randomise(transformers.MixtralForCausalLM(config)))
     store(model, DATA / "mixtral", training(model))
 
 
