@@ -47,7 +47,8 @@ struct Convert {
   [[nodiscard]] Extent extent() const { return {count, 1}; }
 };
 
-/// Adds a hash of every 16-bit word and its place to the kSums `sums`, whose total is the digest.
+/// Adds a hash of all bytes and their places to the kSums `sums`, whose total is the digest. If the data is of the
+/// model's type, one more sum after those becomes positive where an element is not finite.
 struct Digest {
   static constexpr int kTeam = kWarpTeam;
   static constexpr int kSums = 256;
@@ -56,6 +57,7 @@ struct Digest {
   std::int64_t bytes;
   std::uint64_t seed;
   std::uint64_t* sums;
+  bool of_model_type;
   std::int64_t rows = (bytes + kRowBytes - 1) / kRowBytes;
 };
 

@@ -120,6 +120,9 @@ class Kernels {
   /// Why convolutions and attention have no fused kernels where they could; empty if nothing is lacking.
   [[nodiscard]] virtual std::string lacks() const { return {}; }
 
+  /// Their names and versions. Devices of one model give the same bits only with the same ones.
+  [[nodiscard]] virtual std::string libraries() const { return "OpenBLAS"; }
+
   Tuning tuning;
 };
 

@@ -64,7 +64,7 @@ class InferCommand final : public Command {
                  "one query at a time, or the device kept busy (default: offline if --batch is above 1)", "",
                  [this](const std::string& text) { scenario_ = parse_scenario(text); }});
     options.integer("batch", query_.batch, 1, kMostBatch,
-                    "samples in a query (default: 1; offline 256 images or 64 sequences)");
+                    "samples in a query (default: 1; offline 256 images or 64 sequences, and 2 on the CPU)");
     options.integer("length", query_.length, 1, kMostLength,
                     "pixels along an image (224), or tokens of a sequence (384) or of a prompt (128)");
     options.integer("new-tokens", query_.new_tokens, 1, kMostLength,
@@ -130,6 +130,7 @@ class InferCommand final : public Command {
       throw InputError(
           fmt::format("--weights takes a folder with config.json and safetensors, and {} is none", folder_));
     }
+    if (without_dashes(shape_) == without_dashes(kind.shape)) shape_.clear();
     const std::string& source = folder_.empty() ? shape_ : folder_;
     names_ = {kind.name, source.empty() ? kind.shape : source, folder_.empty() ? "random" : folder_};
     models::Model& model = options_.model;
@@ -146,7 +147,13 @@ class InferCommand final : public Command {
     if (model.generates() && std::get<models::DecoderConfig>(model.config).experts > 0) {
       throw InputError(source + " is a mixture of experts, which only `assay train` runs");
     }
-    if (!folder_.empty()) model.weights = {folder_, models::list_model_folder(folder_)};
+    if (folder_.empty()) return;
+    models::StoredTensors tensors = models::list_model_folder(folder_);
+    const bool tied = model.generates() && std::get<models::DecoderConfig>(model.config).tied;
+    if (tied && tensors.contains("lm_head.weight")) {  // A tied table is saved under either of its names.
+      tensors.emplace("model.embed_tokens.weight", tensors["lm_head.weight"]);
+    }
+    model.weights = {folder_, std::move(tensors)};
   }
 
   void settle_query(const Kind& kind, bool on_gpu) {
@@ -154,7 +161,9 @@ class InferCommand final : public Command {
     models::Query& query = model.query = query_;
     const int longest = longest_input(model.config);
     if (!model.generates() && query.new_tokens > 0) throw InputError("--new-tokens is for llm only");
-    if (model.generates() && query.new_tokens == 0) query.new_tokens = std::min(on_gpu ? 128 : 8, (longest + 1) / 2);
+    if (model.generates() && query.new_tokens == 0) {
+      query.new_tokens = std::clamp(longest - (query.length > 0 ? query.length : longest / 2), 1, on_gpu ? 128 : 8);
+    }
     if (query.length == 0) query.length = std::clamp(longest - query.new_tokens, 1, kind.length);
     if (query.batch == 0) query.batch = options_.scenario == Scenario::kOffline ? (on_gpu ? kind.offline_batch : 2) : 1;
     if (query.length + query.new_tokens > longest) {
@@ -181,9 +190,13 @@ class InferCommand final : public Command {
 
   void require_free_to_save() const {
     dataset::require_writable(save_path_);
-    const std::filesystem::path path = std::filesystem::absolute(save_path_);
-    if (!folder_.empty() && std::filesystem::exists(path) && std::filesystem::equivalent(path.parent_path(), folder_)) {
-      throw InputError(fmt::format("--save would overwrite {}, in the model's folder", save_path_));
+    namespace fs = std::filesystem;
+    const fs::path path = fs::absolute(save_path_);
+    std::error_code absent;
+    const bool in_folder =
+        fs::equivalent(path.parent_path(), folder_, absent) || fs::equivalent(path.parent_path(), shape_, absent);
+    if (in_folder || fs::equivalent(path, shape_, absent)) {
+      throw InputError(fmt::format("--save {} is among the model's own files; choose another place", save_path_));
     }
   }
 

@@ -61,6 +61,7 @@ struct Figures {
 
 std::vector<std::string> problems_of(const InferenceView& view) {
   std::vector<std::string> problems;
+  problems.reserve(view.outcome.problems.size());
   for (const auto& [rank, what] : view.outcome.problems) problems.push_back(describe(view.ranks[rank]) + ": " + what);
   return problems;
 }

@@ -64,7 +64,14 @@ int largest_fitting(int most, const std::function<bool(int)>& fits) {
 }
 
 void warn_of_lack(const Context& context, const std::string& lacks) {
-  if (!lacks.empty()) context.warn("convolutions and attention were not fused, so the figures are too low: " + lacks);
+  const std::vector<std::string> all = context.world.all_gather(lacks);
+  std::vector<int> ranks;
+  for (int rank = 0; rank < std::ssize(all); ++rank) {
+    if (!all[rank].empty()) ranks.push_back(rank);
+  }
+  if (ranks.empty()) return;
+  context.warn(fmt::format("the figures of rank {} are too low, since convolutions and attention were not fused: {}",
+                           cluster::format_ranges(ranks), all[ranks.front()]));
 }
 
 report::Json milliseconds_json(const models::Timings& timings) {

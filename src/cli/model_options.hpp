@@ -35,6 +35,7 @@ std::int64_t common_memory(cluster::World& world);
 /// The largest of 1 to `most` that fits, or 0.
 int largest_fitting(int most, const std::function<bool(int)>& fits);
 
+/// Collective.
 void warn_of_lack(const Context& context, const std::string& lacks);
 
 report::Json milliseconds_json(const models::Timings& timings);

@@ -122,9 +122,9 @@ std::string TrainingView::text() const {
   const std::string shortened = job.config.layers == full_layers
                                     ? ""
                                     : fmt::format(", shortened to {} of {} layers", job.config.layers, full_layers);
-  std::string text = fmt::format("{}{} on {}: {:.3g} billion parameters, {}{}\n", model, shortened,
-                                 ranks.front().device.name, 1e-9 * static_cast<double>(parameter_count(job.config)),
-                                 models::precision_name(job.type), job.recompute ? ", activations recomputed" : "");
+  std::string text = fmt::format("{}{} on {}: {} parameters, {}{}\n", model, shortened, ranks.front().device.name,
+                                 parameter_count(job.config), models::precision_name(job.type),
+                                 job.recompute ? ", activations recomputed" : "");
   text += fmt::format("{} tokens a step = ranks {} x accumulate {} x batch {} x length {}\n", figures.tokens_per_step,
                       ranks.size(), job.accumulate, job.batch, job.length);
   if (outcome.step.count() == 0)

@@ -17,31 +17,28 @@ models::DecoderConfig decoder_for(const Rig& rig) {
   return rig.on_gpu() ? models::find_decoder("qwen2.5-0.5b") : models::DecoderConfig{512, 128, 256, 2, {4, 2, 32}, 256};
 }
 
-std::string fusion(models::Runtime& runtime) { return runtime.kernels().lacks().empty() ? "" : ", without cuDNN"; }
-
 class InferenceLoad final : public Load {
  public:
   InferenceLoad(Rig& rig, const models::Config& config, const models::Query& query)
       : query_(query), server_(rig.device(), {config, {}, rig.on_gpu() ? DataType::kHalf : DataType::kFloat, query}) {
     server_.warm_up();
-    if (!server_.outputs_are_finite()) fault_ = "NaN or infinity in the outputs";
   }
 
   Step step() override {
     server_.submit();
     const models::Answer answer = server_.collect();
-    return {answer.seconds, static_cast<double>(query_.batch * std::max(query_.new_tokens, 1)), answer.digest, fault_};
+    return {answer.seconds, static_cast<double>(query_.batch * std::max(query_.new_tokens, 1)), answer.digest,
+            answer.finite ? "" : "NaN or infinity in the outputs"};
   }
 
   [[nodiscard]] std::string shape() const override {
-    return fmt::format("batch {}, length {}{}", query_.batch, query_.length, fusion_);
+    return fmt::format("batch {}, length {}, {}", query_.batch, query_.length, libraries_);
   }
 
  private:
   models::Query query_;
   models::Server server_;
-  std::string fusion_ = fusion(server_.runtime());
-  std::string fault_;
+  std::string libraries_ = server_.runtime().kernels().libraries();
 };
 
 /// The same on every rank of the group.
@@ -71,9 +68,10 @@ class TrainingLoad final : public Load {
     if (steps_++ == 0) first_loss_ = loss;
     Step step{std::ranges::max(all, {}, &models::TrainingStep::seconds).seconds,
               static_cast<double>(job_.tokens_per_rank() * group_.size())};
-    const std::vector<int> diverged = diverged_ranks(group_.all_gather_value(trainer_.digests()), job_);
-    if (!std::isfinite(all[group_.rank()].loss_sum)) {
-      step.fault = "the loss is not finite";
+    const models::WeightDigests digests = trainer_.digests();
+    const std::vector<int> diverged = diverged_ranks(group_.all_gather_value(digests), job_);
+    if (!std::isfinite(all[group_.rank()].loss_sum) || !digests.finite) {
+      step.fault = "the loss or the weights are not finite";
     } else if (std::ranges::count(diverged, group_.rank()) > 0) {
       step.fault = "the weights differ from their replicas'";
     } else if (repeated && steps_ > models::kWarmSteps && loss >= first_loss_) {
@@ -83,14 +81,14 @@ class TrainingLoad final : public Load {
   }
 
   [[nodiscard]] std::string shape() const override {
-    return fmt::format("{} x batch {}, length {}{}", group_.size(), job_.batch, job_.length, fusion_);
+    return fmt::format("{} x batch {}, length {}, {}", group_.size(), job_.batch, job_.length, libraries_);
   }
 
  private:
   cluster::World& group_;
   models::TrainingJob job_;
   models::Trainer trainer_;
-  std::string fusion_ = fusion(trainer_.runtime());
+  std::string libraries_ = trainer_.runtime().kernels().libraries();
   std::int64_t steps_ = 0;
   double first_loss_ = 0;
 };

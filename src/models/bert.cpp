@@ -48,6 +48,7 @@ class Bert final : public Network {
     state_ = storage.take(rows_ * hidden);
     attended_ = storage.take(rows_ * hidden);
     wide_ = storage.take(rows_ * std::max(3 * hidden, config.intermediate));
+    expect_attention(storage, heads(), query.length);
     pooled_ = storage.take(std::int64_t{query.batch} * hidden);
   }
 
@@ -71,7 +72,6 @@ class Bert final : public Network {
       runtime.run(ops::LayerNorm{state_, weight(norm.weight), weight(norm.bias), state_, rows_, config_.hidden,
                                  config_.epsilon});
     };
-    const ops::Heads heads{config_.heads, config_.heads, config_.hidden / config_.heads};
 
     runtime.run(ops::Gather{weight(words_), tokens_, state_, rows_, config_.hidden, weight(positions_),
                             weight(segments_), query_.length});
@@ -79,7 +79,7 @@ class Bert final : public Network {
     for (const Layer& layer : layers_) {
       runtime.multiply(product(layer.qkv, state_, wide_));
       attend(runtime,
-             {.qkv = wide_, .out = attended_, .sequences = query_.batch, .length = query_.length, .heads = heads});
+             {.qkv = wide_, .out = attended_, .sequences = query_.batch, .length = query_.length, .heads = heads()});
       runtime.multiply(product(layer.attention_out, attended_, state_));
       normalise(layer.attention_norm);
       runtime.multiply(product(layer.widen, state_, wide_, ops::Activation::kGelu));
@@ -104,6 +104,8 @@ class Bert final : public Network {
   }
 
  private:
+  [[nodiscard]] ops::Heads heads() const { return {config_.heads, config_.heads, config_.hidden / config_.heads}; }
+
   Affine add_dense(const std::string& name, int inputs, int outputs) {
     return {block_.add(name + ".dense.weight", {outputs, inputs}), block_.add(name + ".dense.bias", {outputs}), inputs,
             outputs};

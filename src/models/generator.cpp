@@ -22,6 +22,7 @@ class Generator final : public Network {
     at_.attended = storage.take(rows * config.heads.query_width());
     at_.gate_up = storage.take(rows * 2 * config.intermediate);
     at_.gated = storage.take(rows * config.intermediate);
+    expect_attention(storage, config.heads, query.length);
     last_states_ = storage.take(batch * config.hidden);
     logits_ = storage.take(batch * decoder_.logit_width());
     prompts_ = storage.take_as<std::int32_t>(rows);

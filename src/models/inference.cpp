@@ -13,11 +13,11 @@ namespace {
 
 constexpr double kWarmSeconds = 0.2;
 
-int first_twin(cluster::World& world, const std::string& lacks) {
+int first_twin(cluster::World& world, const std::string& libraries) {
   const device::Properties& device = world.device().properties();
   const int workers =
       device.backend == device::Backend::kCpu ? world.ranks()[world.rank()].threads : device.multiprocessors;
-  const std::string kind = fmt::format("{} {} {}", device.name, workers, lacks.empty());
+  const std::string kind = fmt::format("{} {} {}", device.name, workers, libraries);
   const std::vector<std::string> kinds = world.all_gather(kind);
   return static_cast<int>(std::ranges::find(kinds, kind) - kinds.begin());
 }
@@ -25,19 +25,18 @@ int first_twin(cluster::World& world, const std::string& lacks) {
 /// The first rank of each kind of device times the libraries' kernels, and the others take its choices.
 FirstAnswer warm_up(cluster::World& world, Server& server) {
   ops::Tuning& tuning = server.runtime().kernels().tuning;
-  FirstAnswer first{.group = first_twin(world, server.runtime().kernels().lacks())};
-  tuning.measures = first.group == world.rank();
-  if (tuning.measures) first.digest = server.warm_up().digest;
+  const int twin = first_twin(world, server.runtime().kernels().libraries());
+  tuning.measures = twin == world.rank();
+  Answer answer = tuning.measures ? server.warm_up() : Answer{};
   std::string own_choices;
   for (const auto& [shape, choice] : tuning.choices) own_choices += fmt::format("{}{}\n", choice, shape);
-  std::istringstream choices(world.all_gather(own_choices)[first.group]);
+  std::istringstream choices(world.all_gather(own_choices)[twin]);
   if (!tuning.measures) {
     std::string shape;
     for (int choice = 0; choices >> choice && std::getline(choices, shape);) tuning.choices[shape] = choice;
-    first.digest = server.warm_up().digest;
+    answer = server.warm_up();
   }
-  first.finite = server.outputs_are_finite();
-  return first;
+  return {answer.digest, twin, answer.finite};
 }
 
 /// Serves queries until `enough(submitted, seconds)`, counting what `tally` already has.

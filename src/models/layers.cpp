@@ -151,6 +151,10 @@ void convolve(Runtime& runtime, const ops::Convolution& op) {
   }
 }
 
+void expect_attention(Storage& storage, const ops::Heads& heads, int length) {
+  if (storage.type() == DataType::kFloat) storage.expect(2 * size_of(DataType::kFloat) * heads.keys * length * length);
+}
+
 void attend(Runtime& runtime, const ops::Attention& attention) {
   if (runtime.kernels().try_attend(attention, runtime.stream())) return;
   for_each_head_batch(runtime, attention, [](const HeadBatch& batch) { batch.attend(); });

@@ -18,9 +18,12 @@ struct Normed {
 void project(Runtime& runtime, const ops::Projection& projection, const Normed& normed = {});
 
 /// As project(), and certain to leave every intermediate result.
-void project_in_steps(Runtime& runtime, const ops::Projection& projection, const Normed& normed = {});
+void project_in_steps(Runtime& runtime, const ops::Projection& op, const Normed& normed = {});
 
-void convolve(Runtime& runtime, const ops::Convolution& convolution);
+void convolve(Runtime& runtime, const ops::Convolution& op);
+
+/// Attention in FP32 is never fused, and keeps the scores of one sequence.
+void expect_attention(Storage& storage, const ops::Heads& heads, int length);
 
 void attend(Runtime& runtime, const ops::Attention& attention);
 

@@ -42,19 +42,20 @@ std::vector<float> Runtime::download(const void* data, DataType type, std::int64
   return to_host(*stream_, floats);
 }
 
-Digest::Digest(device::Device& device) : sums_(device, ops::Digest::kSums), host_sums_(device, ops::Digest::kSums) {}
+Digest::Digest(device::Device& device) : sums_(device, ops::Digest::kSums + 1), host_sums_(device, sums_.size()) {}
 
 void Digest::queue(const Runtime& runtime, const std::vector<Tensor>& tensors) {
   runtime.stream().zero(sums_.data(), sums_.bytes());
   std::uint64_t place = 0;
   for (const Tensor& tensor : tensors) {
-    runtime.run(ops::Digest{tensor.data, tensor.bytes(), kernels::scramble(++place), sums_.data()});
+    runtime.run(ops::Digest{tensor.data, tensor.bytes(), kernels::scramble(++place), sums_.data(),
+                            tensor.type == runtime.type()});
   }
   runtime.stream().copy(host_sums_.data(), sums_.data(), sums_.bytes());
 }
 
 std::uint64_t Digest::value() const {
-  return std::accumulate(host_sums_.data(), host_sums_.data() + host_sums_.size(), std::uint64_t{0});
+  return std::accumulate(host_sums_.data(), host_sums_.data() + ops::Digest::kSums, std::uint64_t{0});
 }
 
 }  // namespace assay::models

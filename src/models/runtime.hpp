@@ -80,8 +80,9 @@ class Digest {
 
   void queue(const Runtime& runtime, const std::vector<Tensor>& tensors);
 
-  /// Once the stream has got past queue().
+  /// Both once the stream has got past queue(). Only tensors of the model's type can fail to be finite.
   [[nodiscard]] std::uint64_t value() const;
+  [[nodiscard]] bool finite() const { return host_sums_.data()[ops::Digest::kSums] == 0; }
 
  private:
   device::Buffer<std::uint64_t> sums_;

@@ -1,8 +1,5 @@
 #include "models/server.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 namespace assay::models {
 
 std::unique_ptr<Network> Model::build(Storage& storage) const {
@@ -48,14 +45,6 @@ Answer Server::warm_up() {
   return collect();
 }
 
-bool Server::outputs_are_finite() const {
-  return std::ranges::all_of(outputs_, [&](const Tensor& output) {
-    return output.type == DataType::kInt32 ||
-           std::ranges::all_of(runtime_.download(output.data, output.type, element_count(output.shape)),
-                               [](float value) { return std::isfinite(value); });
-  });
-}
-
 void Server::submit() {
   Slot& slot = slots_[submitted_++ % kMostPending];
   kernels::Stream& stream = runtime_.stream();
@@ -73,7 +62,8 @@ Answer Server::collect() {
   const Slot& slot = slots_[collected_++ % kMostPending];
   slot.checked->synchronize();
   const double seconds = slot.ended->seconds_since(*slot.began);
-  return {seconds, decoding_steps_ > 0 ? slot.first_token->seconds_since(*slot.began) : seconds, slot.digest.value()};
+  return {seconds, decoding_steps_ > 0 ? slot.first_token->seconds_since(*slot.began) : seconds, slot.digest.value(),
+          slot.digest.finite()};
 }
 
 }  // namespace assay::models

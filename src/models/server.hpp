@@ -24,6 +24,7 @@ struct Answer {
   double seconds = 0;
   double first_token_seconds = 0;  ///< The forward pass alone.
   std::uint64_t digest = 0;        ///< Of the outputs.
+  bool finite = true;
 };
 
 class Server {
@@ -37,8 +38,6 @@ class Server {
 
   /// Picks the kernels, records the graphs and answers once. The outputs then stay until the next submit().
   Answer warm_up();
-
-  [[nodiscard]] bool outputs_are_finite() const;
 
   void submit();
   [[nodiscard]] int pending() const { return static_cast<int>(submitted_ - collected_); }

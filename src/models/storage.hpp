@@ -27,7 +27,10 @@ class Storage {
     return static_cast<T*>(take_bytes(count * static_cast<std::int64_t>(sizeof(T))));
   }
 
-  /// With room for the libraries' workspaces and for attention or convolutions that are not fused.
+  /// Counts memory that is allocated elsewhere.
+  void expect(std::int64_t bytes) { bytes_ += bytes; }
+
+  /// With room for the libraries' workspaces.
   [[nodiscard]] std::int64_t bytes_needed() const { return bytes_ + bytes_ / 32; }
 
  private:

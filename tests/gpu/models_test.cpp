@@ -32,6 +32,27 @@ TEST(GpuModels, AWideDecoderWithALongPromptMatchesTheCpu) {
   }
 }
 
+TEST(GpuModels, TheDigestIsTheCpusAndSeesANan) {
+  for (const DataType type : kPrecisions) {
+    std::vector<std::uint64_t> values;
+    for (device::Device* device : {&test::cpu(), &test::gpu()}) {
+      Storage storage(type, device);
+      Runtime runtime(*device, type);
+      const Tensor tensor{"", type, {100003}, storage.take(100003)};
+      runtime.run(ops::Randomise{tensor.data, 100003, 1, {0, 1}});
+      Digest digest(*device);
+      for (const float value : {1.0F, NAN}) {
+        runtime.upload(runtime.at(tensor.data, 77777), &value, DataType::kFloat, 1);
+        digest.queue(runtime, {tensor});
+        runtime.stream().synchronize();
+        EXPECT_EQ(digest.finite(), value == 1);
+        if (value == 1) values.push_back(digest.value());
+      }
+    }
+    EXPECT_EQ(values[0], values[1]);
+  }
+}
+
 TEST(GpuTraining, DenseAndExpertModelsHavePyTorchsLossesAndGradients) {
   for (const char* name : {"qwen2", "mixtral"}) test::expect_pytorchs_training_on_one_rank(name);
 }

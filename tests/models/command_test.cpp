@@ -90,6 +90,14 @@ TEST(InferCommand, FailsOnWeightsThatAreNoNumbers) {
   EXPECT_TRUE(mentions(finished.out, "not finite"));
 }
 
+TEST(InferCommand, SavesNothingAmongTheModelsFiles) {
+  const Copy copy("llama");
+  EXPECT_TRUE(mentions(refusal_of({"infer", "llm", "--weights", copy.path(), "--save", copy / "model.safetensors"}),
+                       "own files"));
+  EXPECT_TRUE(mentions(refusal_of({"infer", "llm", "--shape", copy / "config.json", "--save", copy / "config.json"}),
+                       "own files"));
+}
+
 TEST(InferCommand, NamesWhatIsWrongWithAFolder) {
   const auto with_config = [](const json& changes) {
     const Copy copy("qwen2");
@@ -172,6 +180,8 @@ TEST(TrainCommand, AModelThatDoesNotFitIsRefusedWithWhatWould) {
   copy.configure({{"intermediate_size", 131072}, {"num_hidden_layers", 1024}});
   EXPECT_TRUE(
       mentions(refusal_of({"train", copy.path(), "--batch", "16384", "--length", "64"}), "it fits with --batch "));
+  copy.configure({{"intermediate_size", 8}, {"num_hidden_layers", 1}, {"max_position_embeddings", 1000000}});
+  EXPECT_TRUE(mentions(refusal_of({"train", copy.path(), "--length", "1000000"}), "it fits with --batch 1 --length "));
   EXPECT_TRUE(mentions(refusal_of({"train", "gpt-5"}), "llama3.1-70b"));
 }
 

@@ -45,7 +45,6 @@ TEST(Inference, OneFlippedBitChangesTheDigestAndANanIsSeen) {
   const TinyModel tiny("resnet");
   Server server(test::cpu(), {tiny.config, tiny.weights, DataType::kFloat, {1, 8}});
   const std::uint64_t first = server.warm_up().digest;
-  EXPECT_TRUE(server.outputs_are_finite());
   server.submit();
   EXPECT_EQ(server.collect().digest, first);
   const Tensor logits = server.network().outputs().front();
@@ -56,8 +55,13 @@ TEST(Inference, OneFlippedBitChangesTheDigestAndANanIsSeen) {
     EXPECT_NE(digest.value(), first) << byte;
     static_cast<char*>(logits.data)[byte] ^= 1;
   }
-  static_cast<float*>(logits.data)[3] = NAN;
-  EXPECT_FALSE(server.outputs_are_finite());
+  EXPECT_TRUE(digest.finite());
+  for (const auto& [at, value] : {std::pair{3, NAN}, {9, INFINITY}}) {
+    const float before = std::exchange(static_cast<float*>(logits.data)[at], value);
+    digest.queue(server.runtime(), {logits});
+    EXPECT_FALSE(digest.finite()) << at;
+    static_cast<float*>(logits.data)[at] = before;
+  }
 }
 
 TEST(Inference, TheOddDeviceOfAModelIsNamed) {
@@ -109,8 +113,8 @@ TEST(Training, FourRanksGiveTheLossesOfOne) {
 
 TEST(Training, AReplicaWithOtherWeightsIsNamed) {
   const TrainingJob job = TinyModel("mixtral").job();
-  std::vector<WeightDigests> digests;
-  for (std::uint64_t rank = 0; rank < 12; ++rank) digests.push_back({1, rank % 4});
+  std::vector<WeightDigests> digests(12);
+  for (std::uint64_t rank = 0; rank < 12; ++rank) digests[rank] = {1, rank % 4};
   EXPECT_EQ(diverged_ranks(digests, job), std::vector<int>{});
   digests[2].shared = 5;
   digests[7].experts = 5;

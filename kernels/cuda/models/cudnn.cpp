@@ -148,6 +148,8 @@ class FrontEnd final : public Cudnn {
   FrontEnd(const FrontEnd&) = delete;
   FrontEnd& operator=(const FrontEnd&) = delete;
 
+  [[nodiscard]] std::size_t version() const override { return cudnnGetVersion(); }
+
   bool convolve(const Convolution& op, Stream& stream) override {
     constexpr int kMostTimed = 6;
     const Window& window = op.window;

@@ -11,6 +11,7 @@ namespace assay::kernels::models::on_gpu {
 class Cudnn {
  public:
   virtual ~Cudnn() = default;
+  [[nodiscard]] virtual std::size_t version() const = 0;
   virtual bool convolve(const Convolution& convolution, Stream& stream) = 0;
   virtual bool attend(const Attention& attention, Stream& stream) = 0;
   virtual bool attention_gradient(const Attention& attention, const void* d_out, void* d_qkv, Stream& stream) = 0;

@@ -1,5 +1,7 @@
 #include "kernels/cuda/models/kernels.hpp"
 
+#include <cublasLt.h>
+
 #include "kernels/api/error.hpp"
 #include "kernels/cuda/graph.hpp"
 #include "kernels/cuda/models/cudnn.hpp"
@@ -51,6 +53,11 @@ class CudaKernels final : public Kernels {
   }
 
   [[nodiscard]] std::string lacks() const override { return lacks_; }
+
+  [[nodiscard]] std::string libraries() const override {
+    return "cuBLASLt " + std::to_string(cublasLtGetVersion()) +
+           (cudnn_ ? ", cuDNN " + std::to_string(cudnn_->version()) : "");
+  }
 
  private:
   DataType type_;

@@ -28,17 +28,25 @@ ASSAY_INLINE void apply_row(const Digest& op, std::int64_t row, const Team& team
   const auto hash = [&](std::int64_t byte, std::uint64_t word) {
     return scramble(word + 0x9e3779b97f4a7c15U * (op.seed + static_cast<std::uint64_t>(byte) + 1));
   };
+  constexpr int kPackBytes = sizeof(Stored<T>);
+  constexpr int kElementBytes = sizeof(T);
   std::uint64_t sum = 0;
-  share(team, bytes / 16, [&](int i) {
-    const Stored<Half> stored = fetch<Half>(op.data, first / 16 + i);
-    sum += hash(first + 16 * i, stored.words[0] | std::uint64_t{stored.words[1]} << 32U);
-    sum += hash(first + 16 * i + 8, stored.words[2] | std::uint64_t{stored.words[3]} << 32U);
+  float zero_if_finite = 0;
+  share(team, bytes / kPackBytes, [&](int at) {
+    const Stored<T> stored = fetch<T>(op.data, first / kPackBytes + at);
+    ASSAY_UNROLL
+    for (int i = 0; i < kPackBytes / 8; ++i) {
+      sum += hash(first + at * kPackBytes + 8 * i, stored.words[2 * i] | std::uint64_t{stored.words[2 * i + 1]} << 32U);
+    }
+    zero_if_finite += sum_of([x = unpack(stored)](int i) { return 0 * x[i]; });
   });
-  share(team, bytes % 16 / 2, [&](int i) {
-    const std::int64_t byte = first + bytes / 16 * 16 + 2 * i;
+  share(team, bytes % kPackBytes / 2, [&](int i) {
+    const std::int64_t byte = first + bytes / kPackBytes * kPackBytes + 2 * i;
     sum += hash(byte, static_cast<const Half*>(op.data)[byte / 2].bits);
+    zero_if_finite += 0 * get<T>(op.data, byte / kElementBytes);
   });
   add_atomically(op.sums + (row * Team::kSize + team.lane) % Digest::kSums, sum);
+  if (op.of_model_type && zero_if_finite != 0) add_atomically(op.sums + Digest::kSums, std::uint64_t{1});
 }
 
 /// A member's share of a row, whose first packs are fetched at once and stay in registers.

@@ -19,6 +19,7 @@ Backpropagation::Backpropagation(const Decoder& decoder, int sequences, int leng
     layers_.back().in = storage.take(rows * config_.hidden);
     if (keeps_its_own && experts_) routings_.push_back(experts_->make_routing(storage));
   }
+  expect_attention(storage, config_.heads, length);
   last_state_ = storage.take(rows * config_.hidden);
   last_normed_ = make_normed(storage);
   logits_ = storage.take(logit_rows_ * decoder.logit_width());

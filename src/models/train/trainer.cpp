@@ -183,6 +183,7 @@ TrainingStep Trainer::step(std::int64_t global_batch) {
 
 WeightDigests Trainer::digests() {
   Digest digest(runtime_.device());
+  bool finite = true;
   const auto digest_of = [&](bool experts) {
     std::vector<Tensor> tensors;
     for (const Bucket& bucket : decoder().buckets()) {
@@ -190,9 +191,10 @@ WeightDigests Trainer::digests() {
     }
     digest.queue(runtime_, tensors);
     runtime_.stream().synchronize();
+    finite = finite && digest.finite();
     return digest.value();
   };
-  return {digest_of(false), digest_of(true)};
+  return {digest_of(false), digest_of(true), finite};
 }
 
 }  // namespace assay::models

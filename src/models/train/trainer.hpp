@@ -38,6 +38,7 @@ struct TrainingStep {
 struct WeightDigests {
   std::uint64_t shared = 0;
   std::uint64_t experts = 0;
+  bool finite = true;
 };
 
 class Trainer {

@@ -67,6 +67,9 @@ class Run {
       outcome.problems.push_back(fmt::format("after step {} the weights of {} differ from their replicas'", steps_,
                                              name_ranks(world_, ranks)));
     }
+    if (!std::ranges::all_of(digests, &WeightDigests::finite)) {
+      outcome.problems.push_back(fmt::format("after step {} the weights are not finite", steps_));
+    }
     const std::vector<double>& losses = outcome.losses;
     if ((ends || steps_ >= kRepeatedSteps) && steps_ > kWarmSteps && losses.back() >= losses.front()) {
       outcome.problems.push_back(fmt::format("the loss of a repeated batch went from {:.4f} to {:.4f} in {} steps",
