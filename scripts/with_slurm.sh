@@ -33,6 +33,7 @@ chmod 755 "$folder"
 mkdir "$folder"/{state,n1,n2,n3,n4}
 ln -s /dev/null "$folder/gpu0"
 ln -s /dev/zero "$folder/gpu1"
+ln -s /bin/true "$folder/health-check" # For a test to replace.
 echo "NodeName=n[1-4] Name=gpu File=$folder/gpu[0-1]" >"$folder/gres.conf"
 cat >"$SLURM_CONF" <<END
 ClusterName=assay-test
@@ -55,6 +56,9 @@ SlurmdParameters=config_overrides
 SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
+HealthCheckProgram=$folder/health-check
+HealthCheckInterval=5
+HealthCheckNodeState=IDLE
 GresTypes=gpu
 NodeName=n[1-4] NodeHostname=localhost NodeAddr=127.0.0.1 Port=[17001-17004] CPUs=8 RealMemory=65536 Gres=gpu:2
 PartitionName=gpu Nodes=n[1-4] Default=YES

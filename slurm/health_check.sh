@@ -31,6 +31,8 @@ trap lift_fence EXIT
 set_state state=drain reason="$fence" || exit 3
 if [[ $(state) != IDLE+DRAIN ]]; then exit 0; fi
 
+# All ranks are on this node, so the state of its network must not matter.
+export OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo NCCL_SOCKET_IFNAME=lo
 output=$(timeout --kill-after=2 $((seconds - SECONDS > 0 ? seconds - SECONDS : 1)) \
   mpirun --allow-run-as-root --oversubscribe --bind-to none -np "$gpus" \
   "$ASSAY" check --mode quick --device cuda "$@" 2>&1 9>&-)

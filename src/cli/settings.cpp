@@ -119,6 +119,7 @@ const Option* find_option(const Options& options, const std::string& name) {
   const auto& all = options.all();
   auto found = std::ranges::find(all, with_dashes(name), [](const Option& o) { return with_dashes(long_name(o)); });
   if (found == all.end() && !name.empty()) found = std::ranges::find(all, name, short_name);
+  if (found == all.end()) found = std::ranges::find(all, chem::lower_case(name), long_name);  // HPL's N, P and Q.
   return found == all.end() ? nullptr : &*found;
 }
 

@@ -100,7 +100,7 @@ TEST_F(PlanRun, RefusesAMistakeBeforeAnyWork) {
 TEST_F(PlanRun, GoesOnAfterAFailedCheckAndAfterAnError) {
   const auto outcome =
       run("[hpl]\nn = 200\nnb = 16\ninject-error = yes\n[convert]\ninput = {dir}/absent.xyz\noutput = {dir}/a.h5\n"
-          "[info]\nafter = convert\n[hpl]\nn = 100\ngpu.n = 50\n",
+          "[info]\nafter = convert\n[hpl]\nN = 100\ngpu.n = 50\n",
           {.ranks = 2});
   EXPECT_EQ(outcome.exit_code, 3) << outcome.err;
   const auto json = result();

@@ -173,6 +173,15 @@ class Health(SlurmTest):
         reason = re.findall(r"^FAIL: .*", self.check("--inject", "flip").stdout, re.M)[-1]
         self.assertEqual(node("n1"), f"IDLE+DRAIN: assay: {reason}")
 
+    def test_slurmd_can_be_the_caller(self) -> None:
+        program = Path(os.environ["SLURM_CONF"]).with_name("health-check")
+        self.addCleanup(os.replace, script("nothing", "true"), program)
+        names = ("SLURM_CONF", "ASSAY", "ASSAY_LOCK_FOLDER", "OMP_NUM_THREADS", "OMPI_MCA_mpi_yield_when_idle")
+        settings = " ".join(f'{name}="{os.environ[name]}"' for name in names)
+        check = f'{settings} "{SCRIPTS}/health_check.sh" --device cpu --inject flip'
+        os.replace(script("wrapper", f'[ "$SLURMD_NODENAME" != n3 ] || {check}'), program)
+        self.wait_until(lambda: node("n3").startswith("IDLE+DRAIN: assay: FAIL: "))
+
     def test_a_hang_drains_but_a_mistake_does_not(self) -> None:
         self.assertEqual(self.check("--no-such-option").returncode, 2)
         self.assertEqual(node("n1"), "IDLE")
