@@ -6,7 +6,12 @@ FROM ${BASE}:${CUDA_RELEASE}-cudnn-devel-ubuntu24.04 AS build
 ARG ARCH="80;89;90;100"
 WORKDIR /source
 COPY scripts/setup.sh scripts/
-RUN scripts/setup.sh build
+# pip fetches the headers of cuDNN's front end.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends python3-pip \
+    && scripts/setup.sh build \
+    && rm -rf /var/lib/apt/lists/*
 COPY . .
 RUN make install CUDA=ON ARCH="${ARCH}" PREFIX=/opt/assay CMAKE_FLAGS=-DASSAY_BUILD_TESTS=OFF
 
