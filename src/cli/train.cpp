@@ -1,5 +1,6 @@
 // assay train
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,7 @@
 #include "models/weights.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
