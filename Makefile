@@ -1,11 +1,14 @@
 # A thin front for CMake. Variables: BUILD (folder), CUDA (ON or OFF), ARCH (such as "80;90"), JOBS, RANKS, PREFIX,
-# and SETUP=0 to leave the system's packages alone.
+# UNITY=OFF to compile file by file, and SETUP=0 to leave the system's packages alone.
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # A conda environment with a compiler, as environment.yml makes, has the libraries too.
 SETUP ?= $(if $(wildcard $(CONDA_PREFIX)/conda-meta/gxx_linux-*),0,1)
+# `make test` from nothing has the most to compile. A build folder keeps the choice that it was made with.
+UNITY ?= $(if $(wildcard $(BUILD)/CMakeCache.txt),,$(if $(filter test,$(MAKECMDGOALS)),ON))
 override CMAKE_FLAGS += $(if $(CUDA),-DASSAY_WITH_CUDA=$(CUDA)) $(if $(ARCH),"-DCMAKE_CUDA_ARCHITECTURES=$(ARCH)")
+override CMAKE_FLAGS += $(if $(UNITY),-DASSAY_UNITY=$(UNITY))
 setup = $(if $(filter 0,$(SETUP)),,@scripts/setup.sh $(1))
 export BUILD JOBS
 

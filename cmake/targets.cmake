@@ -14,10 +14,21 @@ function(assay_glob out mode)
   set(${out} ${files} PARENT_SCOPE)
 endfunction()
 
+# Most of a small file's compile time goes into the standard headers. So that a folder compiles as one file, its files'
+# private names must differ. Kernels stay apart, so that their machine code does not depend on this option.
+option(ASSAY_UNITY "Compile each folder of src/ and tests/ as one file: a faster first build, slower later ones" OFF)
+
+function(assay_unite target sources)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ASSAY_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  list(FILTER sources INCLUDE REGEX "^kernels/|\\.cu$")
+  set_property(SOURCE ${sources} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
 function(assay_add_library name sources)
   if(sources)
     add_library(${name} STATIC ${sources})
     target_link_libraries(${name} PUBLIC assay_options ${ARGN})
+    assay_unite(${name} "${sources}")
   else()
     add_library(${name} INTERFACE)
     target_link_libraries(${name} INTERFACE assay_options ${ARGN})

@@ -1,8 +1,14 @@
 # tests/FOLDER becomes test_FOLDER, and benchmarks/NAME.cpp becomes bench_NAME.
 find_package(GTest REQUIRED)
 
+# The tests' own code gains nothing from optimisation, which would double its compile time.
+function(assay_skip_optimisation target)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+endfunction()
+
 assay_glob(sources GLOB tests/support/*)
 assay_add_library(assay_test_support "${sources}" assay_cluster GTest::gtest nlohmann_json::nlohmann_json)
+assay_skip_optimisation(assay_test_support)
 set_source_files_properties(tests/support/paths.cpp PROPERTIES COMPILE_DEFINITIONS
   "ASSAY_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
@@ -20,6 +26,8 @@ foreach(folder IN LISTS folders)
   endif()
   add_executable(test_${folder} ${sources})
   target_link_libraries(test_${folder} PRIVATE assay_test_support ${subject})
+  assay_unite(test_${folder} "${sources}")
+  assay_skip_optimisation(test_${folder})
   add_test(NAME ${folder} COMMAND test_${folder})
   set_tests_properties(${folder} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
   if(folder STREQUAL gpu)
@@ -31,11 +39,6 @@ add_library(nvml_stand_in SHARED tests/support/nvml/stand_in.cpp)
 target_include_directories(nvml_stand_in PRIVATE src)
 set_target_properties(nvml_stand_in PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY nvml-stand-in)
 add_dependencies(test_health nvml_stand_in)
-
-# The tests' own code gains nothing from optimisation, which would double its compile time.
-assay_glob(sources GLOB_RECURSE tests/*)
-list(FILTER sources INCLUDE REGEX "\\.cpp$")
-set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS -O0)
 
 add_test(NAME install COMMAND ${PROJECT_SOURCE_DIR}/tests/install/install_test.sh ${PROJECT_BINARY_DIR})
 

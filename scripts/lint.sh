@@ -5,6 +5,13 @@ cd "$(dirname "$0")/.."
 export BUILD=${BUILD:-build}
 PATH=$PWD/.venv/bin:$PATH
 
+# clang-tidy needs the command of each file, which a unity build does not have.
+if grep -qs '^ASSAY_UNITY:BOOL=ON' "$BUILD/CMakeCache.txt"; then
+  mapfile -t choices < <(sed -n 's/^ASSAY_WITH_.*:BOOL=.*/-D&/p' "$BUILD/CMakeCache.txt")
+  BUILD=$BUILD/lint
+  cmake -S . -B "$BUILD" "${choices[@]}" >/dev/null
+fi
+
 if (($# > 0)); then
   files=("$@")
 else
@@ -38,5 +45,6 @@ check '\.(sh|bash|sbatch)$|^\.ci/run$' shellcheck --external-sources
 check '\.py$' ruff check --quiet
 check '^(?!tests/).*\.py$' mypy --no-error-summary
 check '\.(js|css)$' page_script
+scripts/check_private_names.py || status=1
 check '\.(cpp|cu)$' tidy
 exit "$status"

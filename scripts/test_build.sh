@@ -13,7 +13,7 @@ clone() {
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   git clone --quiet "file://$PWD" "$scratch/clone"
-  make -C "$scratch/clone" install BUILD=build CUDA=OFF SETUP=0 PREFIX="$scratch/prefix"
+  make -C "$scratch/clone" install BUILD=build CUDA=OFF UNITY=ON SETUP=0 PREFIX="$scratch/prefix"
   rm -rf "$scratch/clone"
   cd "$scratch"
   prefix/bin/assay run prefix/share/assay/inputs/acceptance.ini --device cpu

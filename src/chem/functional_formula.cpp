@@ -25,7 +25,7 @@ struct Alias {
 };
 
 /// PySCF's names that libxc lacks or reads otherwise.
-constexpr auto kAliases = std::to_array<Alias>({
+constexpr auto kFormulaAliases = std::to_array<Alias>({
     {"lda", "lda_x"},
     {"slater", "lda_x"},
     {"b88", "gga_x_b88"},
@@ -133,7 +133,7 @@ std::vector<std::string> names_at(Place place) {
     if (!entry.own.empty() && (entry.kind == kind_at(place) || paired)) names.push_back(entry.own);
     names.push_back(entry.full);
   }
-  for (const Alias& alias : kAliases) names.emplace_back(alias.name);
+  for (const Alias& alias : kFormulaAliases) names.emplace_back(alias.name);
   return names;
 }
 
@@ -186,7 +186,7 @@ void add_name(Formula& sum, double weight, std::string_view name, Place place) {
   }
   if (place == Place::kWhole && add_alias(sum, weight, name, kPairs)) return;
   // libxc's vwn_3 is not PySCF's vwn3.
-  if (name != "vwn_3" && add_alias(sum, weight, name, kAliases)) return;
+  if (name != "vwn_3" && add_alias(sum, weight, name, kFormulaAliases)) return;
   if (const LibxcName* entry = find_in_libxc(name, kind_at(place))) {
     add_component(sum, weight, entry->id);
     return;

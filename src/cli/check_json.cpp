@@ -16,11 +16,11 @@ using health::Mode;
 using health::Report;
 using report::Json;
 
-const char* name_of(health::Verdict verdict) {
+const char* word_for(health::Verdict verdict) {
   return std::array{"skipped", "pass", "warn", "fail"}[static_cast<int>(verdict)];
 }
 
-const char* name_of(Mode mode) { return std::array{"quick", "deep", "burn"}[static_cast<int>(mode)]; }
+const char* word_for(Mode mode) { return std::array{"quick", "deep", "burn"}[static_cast<int>(mode)]; }
 
 /// An object from pairs, built by one function: a braced list of this length takes seconds to compile.
 class Object {
@@ -49,7 +49,7 @@ Json to_json(const health::Figure& figure, const Report& report, Mode mode) {
   row.number("value", figure.value).number("expected", figure.target.expected).number("floor", figure.floor);
   row.number("specification", figure.target.specification).number("peer_median", figure.peer_median);
   row.number("baseline", figure.baseline).with("place", figure.place).with("measurements", figure.measurements);
-  row.with("verdict", name_of(figure.verdict)).with("detail", figure.shape).with("note", figure.note);
+  row.with("verdict", word_for(figure.verdict)).with("detail", figure.shape).with("note", figure.note);
   if (mode == Mode::kBurn)
     row.number("drift", figure.drift).with("timeline", to_json(figure.timeline, std::array{"seconds", "value"}));
   return row.take();
@@ -65,7 +65,7 @@ Json to_json(const health::TestResult& result, const Report& report, Mode mode) 
   Object row;
   row.with("name", test.name).with("summary", test.summary);
   row.with("scope", std::array{"gpu", "node", "cluster"}[static_cast<int>(test.scope)]).with("unit", test.unit);
-  row.number("seconds", result.seconds).with("verdict", name_of(result.verdict()));
+  row.number("seconds", result.seconds).with("verdict", word_for(result.verdict()));
   row.with("skipped", std::move(skipped)).with("figures", std::move(figures));
   Json links;
   for (const sweep::Link& link : result.links) {
@@ -106,20 +106,20 @@ void add_verdicts(Object& section, const Report& report) {
         .with("host", place.host)
         .with("gpu", place.device.ordinal < 0 ? Json() : Json(place.device.ordinal));
     gpu.with("model", place.device.name).with("uuid", place.device.uuid);
-    gpus.push_back(gpu.with("verdict", name_of(verdicts.gpus[place.rank])).take());
+    gpus.push_back(gpu.with("verdict", word_for(verdicts.gpus[place.rank])).take());
     if (place.node < std::ssize(nodes)) continue;
     Object node;
-    node.with("node", place.node).with("host", place.host).with("verdict", name_of(verdicts.nodes[place.node]));
+    node.with("node", place.node).with("host", place.host).with("verdict", word_for(verdicts.nodes[place.node]));
     nodes.push_back(node.with("reason", reason_line(report, verdicts, place.node)).take());
   }
   for (const auto& [test, finding] : verdicts.charges) {
     Object row;
-    row.with("verdict", name_of(finding.verdict));
+    row.with("verdict", word_for(finding.verdict));
     row.with("part", std::array{"gpu", "node", "link", "cluster"}[static_cast<int>(finding.part)]);
     row.with("ranks", finding.ranks).with("where", name_part(finding, report));
     findings.push_back(row.with("test", test).with("message", finding.message).take());
   }
-  section.with("verdict", name_of(verdicts.overall)).with("reason", reason_line(report, verdicts));
+  section.with("verdict", word_for(verdicts.overall)).with("reason", reason_line(report, verdicts));
   section.with("gpus", std::move(gpus)).with("nodes", std::move(nodes)).with("findings", std::move(findings));
 }
 
@@ -143,7 +143,7 @@ void record_health(report::Result& result, const Report& report, Mode mode, doub
   if (mode == Mode::kBurn) {
     section.number("duration_seconds", duration_seconds).with("cycles", report.cycles);
   } else {
-    section.with("mode", name_of(mode));
+    section.with("mode", word_for(mode));
   }
   section.number("elapsed_seconds", report.seconds).with("finished", report.finished);
   add_verdicts(section, report);
@@ -170,9 +170,9 @@ std::vector<health::Precedent> read_baseline(const std::string& path, Mode mode)
     if (!result.contains("check"))
       throw InputError(path + " is no baseline: it holds no result of `assay check --json`");
     const Json& check = result.at("check");
-    if (check.at("mode") != name_of(mode)) {
+    if (check.at("mode") != word_for(mode)) {
       throw InputError(fmt::format("{} is no baseline for {} mode, since the modes time their loads differently", path,
-                                   name_of(mode)));
+                                   word_for(mode)));
     }
     std::vector<health::Precedent> found = passing_figures(check);
     if (found.empty()) throw InputError(path + " is no baseline: it holds no figure that passed");

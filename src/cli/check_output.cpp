@@ -20,7 +20,7 @@ using health::TestResult;
 using health::Verdict;
 
 /// Of more figures or GPUs than this, a table shows the suspects and the extremes. The JSON result has all.
-constexpr std::size_t kMostRows = 16;
+constexpr std::size_t kMostShownRows = 16;
 
 const char* label(Verdict verdict) { return std::array{"skip", "PASS", "WARN", "FAIL"}[static_cast<int>(verdict)]; }
 
@@ -54,12 +54,13 @@ std::vector<const Figure*> figures_to_show(const TestResult& result) {
   const auto count = static_cast<int>(result.figures.size());
   for (const Figure& figure : result.figures) {
     const bool extreme = figure.place == 1 || figure.place > count - 3;
-    if (result.figures.size() <= kMostRows || extreme || figure.verdict != Verdict::kPass) shown.push_back(&figure);
+    if (result.figures.size() <= kMostShownRows || extreme || figure.verdict != Verdict::kPass)
+      shown.push_back(&figure);
   }
-  if (result.test->scope == Scope::kNode || result.figures.size() > kMostRows) {
+  if (result.test->scope == Scope::kNode || result.figures.size() > kMostShownRows) {
     std::ranges::sort(shown, {}, [](const Figure* figure) { return std::pair(figure->place, figure->rank); });
   }
-  if (shown.size() > kMostRows) shown.erase(shown.begin() + 1, shown.end() - (kMostRows - 1));
+  if (shown.size() > kMostShownRows) shown.erase(shown.begin() + 1, shown.end() - (kMostShownRows - 1));
   return shown;
 }
 
@@ -81,7 +82,7 @@ std::string test_table(const Report& report, bool with_drift) {
 
 /// Row and column are ranks.
 std::string link_matrix(const TestResult& result, std::size_t ranks) {
-  if (result.links.empty() || ranks > kMostRows) return {};
+  if (result.links.empty() || ranks > kMostShownRows) return {};
   std::vector<Row> rows(ranks + 1, Row(ranks + 1, "-"));
   rows[0][0] = "rank";
   for (std::size_t rank = 0; rank < ranks; ++rank) rows[0][rank + 1] = rows[rank + 1][0] = std::to_string(rank);
@@ -94,9 +95,9 @@ std::string link_matrix(const TestResult& result, std::size_t ranks) {
 std::string sensor_table(const Report& report, const health::Verdicts& verdicts) {
   std::vector<Row> rows = {
       {"Part", "Max C", "Mean W", "Limit W", "Mean MHz", "Power-capped s", "Throttled s", "New ECC", "Xid"}};
-  for (std::size_t rank = 0; rank < report.readings.size() && rows.size() <= kMostRows; ++rank) {
+  for (std::size_t rank = 0; rank < report.readings.size() && rows.size() <= kMostShownRows; ++rank) {
     const health::Readings& own = report.readings[rank];
-    if (own.timeline.size() == 0 || (report.readings.size() > kMostRows && verdicts.gpus[rank] <= Verdict::kPass))
+    if (own.timeline.size() == 0 || (report.readings.size() > kMostShownRows && verdicts.gpus[rank] <= Verdict::kPass))
       continue;
     std::string xids = own.why_no_xids.empty() ? "" : "unknown (" + own.why_no_xids + ")";
     for (const int code : own.xids) xids += fmt::format("{} ", code);

@@ -22,10 +22,10 @@ using health::Inventory;
 using report::Json;
 using Text = Known<std::string>;
 
-std::string plain(const std::string& text) { return text; }
-std::string plain(std::int64_t number) { return std::to_string(number); }
-std::string plain(double number) { return fmt::format("{:g}", number); }
-std::string plain(bool flag) { return flag ? "yes" : "no"; }
+std::string plain_value(const std::string& text) { return text; }
+std::string plain_value(std::int64_t number) { return std::to_string(number); }
+std::string plain_value(double number) { return fmt::format("{:g}", number); }
+std::string plain_value(bool flag) { return flag ? "yes" : "no"; }
 
 std::string dotted(std::int64_t major, std::int64_t minor) { return fmt::format("{}.{}", major, minor); }
 std::string cuda_version(std::int64_t code) { return dotted(code / 1000, code % 1000 / 10); }
@@ -45,7 +45,7 @@ class Sheet {
   /// Returns the fact as a word.
   template <typename T>
   Text note(const char* key, const Known<T>& fact) {
-    return note_as(key, fact.known() ? Json(fact.value) : Json(), {plain(fact.value), fact.why_not});
+    return note_as(key, fact.known() ? Json(fact.value) : Json(), {plain_value(fact.value), fact.why_not});
   }
 
   Text note_as(const char* key, Json value, Text text) {

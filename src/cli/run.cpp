@@ -15,7 +15,6 @@ namespace assay::cli {
 namespace {
 
 using report::Json;
-using report::Status;
 
 /// The rows that the lists have gained, and the objects that have changed.
 Json additions(const Json& before, const Json& after) {
@@ -77,7 +76,7 @@ class RunCommand final : public Command {
     }
   }
 
-  Status run(Context& context) override {
+  report::Status run(Context& context) override {
     for (Entry& entry : entries_) {
       const std::string reason = reason_to_skip(entry, context.world);
       if (reason.empty()) {
@@ -88,7 +87,7 @@ class RunCommand final : public Command {
       entry.trial.reset();
     }
     context.console.print("== summary ==\n" + summary_ + scaling_.tables());
-    if (!first_error_.empty() && worst_ != Status::kInterrupted) throw RunError(first_error_);
+    if (!first_error_.empty() && worst_ != report::Status::kInterrupted) throw RunError(first_error_);
     return worst_;
   }
 
@@ -128,7 +127,7 @@ class RunCommand final : public Command {
   }
 
   [[nodiscard]] std::string reason_to_skip(const Entry& entry, const cluster::World& world) const {
-    if (worst_ == Status::kInterrupted) return "the run was stopped";
+    if (worst_ == report::Status::kInterrupted) return "the run was stopped";
     if (!entry.trial) return fmt::format("the launch has only {}", node_count(world));
     for (const std::string& name : entry.step->after) {
       if (!finished_.contains(name)) return name + " did not finish";
@@ -205,7 +204,7 @@ class RunCommand final : public Command {
   Plan plan_;
   std::vector<Entry> entries_;
 
-  Status worst_ = Status::kPassed;
+  report::Status worst_ = report::Status::kPassed;
   std::set<std::string> finished_;
   std::string first_error_;
   std::string summary_;

@@ -16,7 +16,7 @@ namespace assay::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using Kind = cluster::DeviceChoice::Kind;
+using DeviceKind = cluster::DeviceChoice::Kind;
 
 cluster::DeviceChoice parse_gpus(const std::string& text) {
   const std::string word = chem::lower_case(chem::trimmed(text));
@@ -26,7 +26,7 @@ cluster::DeviceChoice parse_gpus(const std::string& text) {
   return cluster::parse_device_choice(word);
 }
 
-fs::path resolved(const fs::path& path) {
+fs::path real_path(const fs::path& path) {
   std::error_code ignored;
   const fs::path whole = fs::weakly_canonical(fs::absolute(path), ignored);
   return whole.has_filename() ? whole : whole.parent_path();
@@ -70,7 +70,7 @@ class ScoreCommand final : public Command {
   int choose_placement(cluster::DeviceChoice& device) override {
     placed_ = true;
     if (!gpus_) return std::max(processes_, 1);
-    if ((device.kind != Kind::kAuto && device.kind != gpus_->kind) ||
+    if ((device.kind != DeviceKind::kAuto && device.kind != gpus_->kind) ||
         (!device.ordinals.empty() && device.ordinals != gpus_->ordinals)) {
       throw InputError("--use_gpu and --device name different devices; give one of them");
     }
@@ -146,12 +146,12 @@ class ScoreCommand final : public Command {
     const std::string ending = chem::lower_case(fs::path(table_path_).extension().string());
     if (!table_path_.empty() && ending != ".csv" && ending != ".h5" && ending != ".hdf5")
       throw InputError(fmt::format("--per-molecule: {} ends in neither .h5 nor .csv", table_path_));
-    std::vector<fs::path> taken = {resolved(options_.inputs.pred), resolved(options_.inputs.gt)};
+    std::vector<fs::path> taken = {real_path(options_.inputs.pred), real_path(options_.inputs.gt)};
     for (const std::string& path : {json_path, summary_path_, table_path_}) {
       if (path.empty() || fs::is_other(path)) continue;
-      if (resolved(path).extension() == ".pt" || std::ranges::count(taken, resolved(path)) > 0)
+      if (real_path(path).extension() == ".pt" || std::ranges::count(taken, real_path(path)) > 0)
         throw InputError(fmt::format("the output {} would overwrite an input or another output", path));
-      taken.push_back(resolved(path));
+      taken.push_back(real_path(path));
     }
     if (!summary_path_.empty()) report::require_writable(summary_path_);
     if (!table_path_.empty()) dataset::require_writable(table_path_);
@@ -160,7 +160,7 @@ class ScoreCommand final : public Command {
   /// Where the script leaves its own: it takes the name before the last slash, since all dumps have the same last one.
   void choose_summary_path(const Context& context) {
     std::string name = options_.inputs.pred == folder_ ? fs::path(folder_).parent_path().filename() : "";
-    if (name.empty() || name == "." || name == "..") name = resolved(options_.inputs.pred).filename();
+    if (name.empty() || name == "." || name == "..") name = real_path(options_.inputs.pred).filename();
     const fs::path path = fs::path("outputs") / (name + "_evaluation_results.json");
     try {
       std::error_code ignored;

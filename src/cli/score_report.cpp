@@ -21,7 +21,7 @@ using score::metric_index;
 using score::metrics;
 using score::MoleculeScore;
 using Molecules = std::vector<MoleculeScore>;
-using Status = MoleculeScore::Status;
+using ScoreStatus = MoleculeScore::Status;
 
 constexpr std::size_t kWorstShown = 10;
 
@@ -55,10 +55,10 @@ constexpr std::array kWorstColumns = {WorstColumn{"energy_mev", "Energy", score:
 struct Counts {
   explicit Counts(const Molecules& molecules)
       : all(std::ssize(molecules)),
-        pending(std::ranges::count(molecules, Status::kPending, &MoleculeScore::status)),
-        failed(std::ranges::count(molecules, Status::kFailed, &MoleculeScore::status)),
-        found(std::ranges::count(molecules, Status::kFound, &MoleculeScore::status)),
-        cached(std::ranges::count(molecules, Status::kComputedWithCachedScf, &MoleculeScore::status)) {}
+        pending(std::ranges::count(molecules, ScoreStatus::kPending, &MoleculeScore::status)),
+        failed(std::ranges::count(molecules, ScoreStatus::kFailed, &MoleculeScore::status)),
+        found(std::ranges::count(molecules, ScoreStatus::kFound, &MoleculeScore::status)),
+        cached(std::ranges::count(molecules, ScoreStatus::kComputedWithCachedScf, &MoleculeScore::status)) {}
 
   [[nodiscard]] std::int64_t scored() const { return all - pending - failed; }
   [[nodiscard]] std::int64_t computed() const { return scored() - found; }
@@ -134,7 +134,7 @@ Json failures_json(const Molecules& molecules) {
   constexpr std::size_t kMostListed = 1000;
   Json rows = Json::array();
   for (const MoleculeScore& molecule : molecules) {
-    if (molecule.status == Status::kFailed && rows.size() < kMostListed)
+    if (molecule.status == ScoreStatus::kFailed && rows.size() < kMostListed)
       rows.push_back({{"name", molecule.name}, {"message", molecule.message}});
   }
   return rows;
@@ -146,7 +146,7 @@ std::string printable(std::string text) {
   return text;
 }
 
-std::string cell(double value, bool near_one = false) {
+std::string error_cell(double value, bool near_one = false) {
   if (std::isnan(value)) return fmt::format("{:>13}", "-");
   return near_one ? fmt::format("{:13.6f}", value) : fmt::format("{:13.{}f}", value, value < 1e6 ? 3 : 0);
 }
@@ -158,7 +158,7 @@ std::string table_text(const Molecules& molecules) {
     if (metric.comparison.empty()) continue;
     const auto [unit, factor] = display_unit(n);
     if (metric.comparison == "pred-gt") text += fmt::format("\n  {:27}{:5}", metric.quantity, unit);
-    text += cell(factor * Distribution(molecules, n).mean(), metric.unit == score::Unit::kNone);
+    text += error_cell(factor * Distribution(molecules, n).mean(), metric.unit == score::Unit::kNone);
   }
   return text + "\n";
 }
@@ -168,7 +168,7 @@ std::string worst_text(const Molecules& molecules) {
   for (const WorstColumn& column : kWorstColumns) text += fmt::format("{:>13}", column.heading);
   for (const MoleculeScore* molecule : score::worst_molecules(molecules, kWorstShown)) {
     text += fmt::format("\n  {:32}", printable(molecule->name) + " " + molecule->formula);
-    for (const WorstColumn& column : kWorstColumns) text += cell(column.of(*molecule));
+    for (const WorstColumn& column : kWorstColumns) text += error_cell(column.of(*molecule));
   }
   return text + "\n";
 }
@@ -190,7 +190,7 @@ std::string failures_text(const Molecules& molecules) {
   std::string text;
   std::int64_t count = 0;
   for (const MoleculeScore& molecule : molecules) {
-    if (molecule.status == Status::kFailed && ++count <= kMostListed)
+    if (molecule.status == ScoreStatus::kFailed && ++count <= kMostListed)
       text += fmt::format("  {}: {}\n", printable(molecule.name), printable(molecule.message));
   }
   if (count > kMostListed) text += fmt::format("  and {} more, which --per-molecule lists\n", count - kMostListed);

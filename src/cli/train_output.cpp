@@ -15,8 +15,8 @@ namespace {
 using models::TrainingTally;
 using report::Json;
 
-struct Figures {
-  explicit Figures(const TrainingView& view)
+struct StepFigures {
+  explicit StepFigures(const TrainingView& view)
       : steps(static_cast<double>(std::max<std::int64_t>(view.outcome.step.count(), 1))),
         tokens_per_step(view.job.tokens_per_rank() * std::ssize(view.ranks)) {
     const std::vector<TrainingTally>& tallies = view.outcome.ranks;
@@ -47,7 +47,7 @@ struct Figures {
   int slowest = 0;
 };
 
-std::string rank_table(const TrainingView& view, const Figures& figures) {
+std::string rank_table(const TrainingView& view, const StepFigures& figures) {
   std::vector<Row> rows = {{"Rank", "Host", "Compute ms", "Exposed ms"}};
   std::ranges::copy(spread_headings(), std::back_inserter(rows[0]));
   for (std::size_t rank = 0; rank < view.outcome.ranks.size(); ++rank) {
@@ -78,7 +78,7 @@ std::string ramble_table(const TrainingView& view) {
 }  // namespace
 
 Json TrainingView::json() const {
-  const Figures figures(*this);
+  const StepFigures figures(*this);
   const bool has_peak = figures.peak_tflops > 0;
   Json row = {{"model", model},
               {"layers", job.config.layers},
@@ -118,7 +118,7 @@ Json TrainingView::json() const {
 }
 
 std::string TrainingView::text() const {
-  const Figures figures(*this);
+  const StepFigures figures(*this);
   const std::string shortened = job.config.layers == full_layers
                                     ? ""
                                     : fmt::format(", shortened to {} of {} layers", job.config.layers, full_layers);
@@ -147,7 +147,7 @@ std::string TrainingView::text() const {
 
 std::string TrainingView::progress() const {
   return fmt::format("train: {} steps in {}, {:.0f} tokens/s", outcome.step.count(),
-                     report::format_duration(outcome.step.total()), Figures(*this).tokens_per_second);
+                     report::format_duration(outcome.step.total()), StepFigures(*this).tokens_per_second);
 }
 
 }  // namespace assay::cli

@@ -15,7 +15,7 @@ namespace {
 using kernels::Stream;
 using kernels::Waiting;
 
-constexpr std::int64_t kChunkBytes = std::int64_t{1} << 26;
+constexpr std::int64_t kPieceBytes = std::int64_t{1} << 26;
 
 std::byte* at(void* data, std::int64_t bytes) {
   return data == nullptr ? nullptr : static_cast<std::byte*>(data) + bytes;
@@ -25,7 +25,7 @@ const std::byte* at(const void* data, std::int64_t bytes) { return static_cast<c
 /// Calls `run(first byte, elements)`, an MPI call, for each chunk.
 template <typename Run>
 void in_chunks(const char* what, std::int64_t count, std::int64_t element_bytes, Run run) {
-  const std::int64_t step = kChunkBytes / element_bytes;
+  const std::int64_t step = kPieceBytes / element_bytes;
   for (std::int64_t first = 0; first < count; first += step) {
     const Waiting waiting(what, Waiting::For::kRanks);
     check_mpi(run(first * element_bytes, static_cast<int>(std::min(step, count - first))), what);
@@ -136,7 +136,7 @@ class MpiCollectives final : public Collectives {
 
   void all_gather(const void* send, void* receive, std::int64_t count, DataType type, Stream& stream) override {
     const std::int64_t block = count * size_of(type);
-    if (block > kChunkBytes) {
+    if (block > kPieceBytes) {
       for (int root = 0; root < size(); ++root) broadcast(send, at(receive, root * block), count, type, root, stream);
       return;
     }

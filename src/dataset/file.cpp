@@ -14,7 +14,7 @@
 namespace assay::dataset {
 namespace {
 
-std::string last_error() { return std::generic_category().message(errno); }
+std::string system_error_text() { return std::generic_category().message(errno); }
 
 int flags_of(File::Mode mode) {
   if (mode == File::Mode::kRead) return O_RDONLY;
@@ -35,7 +35,7 @@ File::~File() {
 }
 
 void File::fail(std::string_view action) const {
-  const std::string reason = last_error();
+  const std::string reason = system_error_text();
   throw RunError(fmt::format("cannot {} {}: {}", action, path_.string(), reason));
 }
 
@@ -121,7 +121,7 @@ void require_writable(const Path& output) {
     throw InputError(fmt::format("the output '{}' must be a file, not a folder or a device", output.string()));
   }
   if (::access((folder_of(output) / ".").c_str(), W_OK | X_OK) != 0) {
-    const std::string reason = last_error();
+    const std::string reason = system_error_text();
     throw InputError(fmt::format("cannot write {} in the folder {}: {}", output.filename().string(),
                                  folder_of(output).string(), reason));
   }

@@ -32,7 +32,7 @@ Array::Kind kind_of(const Handle& type) {
   }
 }
 
-Shape shape_of(const Handle& dataset) {
+Shape dataset_shape(const Handle& dataset) {
   const Handle space(H5Dget_space(dataset.id()));
   if (H5Sget_simple_extent_type(space.id()) == H5S_NULL) return {0};
   Dimensions lengths = {};
@@ -65,7 +65,7 @@ class DatasetArray final : public Array {
  public:
   DatasetArray(Handle dataset, std::string place)
       : Array(std::move(place)), dataset_(std::move(dataset)), type_(H5Dget_type(dataset_.id())) {
-    describe(shape_of(dataset_), kind_of(type_), static_cast<std::int64_t>(H5Tget_size(type_.id())));
+    describe(dataset_shape(dataset_), kind_of(type_), static_cast<std::int64_t>(H5Tget_size(type_.id())));
     if (chunk_bytes() > static_cast<double>(kLargestPieceBytes)) {
       fail(fmt::format("has chunks that unpack to more than the limit of {} GiB", kLargestPieceBytes >> 30));
     }
@@ -197,7 +197,7 @@ std::vector<std::string> Node::child_names() const {
   return names;
 }
 
-Shape Node::shape() const { return shape_of(handle_); }
+Shape Node::shape() const { return dataset_shape(handle_); }
 
 std::unique_ptr<Array> Node::array(const std::string& name) const {
   Node node = child(name);

@@ -14,14 +14,14 @@
 namespace assay::dataset {
 namespace {
 
-struct Layout {
+struct NpzLayout {
   const char* numbers;
   const char* positions;
   const char* energies;
   const char* forces;
 };
 
-constexpr std::array<Layout, 2> kLayouts = {
+constexpr std::array<NpzLayout, 2> kNpzLayouts = {
     {{"nuclear_charges", "coords", "energies", "forces"}, {"z", "R", "E", "F"}}};
 
 /// Hands out each array once.
@@ -34,17 +34,17 @@ class Archive {
     }
   }
 
-  [[nodiscard]] const Layout& layout() const {
-    const auto present = [&](const Layout& layout) {
+  [[nodiscard]] const NpzLayout& layout() const {
+    const auto present = [&](const NpzLayout& layout) {
       return members_.contains(layout.numbers) && members_.contains(layout.positions);
     };
-    const auto count = std::ranges::count_if(kLayouts, present);
+    const auto count = std::ranges::count_if(kNpzLayouts, present);
     if (count != 1) {
       throw InputError(fmt::format(
           "{}: an .npz file needs either the arrays nuclear_charges and coords (rMD17) or z and R (MD17), but has {}",
           path_, count == 0 ? "neither pair" : "both"));
     }
-    return *std::ranges::find_if(kLayouts, present);
+    return *std::ranges::find_if(kNpzLayouts, present);
   }
 
   /// Null if there is no such array.
@@ -79,7 +79,7 @@ class Archive {
 
 void read_npz(std::istream& stream, Reading& reading) {
   Archive archive(stream, reading.path());
-  const Layout& layout = archive.layout();
+  const NpzLayout& layout = archive.layout();
   Frames frames;
   frames.source = reading.path();
   frames.numbers = archive.take(layout.numbers);

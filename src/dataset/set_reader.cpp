@@ -20,7 +20,7 @@ using hdf5::Node;
 using Result = chem::MoleculeResult;
 
 constexpr std::int64_t kMoleculesPerBlock = 4096;
-constexpr std::int64_t kAtomsPerBlock = 1 << 18;
+constexpr std::int64_t kAtomsPerRead = 1 << 18;
 
 bool is_molecule_set(const Node& root) {
   return setting_text(root.attributes(), "format") == kSetFormat ||
@@ -106,7 +106,7 @@ std::vector<int> read_atom_counts(const Node& molecules) {
   array->require_shape({array->rows()});
   std::vector<int> counts;
   while (std::ssize(counts) < array->rows()) {
-    for (const int count : array->next_integers(std::min(kAtomsPerBlock, array->rows() - std::ssize(counts)))) {
+    for (const int count : array->next_integers(std::min(kAtomsPerRead, array->rows() - std::ssize(counts)))) {
       if (count < 0 || count > kMostAtoms) {
         array->fail(fmt::format("molecule {} has {} atoms; the limit is {}", counts.size(), count, kMostAtoms));
       }
@@ -133,7 +133,7 @@ class SetReader {
     for (std::span<const int> left = counts_; !left.empty() && !reading_->full();) {
       std::size_t count = 0;
       std::int64_t atoms = 0;
-      while (count < left.size() && count < kMoleculesPerBlock && atoms < kAtomsPerBlock) atoms += left[count++];
+      while (count < left.size() && count < kMoleculesPerBlock && atoms < kAtomsPerRead) atoms += left[count++];
       read_block(left.first(count), atoms);
       left = left.subspan(count);
     }

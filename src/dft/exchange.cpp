@@ -7,7 +7,7 @@ namespace {
 
 using namespace kernels::dft;
 
-constexpr std::int64_t kValueBytes = sizeof(double);
+constexpr std::int64_t kElementBytes = sizeof(double);
 
 const Matrix& orbital_rows(const Channel& channel) { return channel.scratch[2]; }
 
@@ -56,7 +56,7 @@ class FitWork {
     for (std::int64_t first = 0; first < pairs; first += step) {
       const std::int64_t rows = std::min(step, pairs - first);
       whiten(fit_.tensor + first * width_, other_, rows);
-      queue_.stream().copy(fit_.tensor + first * width_, other_, rows * width_ * kValueBytes);
+      queue_.stream().copy(fit_.tensor + first * width_, other_, rows * width_ * kElementBytes);
     }
   }
 
@@ -161,7 +161,7 @@ class FitWork {
     for (int first = 0; first < width_; first += slice) {
       const int width = std::min(slice, width_ - first);
       queue_.enter(Stage::kThreeCentre);
-      queue_.stream().zero(current_, pairs * width * kValueBytes);
+      queue_.stream().zero(current_, pairs * width * kElementBytes);
       add_integrals(first, width, current_);
       half_transform(current_, width, other_ + first);
     }

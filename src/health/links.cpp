@@ -13,7 +13,7 @@
 namespace assay::health {
 namespace {
 
-constexpr std::int64_t kMiB = 1 << 20;
+constexpr std::int64_t kMebibyte = 1 << 20;
 
 /// Each rank offers a buffer with its own pattern, which its partner reads straight from the GPU.
 class PeerCopies {
@@ -39,7 +39,7 @@ class PeerCopies {
     return readings;
   }
 
-  static constexpr std::int64_t kWords = 256 * kMiB / 8;
+  static constexpr std::int64_t kWords = 256 * kMebibyte / 8;
 
  private:
   static kernels::WordPattern pattern_of(int rank) { return {.seed = static_cast<std::uint64_t>(rank)}; }
@@ -156,7 +156,7 @@ void inspect_peer_copies(Bench& bench, TestResult& result) {
 void inspect_pairs(Bench& bench, TestResult& result) {
   constexpr int kMostRounds = 31;  // Enough partners to tell a node from a link, in minutes at any size.
   const bool one_node = std::ranges::all_of(bench.subjects(), [](const Subject& each) { return each.place.node == 0; });
-  const sweep::PairOptions options{.bytes = all_timed(bench) ? 128 * kMiB : kMiB,
+  const sweep::PairOptions options{.bytes = all_timed(bench) ? 128 * kMebibyte : kMebibyte,
                                    .loop = {},
                                    .most_rounds = kMostRounds,
                                    .blame = blame_options(bench)};

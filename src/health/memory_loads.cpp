@@ -90,8 +90,8 @@ class PatternLoad final : public Load {
 
   Step step() override {
     using enum WordPattern::Kind;
-    constexpr std::array kKinds = {kRandom, kAddress, kCheckerboard, kSolid, kWalkingBit};
-    WordPattern pattern{.kind = kKinds[steps_ % kKinds.size()], .seed = steps_};
+    constexpr std::array kPatternKinds = {kRandom, kAddress, kCheckerboard, kSolid, kWalkingBit};
+    WordPattern pattern{.kind = kPatternKinds[steps_ % kPatternKinds.size()], .seed = steps_};
     ++steps_;
     Step step{.work = 4e-9 * static_cast<double>(bytes_)};
     step.seconds = rig_.time([&] {

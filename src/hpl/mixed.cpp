@@ -17,8 +17,8 @@ using kernels::Triangle;
 /// With sqrt(N) on the diagonal the symmetric part is positive definite, so no pivoting is needed.
 kernels::LinearSystem shifted_system(std::int64_t n) { return {n, std::sqrt(static_cast<double>(n))}; }
 
-struct Storage {
-  Storage(const Problem& /*problem*/, const Shape& shape, Arena& arena)
+struct MixedStorage {
+  MixedStorage(const Problem& /*problem*/, const Shape& shape, Arena& arena)
       : matrix(arena.matrix<float>(shape.rows, shape.columns)),
         square(arena.matrix<float>(shape.nb, shape.nb)),
         upper_inverse(arena.matrix<Half>(shape.nb, shape.nb)),
@@ -122,7 +122,7 @@ class Mixed final : public Method {
   }
 
   const Site& site_;
-  Storage store_;
+  MixedStorage store_;
   kernels::LinearSystem system_ = shifted_system(site_.shape.n);
   OriginalSystem original_{site_, system_};
   kernels::LuAlgebra& algebra_ = site_.urgent.algebra();
@@ -130,6 +130,6 @@ class Mixed final : public Method {
 
 }  // namespace
 
-Variant mixed_variant() { return make_variant<Mixed, Storage>(shifted_system); }
+Variant mixed_variant() { return make_variant<Mixed, MixedStorage>(shifted_system); }
 
 }  // namespace assay::hpl

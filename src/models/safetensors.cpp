@@ -47,8 +47,8 @@ bool is_list_of_counts(const json& value) {
          });
 }
 
-StoredTensor describe(const fs::path& file, const std::string& name, const json& entry, std::uint64_t data_offset,
-                      std::uint64_t file_bytes) {
+StoredTensor read_entry(const fs::path& file, const std::string& name, const json& entry, std::uint64_t data_offset,
+                        std::uint64_t file_bytes) {
   const auto broken = [&](const std::string& why) {
     return InputError(fmt::format("{}: tensor {} {}", file.string(), chem::excerpt(name), why));
   };
@@ -132,7 +132,7 @@ StoredTensors list_safetensors(const fs::path& file) {
   const json header = parse_json_object(read_part(file, kLengthBytes, header_bytes), "the header of " + file.string());
   StoredTensors tensors;
   for (const auto& [name, entry] : header.items()) {
-    if (name != "__metadata__") tensors[name] = describe(file, name, entry, kLengthBytes + header_bytes, file_bytes);
+    if (name != "__metadata__") tensors[name] = read_entry(file, name, entry, kLengthBytes + header_bytes, file_bytes);
   }
   return tensors;
 }

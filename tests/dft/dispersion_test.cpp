@@ -67,13 +67,13 @@ void expect_what_its_program_gives(const std::string& name, const std::filesyste
   }
 }
 
-std::string refusal_of(const std::string& name) {
+std::string dispersion_refusal(const std::string& name) {
   return test::refusal([&] { require_dispersion(find_functional(name)); });
 }
 
 TEST(Dispersion, D3EqualsItsProgramsOrSaysWhatToInstall) {
   if (kD3Library.empty()) {
-    EXPECT_TRUE(test::mentions(refusal_of("b3lyp-d3bj"), "install simple-dftd3"));
+    EXPECT_TRUE(test::mentions(dispersion_refusal("b3lyp-d3bj"), "install simple-dftd3"));
     return;
   }
   expect_what_its_program_gives("b3lyp-d3bj", kD3Library, "s-dftd3", {"--bj", "b3lyp"});
@@ -83,17 +83,17 @@ TEST(Dispersion, D3EqualsItsProgramsOrSaysWhatToInstall) {
   expect_what_its_program_gives("pbe-d3bjm", kD3Library, "s-dftd3", {"--bjm", "pbe"});
   expect_what_its_program_gives("pbe-d3zerom", kD3Library, "s-dftd3", {"--zerom", "pbe"});
   expect_what_its_program_gives("blyp-d3op", kD3Library, "s-dftd3", {"--op", "blyp"});
-  EXPECT_TRUE(test::mentions(refusal_of("hflyp-d3bj"), "hflyp"));
+  EXPECT_TRUE(test::mentions(dispersion_refusal("hflyp-d3bj"), "hflyp"));
 }
 
 TEST(Dispersion, D4EqualsItsProgramsOrSaysWhatToInstall) {
   if (kD4Library.empty()) {
-    EXPECT_TRUE(test::mentions(refusal_of("pbe0-d4"), "install dftd4"));
+    EXPECT_TRUE(test::mentions(dispersion_refusal("pbe0-d4"), "install dftd4"));
     return;
   }
   expect_what_its_program_gives("pbe0-d4", kD4Library, "dftd4", {"--func", "pbe0", "--charge", "1"});
   expect_what_its_program_gives("wb97x-d4", kD4Library, "dftd4", {"--func", "wb97x-2008", "--charge", "1"});
-  EXPECT_TRUE(test::mentions(refusal_of("hflyp-d4"), "hflyp"));
+  EXPECT_TRUE(test::mentions(dispersion_refusal("hflyp-d4"), "hflyp"));
 }
 
 TEST(Dispersion, IsZeroWithoutACorrection) {
