@@ -21,7 +21,7 @@ target_compile_definitions(assay_report PRIVATE ASSAY_VERSION="${PROJECT_VERSION
 assay_embed_page(assay_report)
 assay_library(chem assay_device assay_libxc ZLIB::ZLIB)
 assay_embed_inputs(assay_chem)
-assay_library(dataset assay_chem assay_hdf5 ZLIB::ZLIB nlohmann_json::nlohmann_json)
+assay_library(dataset assay_chem assay_hdf5 Iconv::Iconv ZLIB::ZLIB nlohmann_json::nlohmann_json)
 assay_library(hpl assay_cluster assay_chem assay_kernels_lu)
 assay_library(sweep assay_cluster assay_kernels_sweep)
 assay_kernel_library(models)
