@@ -171,7 +171,7 @@ void DftReport::show_progress(const dft::Progress& progress) {
 
 void DftReport::show_result(const dft::WorkloadResult& result, std::optional<bool> verified) const {
   Json json = result_json(result);
-  json["timeline"] = timeline_json(computed_);
+  json["timeline"] = timeline_json(computed_.ended_at(result.compute_seconds, result.computed));
   json["output"] = output_;
   json["method"] = method_json(method_);
   if (verified) json["verified"] = *verified;

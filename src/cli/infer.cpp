@@ -99,12 +99,7 @@ class InferCommand final : public Command {
     const auto view = [&](const models::InferenceOutcome& outcome) {
       return InferenceView{names_, options_, context.world.ranks(), outcome};
     };
-    const auto outcome = run_inference(context.world, options_, [&](const models::InferenceOutcome& so_far) {
-      if (!context.world.is_root()) return;
-      context.console.progress(view(so_far).progress());
-      row.set(view(so_far).json());
-      context.save();
-    });
+    const auto outcome = run_inference(context.world, options_, [&](const auto& so_far) { row.update(view(so_far)); });
     warn_of_lack(context, outcome.lacks);
     if (context.world.is_root()) {
       row.set(view(outcome).json());

@@ -53,6 +53,15 @@ class LiveRow {
   LiveRow(Context& context, std::string key) : context_(context), key_(std::move(key)) {}
   void set(report::Json row);
 
+  /// Prints a view's progress, and saves its row. Only rank 0 has the figures.
+  template <typename View>
+  void update(const View& view) {
+    if (!context_.world.is_root()) return;
+    context_.console.progress(view.progress());
+    set(view.json());
+    context_.save();
+  }
+
  private:
   Context& context_;
   std::string key_;

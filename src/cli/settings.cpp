@@ -243,7 +243,9 @@ std::string describe_options(const Options& options) {
     const std::string form =
         fmt::format("  {:4}--{} {}", letter.empty() ? "" : "-" + letter + ",", long_name(option), option.value_name);
     const std::string note = option.default_text.empty() ? "" : " (default " + option.default_text + ")";
-    text += fmt::format("{:{}}{}\n", form, kIndent, wrap(option.help + note, kIndent));
+    const bool overflows = form.size() >= kIndent;
+    if (overflows) text += form + '\n';
+    text += fmt::format("{:{}}{}\n", overflows ? "" : form, kIndent, wrap(option.help + note, kIndent));
   }
   return text;
 }

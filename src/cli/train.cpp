@@ -91,12 +91,8 @@ class TrainCommand final : public Command {
     const auto view = [&](const models::TrainingOutcome& outcome) {
       return TrainingView{model_, full_layers_, job_, context.world.ranks(), outcome};
     };
-    const auto outcome = run_training(context.world, job_, length_, [&](const models::TrainingOutcome& so_far) {
-      if (!context.world.is_root()) return;
-      context.console.progress(view(so_far).progress());
-      row.set(view(so_far).json());
-      context.save();
-    });
+    const auto outcome =
+        run_training(context.world, job_, length_, [&](const auto& so_far) { row.update(view(so_far)); });
     warn_of_lack(context, outcome.lacks);
     if (context.world.is_root()) {
       if (outcome.step.count() > 0 || !outcome.problems.empty()) row.set(view(outcome).json());

@@ -19,6 +19,18 @@ class Timeline {
     gap_seconds_ = 2 * (seconds - seconds_.front()) / kMostSamples;
   }
 
+  /// A copy that ends with this sample, however near to the last.
+  [[nodiscard]] Timeline ended_at(double seconds, std::int64_t count) const {
+    Timeline whole = *this;
+    if (!seconds_.empty() && seconds <= seconds_.back()) {
+      whole.counts_.back() = count;
+    } else {
+      whole.seconds_.push_back(seconds);
+      whole.counts_.push_back(count);
+    }
+    return whole;
+  }
+
   [[nodiscard]] const std::vector<double>& seconds() const { return seconds_; }
   [[nodiscard]] const std::vector<std::int64_t>& counts() const { return counts_; }
 

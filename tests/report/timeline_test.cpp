@@ -20,5 +20,13 @@ TEST(Timeline, CoversAWeekEvenlyWithFewTrueSamples) {
   }
 }
 
+TEST(Timeline, EndsWithTheFinalCountHoweverSoonItComes) {
+  Timeline timeline;
+  timeline.add(0, 0);
+  timeline.add(1, 8);
+  EXPECT_EQ(timeline.ended_at(1.1, 12).counts(), (std::vector<std::int64_t>{0, 8, 12}));
+  EXPECT_EQ(timeline.ended_at(0.9, 12).counts(), (std::vector<std::int64_t>{0, 12}));
+}
+
 }  // namespace
 }  // namespace assay::report
