@@ -13,6 +13,8 @@ constexpr float kBeta1 = 0.9F;
 constexpr float kBeta2 = 0.95F;
 constexpr float kEpsilon = 1e-8F;
 
+}  // namespace
+
 /// This rank's part of a bucket.
 struct Shard {
   std::int64_t first;
@@ -21,8 +23,6 @@ struct Shard {
   float* means;
   float* squares;
 };
-
-}  // namespace
 
 struct Trainer::Memory {
   Memory(const TrainingJob& job, const Sharing& sharing, Storage& storage)
