@@ -13,8 +13,6 @@ constexpr float kBeta1 = 0.9F;
 constexpr float kBeta2 = 0.95F;
 constexpr float kEpsilon = 1e-8F;
 
-}  // namespace
-
 /// This rank's part of a bucket.
 struct Shard {
   std::int64_t first;
@@ -23,6 +21,8 @@ struct Shard {
   float* means;
   float* squares;
 };
+
+}  // namespace
 
 struct Trainer::Memory {
   Memory(const TrainingJob& job, const Sharing& sharing, Storage& storage)
