@@ -8,6 +8,7 @@
 #include <random>
 #include <string>
 
+#include "kernels/math/functionals/point.hpp"
 #include "tests/dft/model_density.hpp"
 #include "tests/support/support.hpp"
 
@@ -144,16 +145,35 @@ inline void expect_libxc_near_zero_density(device::Device& device) {
   expect_libxc_values(device, {random_samples(1, -10.5, -5), random_samples(2, -10.5, -5)}, 1e-9);
 }
 
+/// libxc's potential of the beta spin at our least density. libxc 7.1 does not resolve 1 - zeta below about 1e-11, so
+/// this follows v = v_0 + c rho_beta^(1/3) down from two densities that it does resolve.
+inline std::vector<double> empty_spin_potential(const std::string& name, const Samples& samples) {
+  constexpr double kShare = 1e-10;
+  std::vector<Samples> batch = {samples, samples};
+  for (std::size_t n = 0; n < samples.fields[0].size(); ++n) {
+    batch[0].fields[1][n].scalar = kShare * samples.density(n);
+    batch[1].fields[1][n].scalar = 8 * kShare * samples.density(n);
+  }
+  const std::vector<Samples> results = derivatives(cpu(), through_libxc(name), batch);
+  std::vector<double> potential;
+  for (std::size_t n = 0; n < samples.fields[0].size(); ++n) {
+    const double root = std::cbrt(kernels::dft::xc::kLeastSpinDensity / batch[0].fields[1][n].scalar);
+    potential.push_back(std::lerp(results[0].fields[1][n].scalar, results[1].fields[1][n].scalar, root - 1));
+  }
+  return potential;
+}
+
 /// libxc gives the empty spin a density of up to 1e-12, which shows in PBE's (1 - zeta)^(2/3).
 inline void expect_libxc_without_beta(device::Device& device) {
   expect_libxc_values(device, {without_beta(random_samples(2, -2, 1))}, 1e-7);
   // Where correlation has a finite limit, the empty spin's potential sets the hydrogen atom's lowest empty level.
-  // Densities stay below 1, since beyond that libxc rounds 1 - zeta away.
+  // Exchange adds nothing to it.
   const Samples samples = without_beta(random_samples(2, -5, -3));
-  for (const char* name : {"lda,vwn", "blyp", "b3lyp"}) {
+  for (const auto& [name, correlation] :
+       {std::pair{"lda,vwn", ",vwn"}, {"blyp", ",lyp"}, {"b3lyp", ",0.19*vwn_rpa+0.81*lyp"}}) {
     const std::vector<Field> ours = derivatives(device, chem::find_functional(name), {samples}).front().fields[1];
-    const std::vector<Field> theirs = derivatives(cpu(), through_libxc(name), {samples}).front().fields[1];
-    for (std::size_t n = 0; n < ours.size(); ++n) ASSERT_NEAR(ours[n].scalar, theirs[n].scalar, 1e-6) << name;
+    const std::vector<double> theirs = empty_spin_potential(correlation, samples);
+    for (std::size_t n = 0; n < ours.size(); ++n) ASSERT_NEAR(ours[n].scalar, theirs[n], 1e-6) << name;
   }
 }
 
