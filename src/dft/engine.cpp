@@ -15,13 +15,14 @@
 #include "kernels/api/error.hpp"
 
 namespace assay::dft {
-namespace {
 
 /// How much work fills a device. More would only delay the first results and lengthen the run's tail.
 struct Appetite {
   int slots;
   std::int64_t bytes;
 };
+
+namespace {
 
 Appetite appetite_of(const device::Device& device, const Catalogue& catalogue) {
   if (device.backend() != device::Backend::kCuda) return {4, std::int64_t{32} << 20};

@@ -13,18 +13,18 @@ constexpr float kBeta1 = 0.9F;
 constexpr float kBeta2 = 0.95F;
 constexpr float kEpsilon = 1e-8F;
 
-/// This rank's part of a bucket.
-struct Shard {
-  std::int64_t first;
-  std::int64_t count;
-  float* masters;
-  float* means;
-  float* squares;
-};
-
 }  // namespace
 
 struct Trainer::Memory {
+  /// This rank's part of a bucket.
+  struct Shard {
+    std::int64_t first;
+    std::int64_t count;
+    float* masters;
+    float* means;
+    float* squares;
+  };
+
   Memory(const TrainingJob& job, const Sharing& sharing, Storage& storage)
       : decoder(job.config, job.length, storage, sharing),
         gradients(decoder, storage),
@@ -78,7 +78,7 @@ Trainer::Trainer(device::Device& device, cluster::Collectives& all, const Traini
   memory_->decoder.load(runtime_, weights);
   memory_->gradients.clear(runtime_);
   for (std::size_t i = 0; i < memory_->shards.size(); ++i) {
-    const Shard& shard = memory_->shards[i];
+    const Memory::Shard& shard = memory_->shards[i];
     runtime_.run(ops::Convert{runtime_.at(decoder().buckets()[i].weights, shard.first), job.type, shard.masters,
                               DataType::kFloat, shard.count});
     for (float* moments : {shard.means, shard.squares})
@@ -127,7 +127,7 @@ void Trainer::accumulate_gradients(bool updates) {
 
 void Trainer::update(int bucket) {
   const Bucket& whole = decoder().buckets()[bucket];
-  const Shard& shard = memory_->shards[bucket];
+  const Memory::Shard& shard = memory_->shards[bucket];
   cluster::Collectives& holders = whole.of_experts ? *expert_replicas_ : all_;
   float* gradients = memory_->gradients.of({bucket, 0});
   void* own_weights = runtime_.at(whole.weights, shard.first);
