@@ -9,6 +9,7 @@ source "$(dirname "$(realpath "$0")")/common.sh" || exit 2
 
 node=${SLURMD_NODENAME:-$(hostname -s)}
 seconds=${ASSAY_HEALTH_SECONDS:-54} # Slurm kills this script after 60.
+stem=${ASSAY_LOCK_FOLDER:-/run}/assay-health-$node # Of the lock, and the last check's result and page.
 fence="assay: health check in progress"
 
 about_node() { sinfo --all --noheader --Node --nodes="$node" --format="$1" | head -n 1; }
@@ -22,7 +23,7 @@ set_state() { scontrol update nodename="$node" "$@"; }
 lift_fence() { if is_fenced; then set_state state=undrain; fi; }
 
 # One check at a time. A fence that a killed check has left behind is taken over.
-exec 9>"${ASSAY_LOCK_FOLDER:-/run}/assay-health-$node.lock" && flock --nonblock 9 || exit 0
+exec 9>"$stem.lock" && flock --nonblock 9 || exit 0
 gpus=$(about_node %G | sed 's/([^)]*)//g' | awk -v RS=, -F : '$1 == "gpu" { n += $NF } END { print n + 0 }')
 if ((gpus == 0)) || ! { [[ $(state) == IDLE ]] || is_fenced; }; then exit 0; fi
 
@@ -35,7 +36,7 @@ if [[ $(state) != IDLE+DRAIN ]]; then exit 0; fi
 export OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo NCCL_SOCKET_IFNAME=lo
 output=$(timeout --kill-after=2 $((seconds - SECONDS > 0 ? seconds - SECONDS : 1)) \
   mpirun --allow-run-as-root --oversubscribe --bind-to none -np "$gpus" \
-  "$ASSAY" check --mode quick --device cuda "$@" 2>&1 9>&-)
+  "$ASSAY" check --mode quick --device cuda --json "$stem.json" "$@" 2>&1 9>&-)
 status=$?
 echo "$output"
 fault=$(fault_of "$status" "$output")

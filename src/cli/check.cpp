@@ -35,8 +35,7 @@ class HealthCommand : public Command {
 
   void prepare(Context& context) override {
     shared.resolve();
-    // A quick check is run unattended and often, so it writes only what it is asked to.
-    if (context.json_path.empty() && shared.plan.mode != Mode::kQuick && !shared.list) name_result(context);
+    if (context.json_path.empty() && !shared.list) name_result(context);
     std::filesystem::path result = context.json_path.empty() ? json_path_ : context.json_path;
     if (result.extension() == ".json") page_path_ = result.replace_extension(".html");
   }

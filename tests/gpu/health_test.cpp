@@ -37,17 +37,17 @@ std::vector<std::uint64_t> findings_on(device::Device& device) {
 TEST(HealthKernels, FindWhatTheCpuFinds) { EXPECT_EQ(findings_on(test::gpu()), findings_on(test::cpu())); }
 
 TEST(GpuCheck, FindsAFlippedBitInEachKindOfLoad) {
-  const auto outcome = test::run_assay(
-      {"check", "--device", "cuda", "--only", "host-to-device,memory,gemm-fp32,corruption", "--inject", "flip"});
+  const auto outcome = test::run_assay({"check", "--json", "/dev/null", "--device", "cuda", "--only",
+                                        "host-to-device,memory,gemm-fp32,corruption", "--inject", "flip"});
   EXPECT_EQ(outcome.exit_code, 1);
   EXPECT_EQ(test::occurrences(outcome.out, "\n  FAIL "), 4) << outcome.out;
 }
 
 // The healthy rank waits inside NCCL when the other's device fails.
 TEST(GpuCheck, OutlivesADeviceErrorDuringACollective) {
-  const auto outcome = test::run_assay(
-      {"check", "--device", "cuda", "--only", "all-reduce-node,lu-node", "--inject", "error", "--timeout", "30"},
-      {.ranks = 2});
+  const auto outcome = test::run_assay({"check", "--json", "/dev/null", "--device", "cuda", "--only",
+                                        "all-reduce-node,lu-node", "--inject", "error", "--timeout", "30"},
+                                       {.ranks = 2});
   EXPECT_EQ(outcome.exit_code, 1) << outcome.err;
   EXPECT_TRUE(test::mentions(outcome.out, "PASS on rank 0; FAIL on rank 1"));
 }

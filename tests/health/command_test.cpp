@@ -1,7 +1,6 @@
 // The commands on the CPU backend, with the recorded telemetry of an H100 and faults laid over it.
 #include <csignal>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
@@ -184,7 +183,7 @@ TEST_F(Command, ASignalEndsABurnInWithAFullReport) {
   EXPECT_FALSE(test_named(burn, "memory")["figures"][0]["timeline"]["value"].empty());
 }
 
-TEST_F(Command, OnlyALongRunLeavesFilesUnasked) {
+TEST_F(Command, LeavesItsResultAndPageUnasked) {
   const test::ScratchFolder here;
   const auto run_in = [&](const std::string& place, Words arguments) {
     arguments.insert(arguments.begin(), {"-C", place, test::assay_path()});
@@ -193,15 +192,19 @@ TEST_F(Command, OnlyALongRunLeavesFilesUnasked) {
     EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
     return outcome.err;
   };
-  run_in(here.path(), {"check"});
+  run_in(here.path(), {"check", "--json", "/dev/null"});
   run_in(here.path(), {"burn", "--list"});
   EXPECT_TRUE(std::filesystem::is_empty(here.path()));
 
   run_in(here.path(), {"burn", "--duration", "0.1"});
-  std::set<std::filesystem::path> files(std::filesystem::directory_iterator(here.path()), {});
-  ASSERT_EQ(files.size(), 2U);
-  EXPECT_EQ(files.begin()->extension(), ".html");
-  EXPECT_EQ(test::read_json(*files.rbegin())["burn"]["finished"], true);
+  run_in(here.path(), {"check"});
+  std::vector<std::filesystem::path> files(std::filesystem::directory_iterator(here.path()), {});
+  std::ranges::sort(files);
+  ASSERT_EQ(files.size(), 4U);
+  EXPECT_EQ(files[0].extension(), ".html");
+  EXPECT_EQ(test::read_json(files[1])["burn"]["finished"], true);
+  EXPECT_EQ(files[2].extension(), ".html");
+  EXPECT_EQ(test::read_json(files[3])["check"]["finished"], true);
 
   const std::string read_only = "/proc";  // For root too.
   EXPECT_TRUE(mentions(run_in(read_only, {"check", "--mode", "deep"}), "the result is only printed"));

@@ -172,6 +172,9 @@ class Health(SlurmTest):
     def test_a_faulty_node_is_drained_with_the_reason(self) -> None:
         reason = re.findall(r"^FAIL: .*", self.check("--inject", "flip").stdout, re.M)[-1]
         self.assertEqual(node("n1"), f"IDLE+DRAIN: assay: {reason}")
+        kept = Path(os.environ["ASSAY_LOCK_FOLDER"], "assay-health-n1.json")
+        self.assertEqual(json.loads(kept.read_text())["check"]["reason"], reason)
+        self.assertTrue(kept.with_suffix(".html").exists())
 
     def test_slurmd_can_be_the_caller(self) -> None:
         program = Path(os.environ["SLURM_CONF"]).with_name("health-check")
