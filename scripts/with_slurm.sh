@@ -35,6 +35,8 @@ ln -s /dev/null "$folder/gpu0"
 ln -s /dev/zero "$folder/gpu1"
 ln -s /bin/true "$folder/health-check" # For a test to replace.
 echo "NodeName=n[1-4] Name=gpu File=$folder/gpu[0-1]" >"$folder/gres.conf"
+# No cgroups are used. Version 2's plugin would still ask systemd for one, and fail without it.
+echo CgroupPlugin=cgroup/v1 >"$folder/cgroup.conf"
 cat >"$SLURM_CONF" <<END
 ClusterName=assay-test
 SlurmctldHost=localhost(127.0.0.1)
