@@ -110,6 +110,19 @@ class OneRun(PageTest):
         self.assertEqual(self.browser.evaluate(OVERFLOW), 0)
         self.assertEqual(self.browser.evaluate(OVERLAPS), [])
 
+    def test_sizes_that_were_rounded_to_the_ranks_stay_on_their_curve(self) -> None:
+        result = Cluster(24).result("nccl")
+        for row in result["nccl"]:
+            row["bytes"] -= row["bytes"] % (24 * 16)
+        common = {"workload": "all_gather", "busbw": 300, "passed": True}
+        points = [(1, 2**30, None), (2, 2**30, 1), (3, 2**30 - 256, 0.8)]
+        result["scaling"] = [{**common, "nodes": n, "bytes": size, "efficiency": share} for n, size, share in points]
+        self.show(result, Cluster(16).result("nccl"), result)
+        self.assertIn("Scaling of all_gather, 1 GiB to 3 nodes 80 80", self.browser.text("#comparison"))
+        self.assertIn("✓ Pass all_gather 24 365 8 GiB 20.0 384 B", self.browser.texts("#nccl tr"))
+        self.assert_clean()
+        self.assertIn("✓ Pass all_gather 3 24 8 GiB 365 100%", self.browser.texts("#scaling-across tr"))
+
     def test_each_workload_says_why_it_failed(self) -> None:
         result = {**Cluster(8).everything(), "status": "failed", "error": "rank 3 does not answer"}
         result["hpl"][0].update(passed=False, residual=None)

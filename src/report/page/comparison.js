@@ -1,6 +1,6 @@
 // Several runs: their list, their figures side by side, and scaling from run to run.
 import { html } from "./dom.js";
-import { moment, number, plain, signedPercent } from "./format.js";
+import { bytes, moment, number, plain, signedPercent } from "./format.js";
 import { culpritLines, runTag } from "./overview.js";
 import { bandwidthChart, sweepSeries, sweepsOf } from "./sections/collectives.js";
 import { bestSolves } from "./sections/lu.js";
@@ -112,7 +112,7 @@ export function scalingAcross(allRuns) {
   const rate = (row) => row?.gflops_per_gpu ?? row?.busbw;
   const bestOfEachCount = (rows) =>
     groupBy(rows, (row) => row.nodes).map(([, alike]) => maxBy(alike, rate) ?? alike[0]);
-  const curves = groupBy(runs.flatMap(scalingRows), (row) => `${row.workload} ${row.bytes}`)
+  const curves = groupBy(runs.flatMap(scalingRows), (row) => `${row.workload} ${bytes(row.bytes)}`)
     .map(([, rows]) => bestOfEachCount(rows)).filter((rows) => rows.length > 1);
   const rows = curves.flatMap((curve) => {
     const comparable = curve.filter((row) => !row.bytes || row.nodes > 1), base = minBy(comparable, (row) => row.nodes);

@@ -30,10 +30,12 @@ export function signedPercent(share) {
 /** One number, or "least–greatest" if they differ. */
 export const span = (values) => unique([number(least(values)), number(greatest(values))]).join("–");
 
+/** A collective's size is rounded down to whole blocks for its ranks, and still reads as the size asked for. */
 export function bytes(count) {
   if (!isNumber(count)) return MISSING;
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, count)) / 10));
-  return quantity(count / 1024 ** power, ["B", "KiB", "MiB", "GiB", "TiB"][power]);
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, 1.0005 * count)) / 10));
+  const amount = count / 1024 ** power;
+  return quantity(amount < 100 ? Number(amount.toPrecision(3)) : amount, ["B", "KiB", "MiB", "GiB", "TiB"][power]);
 }
 
 export function duration(seconds) {

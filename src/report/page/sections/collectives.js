@@ -6,6 +6,8 @@ import { numberColumn, statusColumn, table, textColumn } from "../table.js";
 import { greatest, groupBy, isNumber, list, maxBy, median, rowsOf, sum, unique } from "../values.js";
 import { chooser, disclosure, grid, note } from "../widgets.js";
 
+const preferring = (rows, isWanted) => rows.some(isWanted) ? rows.filter(isWanted) : rows;
+
 /** A sweep for each collective, type, operation and group size, with the median of each size out of place. */
 export function sweepsOf(givenRows) {
   const rows = rowsOf(givenRows);
@@ -19,7 +21,8 @@ export function sweepsOf(givenRows) {
   const nameOf = (row) =>
     joined([plain(row.collective), variant(row), hasGroups && `on ${plain(row.group_size)}`], " ");
   return groupBy(rows, nameOf).map(([name, all]) => {
-    const timed = all.some((row) => !row.in_place) ? all.filter((row) => !row.in_place) : all;
+    // A size too small to give each rank a block becomes 0 bytes, and its time is no latency.
+    const timed = preferring(preferring(all, (row) => !row.in_place), (row) => row.bytes > 0);
     const sizes = groupBy(timed, (row) => row.bytes).map(([size, repeats]) => {
       const middle = (key) => median(repeats.map((row) => row[key]));
       return { size, busbw: middle("busbw"), algbw: middle("algbw"), time: middle("time_us"), p99: middle("p99_us") };

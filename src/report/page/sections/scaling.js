@@ -11,8 +11,10 @@ import { flopsUnit } from "./lu.js";
 function scalingCurves(rows) {
   const nameOf = (row) => joined([plain(row.workload), row.step !== row.command && row.step && `(${row.step})`], " ");
   return groupBy(rowsOf(rows), nameOf).map(([name, all]) => {
-    const sizes = groupBy(all, (row) => row.bytes), most = greatest(sizes.map(([, members]) => members.length));
-    const [size, points] = maxBy(sizes.filter(([, members]) => members.length === most), ([size]) => size ?? 0);
+    const sizes = groupBy(all, (row) => bytes(row.bytes)).map(([, members]) => members);
+    const most = greatest(sizes.map((members) => members.length));
+    const points = maxBy(sizes.filter((members) => members.length === most), ([row]) => row.bytes ?? 0);
+    const size = points[0].bytes;
     return { name: joined([name, size && bytes(size)], ", "), rows: [...points].sort((a, b) => a.nodes - b.nodes) };
   });
 }
