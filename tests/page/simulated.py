@@ -97,7 +97,8 @@ class Cluster:
         skipped = [{"ranks": list(range(self.gpus)), "reason": "not on this model"}]
         tests = [self.gpu_test(*row) for row in GPU_TESTS]
         tests.append({"name": "gemm-fp8", "scope": "gpu", "verdict": "skipped", "skipped": skipped, "figures": []})
-        finding = {"verdict": "fail", "part": "gpu", "test": "gemm-fp16", "message": "under 563 TFLOPS"}
+        message = "450 TFLOPS is below the floor of 563 (expected 750)"
+        finding = {"verdict": "fail", "part": "gpu", "test": "gemm-fp16", "message": message}
         sensors = {"power_limit_watts": 700, "mean_power_watts": 680, "mean_sm_clock_mhz": 1700, "ecc_uncorrected": 0}
         return {
             "mode": "deep",
@@ -177,7 +178,8 @@ class Cluster:
             ranks = list(range(8 * self.slow_node, 8 * self.slow_node + 8))
             findings.append({"ranks": ranks, "message": "its network connection is 40% slow", "between_nodes": True})
         if self.slow_link is not None:
-            findings.append({"part": "link", "ranks": list(self.slow_link), "message": "the link is 40% slow"})
+            link = {"part": "link", "ranks": list(self.slow_link), "between_nodes": self.slow_link in between}
+            findings.append({**link, "message": "the link is 40% slow"})
         bandwidth = [
             round(self.about(usual) * (SLOW if is_slow(*pair) else 1), 2)
             for pair, usual in zip(pairs, typical, strict=True)

@@ -139,6 +139,69 @@ class OneRun(PageTest):
         self.assertNotIn("LU in FP64", self.browser.text("header .tiles"), "a wrong result has no rate")
 
 
+class Culprits(PageTest):
+    def test_the_map_gives_the_verdicts_of_the_check(self) -> None:
+        result = Cluster(16).result("check")
+        result["check"]["findings"] = [
+            {"verdict": "fail", "part": "link", "ranks": [0, 1], "test": "peer", "message": "slow"},
+            {"verdict": "warn", "part": "node", "ranks": list(range(8, 16)), "test": "state", "message": "a port"},
+        ]
+        for gpu in result["check"]["gpus"][:2]:
+            gpu["verdict"] = "warn"
+        self.show({**result, "status": "failed"})
+        self.assertEqual("".join(self.browser.texts(".fleet span")), "▲▲" + 14 * "✓")
+        self.assertEqual(self.browser.texts(".fleet .suspect small"), ["n000", "▲ n001"])
+
+    def test_a_hang_marks_the_ranks_that_it_names(self) -> None:
+        start = "no progress within the --timeout of 600 s\n"
+        line = '  rank 9 (host n001, GPU 1 at 0000:28:00.0) did not arrive: its GPU does not finish "burn"\n'
+        others = 'the other ranks:\n  in "burn", in a gather: 0-7'
+        for more, culprit, passing in [("", "n001 GPU 1", 15), ("  in all, ranks 3,8-15\n", "n000 GPU 3, n001", 7)]:
+            with self.subTest(culprit):
+                self.show({**Cluster(16).result("burn"), "status": "failed", "error": start + line + more + others})
+                self.assertEqual(self.browser.texts(".culprit"), [f"{culprit} Hang"])
+                self.assertIn(f"✓ {passing} pass so far", self.browser.texts("header h3 .badge"))
+
+    def test_a_check_that_is_under_way_accuses_nobody(self) -> None:
+        result = {**Cluster(8).result("check"), "status": "interrupted"}
+        result["check"]["findings"] = [{"verdict": "warn", "part": "cluster", "where": "cluster", "test": "work"}]
+        self.show(result)
+        self.assertEqual((self.verdict(), self.browser.texts(".culprit")), ("Interrupted", []))
+
+    def test_a_step_on_some_nodes_names_its_own_gpus_when_ranks_alternate_between_nodes(self) -> None:
+        result = Cluster(16).result()
+        for rank in result["ranks"]:
+            rank.update(node=rank["rank"] % 2, host=f"n{rank['rank'] % 2}", gpu=rank["rank"] // 2)
+        part = Cluster(8, slow_gpu=5)
+        result["steps"] = [{"command": "check", "nodes": 1, "result": {"check": part.check(), "hpl": part.hpl()}}]
+        self.show({**result, "status": "failed"})
+        self.assertEqual(self.browser.texts(".findings td b"), ["n0 GPU 5", "n0 GPU 5"])
+        self.assertEqual(self.browser.texts("#hpl .plot .name"), ["n0 GPU 5"])
+        self.assertEqual(self.browser.texts(".fleet span"), [*"✓✓✓✓✓✕✓✓", *8 * [""]])
+
+    def test_a_node_that_cannot_open_its_gpus_leaves_the_others_their_names(self) -> None:
+        result = Cluster(16, slow_gpu=5).result("check")
+        for rank in result["ranks"][8:]:
+            rank.update(backend="cpu", device="a processor", uuid="", gpu=None)
+        self.show(result)
+        self.assertEqual(self.browser.texts(".culprit b"), ["n000 GPU 5"])
+
+    def test_a_rate_stands_beside_what_it_was_held_against(self) -> None:
+        result = Cluster(8, slow_gpu=5).result("check")
+        result["check"]["tests"][3]["figures"][5].update(value=720, peer_median=800)
+        messages = ["720 TFLOPS is 10% below its peers' median of 800", "it slowed by 20%, from 800 to 640 TFLOPS"]
+        result["check"]["findings"] = [{**result["check"]["findings"][0], "message": text} for text in messages]
+        self.show(result)
+        self.assertEqual(self.browser.texts(".findings td.number"), ["720 TFLOPS −10.0%", "800 TFLOPS", "–", "–"])
+
+    def test_corrected_errors_lead_the_sensors_of_gpus_that_are_otherwise_well(self) -> None:
+        result = Cluster(64).result("check")
+        for row in result["check"]["telemetry"]:
+            row.update(ecc_corrected=9 * (row["rank"] == 42), max_temperature_c=70)
+        self.show(result)
+        self.assertEqual(self.browser.texts("#check h3 + .table td")[0], "n005 GPU 2")
+
+
 class SeveralRuns(PageTest):
     def test_two_runs_stand_side_by_side_on_the_same_axes(self) -> None:
         self.show(Cluster(8).everything(), Cluster(8, speed=0.5).everything(), width=1600)

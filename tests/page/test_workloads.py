@@ -21,6 +21,10 @@ nodes = 1, 2, ...
 [hpl wrong]
 n = 300
 inject-error = true
+nodes = 2
+[report]
+after = info
+result = absent.json
 """
 MOLECULES = '2\nname=hydrogen\nH 0 0 0\nH 0 0 0.74\n2\nname="<i>fused</i>"\nH 0 0 0\nH 0 0 0\n'
 
@@ -31,11 +35,12 @@ class RealRuns(PageTest):
             self.skipTest(f"this build has no {command}")
 
     def test_a_plan_on_three_nodes(self) -> None:
-        self.assay("run", self.write("plan.ini", PLAN), "--device", "cpu", nodes=3, exit_code=1)
+        self.assay("run", self.write("plan.ini", PLAN), "--device", "cpu", nodes=3, exit_code=3)
         self.open("results/report.html")
         self.assertEqual(self.verdict(), "Failed")
+        self.assertEqual(self.browser.texts(".culprit b"), ["hpl wrong on 2 nodes: LU, FP64", "report"])
         self.assertIn("The error was injected on purpose", self.browser.text(".findings"))
-        self.assertIn("says nothing about any GPU", self.browser.text(".verdict"))
+        self.assertIn("No GPU was tested", self.browser.text(".verdict"))
         self.assertEqual(self.plots("scaling"), ["Scaling efficiency", "LU rate per rank", "Bus bandwidth by nodes"])
         self.assertEqual(self.plots("nccl"), ["Bus bandwidth", "Time of one operation"])
         self.assertIn("Time by phase and rank", self.plots("hpl"))
@@ -69,6 +74,13 @@ class RealRuns(PageTest):
         self.assertNotIn("Measured", self.browser.texts(".findings th"), "a rate says nothing about a wrong bit")
         self.assertEqual(sorted(self.plots("check")), ["bandwidth", "gemm-fp32"])
         self.assert_clean()
+
+    def test_a_finding_about_a_node_leaves_its_ranks_passed(self) -> None:
+        arguments = ["--device", "cpu", "--only", "gpus,bandwidth", "--expect-gpus", "99", "--json", "c.json"]
+        self.assay("check", *arguments, nodes=2, exit_code=1)
+        self.open("c.html")
+        self.assertEqual(self.browser.texts("header h3 .badge"), ["✓ 2 pass", "✕ fail on 2 nodes"])
+        self.assertEqual(self.browser.texts(".fleet .suspect.fail span"), ["✓", "✓"])
 
     def test_burn_draws_its_loads_against_time(self) -> None:
         self.assay("burn", "--device", "cpu", "--only", "gemm-fp32", "--duration", "1", "--json", "b.json")

@@ -15,7 +15,7 @@ import { severityOf } from "./widgets.js";
 
 /**
  * A section shows one key of the result. Each function takes the key's value and the run.
- * - findings: rows of {status, test, ranks, text}, perhaps with where, value, expected and unit.
+ * - findings: rows of {status, test, ranks, text}, perhaps with where, isOfNodes, value, expected and unit.
  * - figures: rows of {name, value, unit, note}, by which runs are compared. More is better, unless isCost or isCount.
  *   Those that are isHeadline also stand under the verdict.
  * - draw: its elements.
@@ -37,30 +37,43 @@ export const allSections = () => [
 
 export const unreadable = (key, error) => `The key "${key}" is not as this version expects (${error.message}).`;
 
+/** Whether the message of a hang blames a rank. It has a line for each, and if they are many a list of all. */
+function blamedBy(text) {
+  const named = [...text.matchAll(/^ {2}rank (\d+) .* (?:does not answer|did not arrive): /gm)].map(([, rank]) => rank);
+  const ends = (text.match(/^ {2}in all, ranks (.*)/m)?.[1].split(",") ?? named).map((part) => part.split("-"));
+  return (rank) => ends.some(([first, last = first]) => Number(first) <= rank && rank <= Number(last));
+}
+
+/** What ended the run, unless it is a step's error, which its step lists. */
+function errorFindings(run) {
+  const { error, status, steps } = run.result, text = plain(error);
+  const isOfAStep = rowsOf(steps).some((step) => step.error && text.includes(`${plain(step.error)} (in step `));
+  if (!error || isOfAStep || status === "interrupted") return [];
+  const ranks = run.ranks.map(({ rank }) => rank).filter(blamedBy(text));
+  return [{ status: "fail", test: ranks.length > 0 ? "Hang" : "Error", ranks, text, section: "" }];
+}
+
 export function analyse(run) {
-  const { error } = run.result;
-  const isOfAStep = rowsOf(run.result.steps).some((step) => step.error && plain(error).endsWith(plain(step.error)));
-  if (error && !isOfAStep && run.result.status !== "interrupted") {
-    run.findings.push({ status: "fail", test: "Error", ranks: [], text: plain(error), section: "" });
-  }
+  run.findings = errorFindings(run);
   for (const section of allSections()) {
     const { key, findings = () => [], figures = () => [] } = /** @type {any} */ (section);
-    for (const { step, data, isPartial } of run.partsOf(key)) {
+    for (const { step, data, scope } of run.partsOf(key)) {
       try {
-        const found = findings(data, run).map((row) => ({
+        const found = findings(data, scope).map((row) => ({
           ...row,
+          ranks: row.ranks.map((rank) => scope.launchRank(rank)),
           test: joined([step, row.test], ": "),
           section: key,
           step,
         }));
         run.findings = run.findings.concat(found);
         run.figures = run.figures.concat(
-          figures(data, run).filter((figure) => isNumber(figure?.value))
+          figures(data, scope).filter((figure) => isNumber(figure?.value))
             .map((figure) => ({
               ...figure,
               section: key,
               name: joined([step, figure.name], ": "),
-              isHeadline: figure.isHeadline && !isPartial,
+              isHeadline: figure.isHeadline && scope === run,
             })),
         );
       } catch (error) {

@@ -53,7 +53,7 @@ function workloadSection(section, runs) {
         `${section.key} ${run.label}`,
         names,
         first,
-        (index) => guarded(section.key, () => section.draw(parts[index].data, run)),
+        (index) => guarded(section.key, () => section.draw(parts[index].data, parts[index].scope)),
       ),
     ];
   };

@@ -23,10 +23,10 @@ const whereOf = (finding, run) => finding.where ? plain(finding.where) : run.par
 export function culpritLines(run) {
   const MOST_LINES = 4;
   const worst = run.findings.filter(({ status }) => status === run.findings[0].status && status !== "note");
-  const lines = groupBy(worst, (finding) => whereOf(finding, run)).flatMap(([where, findings]) =>
-    where
-      ? [[where, some(unique(findings.map(({ test }) => test)), 3)]]
-      : findings.map(({ test, text }) => [test, shortened(text.split("\n").slice(0, 2).join(": "), 140)])
+  const lines = groupBy(worst, (finding) => whereOf(finding, run) || finding).map(([where, findings]) =>
+    typeof where === "string"
+      ? [where, some(unique(findings.map(({ test }) => test)), 3)]
+      : [where.test, shortened(where.text.split("\n").slice(0, 2).join(": "), 140)]
   );
   const more = lines.length - MOST_LINES;
   return more > 1 ? [...lines.slice(0, MOST_LINES), [`and ${number(more)} more`, ""]] : lines;
@@ -53,7 +53,7 @@ export function verdictBanner(run) {
     culprits.map(([part, cause]) => html("p.culprit", {}, html("b", {}, part), cause && ` ${cause}`)),
     reason && html("p", {}, reason),
     run.result.running && [run.result.dft, run.result.score].map((set) => set && moleculeProgress(set, run)),
-    isOnCpu && html("p", {}, "This ran on the CPU backend, so it says nothing about any GPU."),
+    isOnCpu && html("p", {}, "No GPU was tested: this ran on the CPU backend."),
     html("p.remark", {}, runFacts(run)),
   );
 }
@@ -81,26 +81,40 @@ function findingTable(run) {
   );
 }
 
-/** The worst status of each rank that a test of the hardware has judged. */
-function rankStatuses(run) {
-  const statuses = new Map();
-  const worsen = (rank, status) => {
-    if (!statuses.has(rank) || severityOf(status) > severityOf(statuses.get(rank))) statuses.set(rank, status);
+/**
+ * The worst status of each rank that a test of the hardware has judged, and of each node with a finding of its own.
+ * check and burn give their GPUs' verdicts, in which a finding about the node does not count.
+ */
+function fleetStatuses(run) {
+  const HEALTH_KEYS = ["check", "burn"], ofRanks = new Map(), ofNodes = new Map();
+  const worsen = (statuses, key, status) => {
+    if (!statuses.has(key) || severityOf(status) > severityOf(statuses.get(key))) statuses.set(key, status);
   };
-  for (const { data } of [...run.partsOf("check"), ...run.partsOf("burn")]) {
-    for (const gpu of rowsOf(data.gpus)) worsen(gpu.rank, gpu.verdict);
+  for (const { data, scope } of HEALTH_KEYS.flatMap((key) => run.partsOf(key))) {
+    for (const gpu of rowsOf(data.gpus)) worsen(ofRanks, scope.launchRank(gpu.rank), gpu.verdict);
   }
-  for (const { status, ranks } of run.findings) ranks.forEach((rank) => worsen(rank, status));
-  return statuses;
+  for (const { status, ranks, section, isOfNodes } of run.findings) {
+    for (const rank of ranks) {
+      if (isOfNodes) worsen(ofNodes, run.nodes[run.places.get(rank)?.node], status);
+      else if (!HEALTH_KEYS.includes(section)) worsen(ofRanks, rank, status);
+    }
+  }
+  return { ofRanks, ofNodes };
+}
+
+/** A badge for each status, the worst first. */
+function statusCounts(statuses, textOf) {
+  return groupBy(statuses, (status) => status).sort(([a], [b]) => severityOf(b) - severityOf(a))
+    .map(([status, alike]) => badge(status, textOf(alike.length, status)));
 }
 
 /** A square for each rank, grouped by node. */
 function fleetMap(run) {
-  const MOST_NODES = 160, statuses = rankStatuses(run);
-  if (statuses.size === 0 || run.ranks.length < 2) return null;
+  const MOST_NODES = 160, { ofRanks, ofNodes } = fleetStatuses(run);
+  if (ofRanks.size === 0 || run.ranks.length < 2) return null;
   const statusOfRank = ({ rank }) =>
-    ["fail", "warn", "note", "pass"].find((known) => known === statuses.get(rank)) ?? "skipped";
-  const isSuspect = (node) => node.ranks.some((rank) => isFlagged(statusOfRank(rank)));
+    ["fail", "warn", "note", "pass"].find((known) => known === ofRanks.get(rank)) ?? "skipped";
+  const isSuspect = (node) => ofNodes.has(node) || node.ranks.some((rank) => isFlagged(statusOfRank(rank)));
   const shown = run.nodes.length > MOST_NODES ? run.nodes.filter(isSuspect).slice(0, MOST_NODES) : run.nodes;
   const square = (rank) => {
     const status = statusOfRank(rank);
@@ -108,16 +122,20 @@ function fleetMap(run) {
   };
   const tile = (node) =>
     html(
-      isSuspect(node) ? "div.suspect" : "div",
+      joined(["div", isSuspect(node) && "suspect", ofNodes.get(node)], "."),
       {},
-      html("small", { title: node.host }, node.host),
+      html("small", { title: node.host }, ofNodes.has(node) && `${signOf(ofNodes.get(node))} `, node.host),
       node.ranks.map(square),
     );
-  const soFar = ["passed", "failed"].includes(run.result.status) ? "" : " so far";
-  const counts = groupBy(run.ranks, statusOfRank).sort(([a], [b]) => severityOf(b) - severityOf(a))
-    .map(([status, ranks]) =>
-      badge(status, `${number(ranks.length)} ${status === "skipped" ? "without a finding" : status}${soFar}`)
-    );
+  const wasCutShort = run.findings.some(({ section }) => section === "");
+  const soFar = ["passed", "failed"].includes(run.result.status) && !wasCutShort ? "" : " so far";
+  const counts = [
+    statusCounts(
+      run.ranks.map(statusOfRank),
+      (count, status) => `${number(count)} ${status === "skipped" ? "without a finding" : status}${soFar}`,
+    ),
+    statusCounts([...ofNodes.values()], (count, status) => `${status} on ${counted(count, "node")}`),
+  ];
   return [
     heading(`${counted(run.ranks.length, run.noun)} `, counts),
     shown.length < run.nodes.length &&

@@ -4,8 +4,11 @@ import { entriesOf, groupBy, isNumber, isObject, list, rowsOf, unique } from "./
 
 export class Run {
   #parts = new Map();
+  #withRanks;
 
-  constructor({ name, result }, index, { runs, specifications }) {
+  constructor({ name, result }, index, page) {
+    const { runs, specifications } = page;
+    this.#withRanks = (ranks) => new Run({ name, result: { ranks } }, index, page);
     this.isAlone = runs.length === 1;
     this.result = result;
     this.file = name;
@@ -17,12 +20,14 @@ export class Run {
     /** rank → {node, slot}, both counted from 0. */
     this.places = new Map();
     this.nodes.forEach(({ ranks }, node) => ranks.forEach(({ rank }, slot) => this.places.set(rank, { node, slot })));
-    this.onGpus = this.ranks.some((rank) => rank.backend === "cuda");
-    const devices = unique(this.ranks.map((rank) => `${rank.host} ${rank.uuid ?? rank.rank}`));
-    this.ownsGpus = this.onGpus && devices.length === this.ranks.length;
-    this.seesOwnGpuOnly = this.nodes.length < this.ranks.length && this.ranks.every((rank) => rank.gpu === 0);
+    // Among GPUs, a rank on the CPU is one that could not open its own.
+    const gpus = this.ranks.filter((rank) => rank.backend === "cuda");
+    this.onGpus = gpus.length > 0;
+    const devices = unique(gpus.map((rank) => `${rank.host} ${rank.uuid ?? rank.rank}`));
+    this.ownsGpus = this.onGpus && devices.length === gpus.length;
+    this.seesOwnGpuOnly = this.nodes.length < gpus.length && gpus.every((rank) => rank.gpu === 0);
     this.noun = this.ownsGpus ? "GPU" : "rank";
-    const models = unique(this.ranks.map((rank) => rank.device));
+    const models = unique(gpus.map((rank) => rank.device));
     /** The data sheet's figures, if all GPUs are of one known model. */
     this.specification = this.ownsGpus && models.length === 1
       ? new Map(entriesOf(specifications)).get(models[0])
@@ -80,7 +85,20 @@ export class Run {
     return `${devices} on ${this.nodes.length === 1 ? this.nodes[0].host : counted(this.nodes.length, "node")}`;
   }
 
-  /** The values of a key as {step, data}: several if a plan repeats its command, or runs it on a part of the nodes. */
+  /** A step on the first so many nodes numbers their ranks afresh, however the launcher has dealt them out. */
+  #onFirstNodes(count) {
+    const members = this.ranks.filter(({ rank }) => this.places.get(rank).node < count);
+    return this.#withRanks(members.map((info, rank) => ({ ...info, rank, launchRank: info.rank })));
+  }
+
+  launchRank(rank) {
+    return this.byRank.get(rank)?.launchRank ?? rank;
+  }
+
+  /**
+   * The values of a key as {step, data, scope}: several if a plan repeats its command, or runs it on a part of the
+   * nodes. `scope` is the run whose ranks the data name.
+   */
   partsOf(key) {
     if (!this.#parts.has(key)) this.#parts.set(key, this.#findParts(key));
     return this.#parts.get(key);
@@ -90,10 +108,11 @@ export class Run {
     const isFilled = (data) => isObject(data) || list(data).length > 0;
     const nameOf = (step) =>
       joined([plain(step.name ?? step.command), step.nodes && counted(step.nodes, "node")], " on ");
+    const scopeOf = (step) => step.nodes < this.nodes.length ? this.#onFirstNodes(step.nodes) : this;
     const parts = rowsOf(this.result.steps).filter((step) => isFilled(step.result?.[key]))
-      .map((step) => ({ step: nameOf(step), data: step.result[key], isPartial: step.nodes < this.nodes.length }));
+      .map((step) => ({ step: nameOf(step), data: step.result[key], scope: scopeOf(step) }));
     const data = this.result[key];
     const isRepeated = parts.some((part) => JSON.stringify(part.data) === JSON.stringify(data));
-    return isFilled(data) && !isRepeated ? [...parts, { step: "", data, isPartial: false }] : parts;
+    return isFilled(data) && !isRepeated ? [...parts, { step: "", data, scope: this }] : parts;
   }
 }

@@ -90,22 +90,28 @@ function figureTable(test, run) {
   ], figuresOf(test).sort(worstFirst));
 }
 
+/** What a finding about a low rate holds it against. */
+function shortfall({ part, ranks, message }, test) {
+  const reason = plain(message).split(` ${test?.unit} is `)[1];
+  if (part !== test?.scope || !reason?.includes("below")) return null;
+  const figure = figuresOf(test).find((figure) => figure.rank === list(ranks)[0]);
+  const expected = reason.includes("peers") ? figure?.peer_median : figure?.expected;
+  return figure?.value < expected ? { value: figure.value, expected, unit: test.unit } : null;
+}
+
 function healthFindings(health) {
   const tests = new Map(rowsOf(health.tests).map((test) => [test.name, test]));
-  return rowsOf(health.findings).map((finding) => {
-    const test = tests.get(finding.test), ranks = list(finding.ranks);
-    const isAboutARate = finding.part === test?.scope && plain(finding.message).includes(` ${test.unit}`);
-    const figure = isAboutARate ? figuresOf(test).find((figure) => figure.rank === ranks[0]) : undefined;
-    const expected = figure?.expected ?? figure?.peer_median;
-    return {
-      status: finding.verdict === "warn" ? "warn" : "fail",
-      test: plain(finding.test),
-      ranks,
-      where: finding.where,
-      text: plain(finding.message),
-      ...(figure?.value < expected && { value: figure.value, expected, unit: test.unit }),
-    };
-  });
+  // That the work has not finished is the verdict's to say, and accuses nobody.
+  const isUnfinished = (finding) => finding.test === "work" && finding.verdict === "warn";
+  return rowsOf(health.findings).filter((finding) => !isUnfinished(finding)).map((finding) => ({
+    status: finding.verdict === "warn" ? "warn" : "fail",
+    test: plain(finding.test),
+    ranks: list(finding.ranks),
+    isOfNodes: ["node", "cluster"].includes(finding.part),
+    where: finding.where,
+    text: plain(finding.message),
+    ...shortfall(finding, tests.get(finding.test)),
+  }));
 }
 
 function healthFigures(health, prefix, headlines) {

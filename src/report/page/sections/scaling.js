@@ -61,16 +61,6 @@ export function drawScaling(givenRows, noun, key) {
 export const scalingSection = {
   key: "scaling",
   title: "Scaling",
-  findings: (rows) =>
-    groupBy(rowsOf(rows).filter((row) => row.passed === false), (row) => `${row.workload} ${row.nodes}`)
-      .map(([, [row]]) => (
-        {
-          status: "fail",
-          test: plain(row.workload),
-          ranks: [],
-          text: `Failed its check on ${counted(row.nodes, "node")}.`,
-        }
-      )),
   figures: (rows) =>
     scalingCurves(rows).filter((curve) => curve.rows.length > 1).map(({ name, rows }) => {
       const { nodes, efficiency } = rows.at(-1), title = `Scaling of ${name} to ${counted(nodes, "node")}`;

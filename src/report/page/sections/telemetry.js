@@ -10,7 +10,8 @@ import { figureOwner, orderedTests } from "./health.js";
 export function telemetryTable(health, run) {
   const trouble = (row) => list(row.xids).length + (row.ecc_uncorrected ?? 0);
   const rows = rowsOf(health.telemetry).sort((a, b) =>
-    trouble(b) - trouble(a) || b.throttled_seconds - a.throttled_seconds || b.max_temperature_c - a.max_temperature_c
+    trouble(b) - trouble(a) || b.throttled_seconds - a.throttled_seconds || b.ecc_corrected - a.ecc_corrected ||
+    b.max_temperature_c - a.max_temperature_c
   );
   const reasons = (row) =>
     entriesOf(row.throttle_seconds).filter(([reason, seconds]) => reason !== "power_cap" && seconds > 0)
