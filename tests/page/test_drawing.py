@@ -38,6 +38,7 @@ class OneRun(PageTest):
         self.assertIn("Skipped: gemm-fp8.", self.browser.text(".verdict"))
         self.assertIn("Skipped: not on this model", self.browser.text("#check"))
         self.assertIn("✓ Pass FP64 96,256 1,024 1 × 1 31 s 45 45 67% 0.00200 16", self.browser.texts("#hpl tr"))
+        self.assertIn("overlap the update", self.browser.text("#hpl figcaption"))
         self.assertIn("Algorithm bandwidth", self.plots("nccl"))
         self.assert_clean()
 
@@ -123,6 +124,13 @@ class OneRun(PageTest):
         self.assert_clean()
         self.assertIn("✓ Pass all_gather 3 24 8 GiB 365 100%", self.browser.texts("#scaling-across tr"))
 
+    def test_the_last_batch_makes_no_spike_in_the_throughput(self) -> None:
+        result = Cluster(1).result("dft")
+        result["dft"]["timeline"] = {"seconds": [0, 1, 2, 3, 3.01], "computed": [0, 160, 320, 480, 500]}
+        self.show(result)
+        ticks = self.browser.texts("[aria-label=Throughput] [text-anchor=end]")
+        self.assertEqual(ticks[-1], "200")
+
     def test_each_workload_says_why_it_failed(self) -> None:
         result = {**Cluster(8).everything(), "status": "failed", "error": "rank 3 does not answer"}
         result["hpl"][0].update(passed=False, residual=None)
@@ -161,6 +169,10 @@ class Culprits(PageTest):
                 self.show({**Cluster(16).result("burn"), "status": "failed", "error": start + line + more + others})
                 self.assertEqual(self.browser.texts(".culprit"), [f"{culprit} Hang"])
                 self.assertIn(f"✓ {passing} pass so far", self.browser.texts("header h3 .badge"))
+
+    def test_a_failure_without_a_finding_points_to_the_warnings(self) -> None:
+        self.show({**Cluster(8).result("nccl"), "status": "failed", "warnings": ["under 90% of NCCL_TESTS_MIN_BW"]})
+        self.assertIn("see the warnings below", self.browser.text(".verdict"))
 
     def test_a_check_that_is_under_way_accuses_nobody(self) -> None:
         result = {**Cluster(8).result("check"), "status": "interrupted"}
@@ -212,6 +224,15 @@ class SeveralRuns(PageTest):
         first, second = self.browser.texts("#dft [aria-label=Throughput]")
         self.assertEqual(first, second)
         self.assert_clean()
+
+    def test_runs_that_measured_differently_say_so(self) -> None:
+        first, second = (Cluster(1).result("check", "score") for _ in range(2))
+        first["score"].update(molecules_per_second=10, fresh_scf_cached=0)
+        second["score"].update(molecules_per_second=40, fresh_scf_cached=917)
+        second["check"]["mode"] = "quick"
+        self.show(first, second)
+        self.assertIn("The checks differ in mode", self.browser.text("#comparison"))
+        self.assertIn("Scoring throughput 10 40 917 SCFs from the cache", self.browser.text("#comparison"))
 
     def test_many_runs_are_listed_worst_first_and_give_the_scaling(self) -> None:
         clusters = [Cluster(8), Cluster(16, speed=0.9, slow_gpu=9), Cluster(32, speed=0.8)]

@@ -40,7 +40,7 @@ class RealRuns(PageTest):
         self.assertEqual(self.verdict(), "Failed")
         self.assertEqual(self.browser.texts(".culprit b"), ["hpl wrong on 2 nodes: LU, FP64", "report"])
         self.assertIn("The error was injected on purpose", self.browser.text(".findings"))
-        self.assertIn("No GPU was tested", self.browser.text(".verdict"))
+        self.assertIn("No GPU did any work", self.browser.text(".verdict"))
         self.assertEqual(self.plots("scaling"), ["Scaling efficiency", "LU rate per rank", "Bus bandwidth by nodes"])
         self.assertEqual(self.plots("nccl"), ["Bus bandwidth", "Time of one operation"])
         self.assertIn("Time by phase and rank", self.plots("hpl"))

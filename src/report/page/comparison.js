@@ -77,8 +77,10 @@ function sweepOverlays(pair) {
 export function pairComparison(first, second) {
   const figures = figureComparison(first, second);
   const isAlike = first.ranks.length === second.ranks.length;
+  const modes = unique([first, second].map((run) => run.result.check?.mode).filter(Boolean));
   return figures && [
     !isAlike && note("The runs differ in their number of ranks."),
+    modes.length > 1 && note("The checks differ in mode: a deep one holds each load, and measures lower rates."),
     figures,
     grid(sweepOverlays([first, second])),
   ];

@@ -53,7 +53,7 @@ export function verdictBanner(run) {
     culprits.map(([part, cause]) => html("p.culprit", {}, html("b", {}, part), cause && ` ${cause}`)),
     reason && html("p", {}, reason),
     run.result.running && [run.result.dft, run.result.score].map((set) => set && moleculeProgress(set, run)),
-    isOnCpu && html("p", {}, "No GPU was tested: this ran on the CPU backend."),
+    isOnCpu && html("p", {}, "No GPU did any work: this ran on the CPU backend."),
     html("p.remark", {}, runFacts(run)),
   );
 }

@@ -1,7 +1,7 @@
 // The verdict of a run, and whether a live page is still alive.
 import { capital, counted, duration, moment, plain, some } from "./format.js";
 import { recall, remember } from "./memory.js";
-import { isNumber, rowsOf, unique } from "./values.js";
+import { isNumber, list, rowsOf, unique } from "./values.js";
 
 /**
  * Seconds since the run last saved. The viewer's clock may differ from the cluster's, so once this tab has seen the
@@ -50,7 +50,8 @@ export function judge(run, refreshSeconds) {
   const has = (wanted) => run.findings.some((finding) => finding.status === wanted);
   if (running) return unfinishedVerdict(run, refreshSeconds);
   if (status === "failed") {
-    const reason = has("fail") || has("warn") ? "" : "The result names no cause: see the program's output.";
+    const source = list(run.result.warnings).length > 0 ? "the warnings below" : "the program's output";
+    const reason = has("fail") || has("warn") ? "" : `No part is blamed: see ${source}.`;
     return { status: "fail", word: "Failed", reason };
   }
   if (status === "interrupted") {

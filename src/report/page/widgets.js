@@ -45,10 +45,11 @@ export function bar(share, text = percent(share)) {
 }
 
 /** Rows of [name, value, text], scaled to the greatest. */
-export function barList(title, rows) {
+export function barList(title, rows, remark = "") {
   const most = greatest(rows.map(([, value]) => value));
   const line = ([name, value, text]) => [html("span", {}, name), bar(ratio(value, most), text)];
-  return most > 0 && html("figure", {}, html("figcaption", {}, title), html("div.bars", {}, rows.map(line)));
+  const caption = html("figcaption", {}, withDetail(title, remark));
+  return most > 0 && html("figure", {}, caption, html("div.bars", {}, rows.map(line)));
 }
 
 /** Large figures: {name, value, unit, note}. */

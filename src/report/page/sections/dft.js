@@ -38,6 +38,9 @@ export function engineCharts(givenRanks, run) {
 
 function throughputChart(dft) {
   const samples = zipColumns(dft.timeline, "seconds");
+  // The end can follow the last sample so closely that one batch would make a spike.
+  const [before, last, end] = samples.slice(-3).map(({ seconds }) => seconds);
+  if (end - last < (last - before) / 2) samples.splice(-2, 1);
   const points = samples.slice(1).map(({ seconds, computed }, at) => (
     { x: seconds, y: ratio(computed - samples[at].computed, seconds - samples[at].seconds) }
   ));
@@ -70,6 +73,7 @@ function labelTable(dft) {
     numberColumn("Values", ([, errors]) => errors.count),
     numberColumn("Mean absolute error", ([, errors]) => errors.mean_absolute),
     numberColumn("Largest", ([, errors]) => errors.largest),
+    numberColumn("Spread about the mean offset", ([, errors]) => errors.spread),
   ], rows.filter(([, errors]) => isObject(errors)));
 }
 

@@ -59,7 +59,8 @@ export function phaseChart(run, rows, secondsIn, remark = "") {
   const phases = unique(rows.flatMap((row) => entriesOf(secondsIn(row)).map(([phase]) => phase)));
   if (rows.length === 1) {
     const seconds = secondsIn(rows[0]);
-    return barList("Time by phase", phases.map((phase) => [words(phase), seconds[phase], duration(seconds[phase])]));
+    const bars = phases.map((phase) => [words(phase), seconds[phase], duration(seconds[phase])]);
+    return barList("Time by phase", bars, remark);
   }
   const series = phases.map((phase) => ({
     name: words(phase),

@@ -69,9 +69,10 @@ function scoreFigures(score) {
 
 function scoreCounts(score) {
   const cycles = score.scf_cycles;
+  const cached = score.fresh_scf_cached > 0 && `${counted(score.fresh_scf_cached, "SCF")} from the cache`;
   return [
     { name: "Molecules scored", value: score.scored, note: `of ${number(score.molecules)}`, isCount: true },
-    { name: "Scoring throughput", value: score.molecules_per_second, unit: "molecules/s" },
+    { name: "Scoring throughput", value: score.molecules_per_second, unit: "molecules/s", note: cached, size: cached },
     {
       name: "SCF cycles saved",
       value: cycles?.saved,
