@@ -131,6 +131,12 @@ class OneRun(PageTest):
         ticks = self.browser.texts("[aria-label=Throughput] [text-anchor=end]")
         self.assertEqual(ticks[-1], "200")
 
+    def test_a_continued_dataset_says_which_molecules_its_rate_counts(self) -> None:
+        result = Cluster(1).result("dft")
+        result["dft"]["computed"] = 700
+        self.show(result)
+        self.assertIn("700 molecules in this launch", self.browser.text("header .tiles"))
+
     def test_each_workload_says_why_it_failed(self) -> None:
         result = {**Cluster(8).everything(), "status": "failed", "error": "rank 3 does not answer"}
         result["hpl"][0].update(passed=False, residual=None)

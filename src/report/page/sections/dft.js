@@ -84,7 +84,10 @@ function dftFigures(dft) {
       name: joined(["DFT throughput", methodName(dft.method)]),
       value: dft.computed === 0 ? null : dft.molecules_per_second,
       unit: "molecules/s",
-      note: started > 0 && `${quantity(started, "")} once started`,
+      note: joined([
+        started > 0 && `${quantity(started, "")} once started`,
+        dft.computed < dft.converged + dft.failed && `${counted(dft.computed, "molecule")} in this launch`,
+      ], "\n"),
       isHeadline: true,
     },
     { name: "Molecules converged", value: dft.converged, note: `of ${number(dft.molecules)}`, isCount: true },
