@@ -8,7 +8,10 @@
 #SBATCH --mem=0
 #SBATCH --time=4:15:00
 #SBATCH --signal=B:USR1@120
+#SBATCH --no-requeue # A second try on other nodes would hide the one that died.
 
+script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=\(.*\.sbatch\).*/\1/p;T;q')
+[[ $script == /* ]] || script=$SLURM_SUBMIT_DIR/$script
 # shellcheck source=slurm/common.sh
-source "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p;T;q')/common.sh" || exit 2
+source "${script%/*}/common.sh" || exit 2
 launch burn --duration 4h --json "$(results)/result.json" --html "$(results)/report.html" "$@"

@@ -22,9 +22,13 @@ plan() {
   echo "$folder/inputs/$1"
 }
 
+# The last task of an array has the number of the whole array as its SLURM_JOB_ID.
+this_job() { echo "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"; }
+
 # Makes and names the folder for this job's result.json and report.html. It stays the same when the job is requeued.
 results() {
-  local folder=results/${SLURM_JOB_NAME//\//-}-$SLURM_JOB_ID
+  local folder
+  folder=results/${SLURM_JOB_NAME//\//-}-$(this_job)
   mkdir -p "$folder" && echo "$folder"
 }
 
@@ -36,8 +40,9 @@ choose_launcher() {
   if [[ ${ASSAY_LAUNCHER:-} == mpirun || (-z ${SLURM_MPI_TYPE:-} && $(srun --mpi=list 2>&1) != *pmix*) ]]; then
     launcher=(mpirun --map-by "ppr:$gpus:node" --oversubscribe --bind-to none)
   else
+    # Ranks fill one socket after the other, as the GPUs usually do.
     launcher=(srun --mpi="${SLURM_MPI_TYPE:-pmix}" --ntasks-per-node="$gpus" --gpus-per-node="$gpus"
-      --cpus-per-task="$cores" --kill-on-bad-exit=0)
+      --cpus-per-task="$cores" --distribution=block:block --kill-on-bad-exit=0)
   fi
 }
 
@@ -77,7 +82,7 @@ launch_until_done() {
   echo "$idle" >"$folder/idle-launches"
   if ((idle >= 3)); then
     echo "Three launches finished no molecule. Submit the job again with a longer --time." >&2
-  elif scontrol requeue "$SLURM_JOB_ID"; then
+  elif scontrol requeue "$(this_job)"; then
     echo "Queued again, to continue." >&2
   else
     echo "Slurm refuses to requeue the job. Submit it again to continue." >&2
@@ -85,16 +90,17 @@ launch_until_done() {
   return 75
 }
 
-# fault_of STATUS OUTPUT: the reason to drain a node for, given how `assay check` ended. A mistake in the options or in
-# the installation gives none, since it would drain every node.
+# fault_of STATUS OUTPUT: the reason to drain a node for, given how `assay check` ended. A mistake in the options, a
+# build that does not suit the GPUs or a full disk for the results gives none, since it would drain every node.
 fault_of() {
   local line
+  if grep -qE 'this build (has no (CUDA backend|code for)|needs a driver)' <<<"$2"; then return; fi
   case $1 in
     0) ;;
     124 | 137) echo "the check hung or was killed" ;;
     134 | 135 | 136 | 139) echo "the check crashed with signal $(($1 - 128))" ;;
     1) line=$(grep -E '^(FAIL|WARN): ' <<<"$2" | tail -n 1) ;;
-    3) line=$(grep -m 1 '^assay: error: ' <<<"$2") ;;
+    3) line=$(grep -E '^(FAIL|assay: error): ' <<<"$2" | grep -v -m 1 ': cannot write ') ;;
   esac
   if [[ -n ${line:-} ]]; then tr -d '"' <<<"${line#assay: }" | cut -c 1-200; fi
 }

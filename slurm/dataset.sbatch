@@ -13,8 +13,10 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=\(.*\.sbatch\).*/\1/p;T;q')
+[[ $script == /* ]] || script=$SLURM_SUBMIT_DIR/$script
 # shellcheck source=slurm/common.sh
-source "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p;T;q')/common.sh" || exit 2
+source "${script%/*}/common.sh" || exit 2
 if (($# == 0)); then set -- "$(plan dataset.ini)"; fi
 if [[ ${1,,} == *.ini ]]; then
   launch_until_done run -o "$(results)" "$@"

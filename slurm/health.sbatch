@@ -8,9 +8,12 @@
 #SBATCH --gpus-per-node=1 # The least: an exclusive job gets all of a node's GPUs.
 #SBATCH --mem=0
 #SBATCH --time=20:00
+#SBATCH --no-requeue # A second try on other nodes would hide the one that died.
 
+script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=\(.*\.sbatch\).*/\1/p;T;q')
+[[ $script == /* ]] || script=$SLURM_SUBMIT_DIR/$script
 # shellcheck source=slurm/common.sh
-source "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p;T;q')/common.sh" || exit 2
+source "${script%/*}/common.sh" || exit 2
 folder=$(results) || exit 3
 choose_launcher
 

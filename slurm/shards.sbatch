@@ -14,8 +14,10 @@
 #SBATCH --requeue
 #SBATCH --open-mode=append
 
+script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=\(.*\.sbatch\).*/\1/p;T;q')
+[[ $script == /* ]] || script=$SLURM_SUBMIT_DIR/$script
 # shellcheck source=slurm/common.sh
-source "$(scontrol show job "$SLURM_JOB_ID" | sed -n 's|^ *Command=\(.*\)/[^/]*\.sbatch.*|\1|p;T;q')/common.sh" || exit 2
+source "${script%/*}/common.sh" || exit 2
 if (($# == 0)); then set -- "results/shards-$SLURM_ARRAY_JOB_ID" builtin:samples; fi
 if [[ $# -lt 2 || $1 == -* ]] || ! mkdir -p "$1"; then
   echo "The arguments are the folder for the parts, and then the input." >&2

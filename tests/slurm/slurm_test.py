@@ -59,8 +59,8 @@ class SlurmTest(unittest.TestCase):
         run("scancel", "--partition=gpu")
         self.wait_until(lambda: not run("squeue", "--noheader").stdout)
         for name in ("n1", "n2", "n3", "n4"):
-            if "DRAIN" in node(name):
-                run("scontrol", "update", f"nodename={name}", "state=undrain")
+            if re.search("DRAIN|DOWN", node(name)):
+                run("scontrol", "update", f"nodename={name}", "state=resume")
         self.wait_until(lambda: run("scontrol", "show", "nodes").stdout.count("State=IDLE ") == 4)
 
     def wait_until(self, condition: Callable[[], object]) -> None:
@@ -108,6 +108,21 @@ class Benchmarks(SlurmTest):
         self.expect_end(job, 75)
         self.assertEqual(result(job)["burn"]["duration_seconds"], 4 * 3600)
         self.assertNotIn("running", result(job))
+
+    def test_a_node_that_dies_ends_the_burn_in(self) -> None:
+        job = self.submit("-N 2", "burn.sbatch", *CPU, "--only", "bandwidth")
+        self.wait_until(lambda: any(Path().glob("results/*/result.json")))
+        nodes = run("scontrol", "show", "hostnames", job_field(job, "NodeList")).stdout.split()
+        run("scontrol", "update", f"nodename={nodes[1]}", "state=down", "reason=crashed")
+        self.wait_until(lambda: job_field(job, "JobState") not in ("RUNNING", "COMPLETING"))
+        self.assertEqual((job_field(job, "JobState"), job_field(job, "Restarts")), ("NODE_FAIL", "0"))
+        self.assertNotEqual(result(job)["status"], "passed")
+
+    def test_a_relative_script_runs_in_another_folder(self) -> None:
+        Path("scripts").symlink_to(SCRIPTS)
+        Path("elsewhere").mkdir()
+        run("sbatch", "--wait", "-D", "elsewhere", "scripts/scaling.sbatch", *CPU, "--config", "../small.ini")
+        self.assertEqual(len(list(Path("elsewhere").glob("results/*/report.html"))), 1)
 
     def test_no_script_passes_without_a_driver(self) -> None:
         # Slurm sets CUDA_VISIBLE_DEVICES, so the GPUs of a machine that has some are hidden behind it.
@@ -160,6 +175,13 @@ class Datasets(SlurmTest):
         self.assertIn("7 converged", joined.stdout)
         self.assertEqual(joined.stderr, "")
 
+    def test_a_shard_requeues_only_itself(self) -> None:
+        last_stops_once = "echo $SLURM_ARRAY_TASK_ID >>launches; [ $SLURM_ARRAY_TASK_ID = 2 ] && mkdir once && exit 75"
+        job = self.submit("--array=1-2%1", "shards.sbatch", ASSAY=script("stops", last_stops_once + "; exit 0"))
+        self.expect_end(job)
+        self.assertEqual(Path("launches").read_text().split(), ["1", "2", "2"])
+        self.assertTrue(Path(f"results/shards-{job}_2").is_dir())
+
 
 class Health(SlurmTest):
     def check(self, *arguments: str, **environment: str) -> subprocess.CompletedProcess[str]:
@@ -194,6 +216,19 @@ class Health(SlurmTest):
         self.reset()
         self.check(ASSAY=script("hang", "exec sleep 60"), ASSAY_HEALTH_SECONDS="2")
         self.assertEqual(node("n1"), "IDLE+DRAIN: assay: the check hung or was killed")
+
+    def test_an_unsuitable_build_or_a_full_disk_drains_nothing(self) -> None:
+        self.check(ASSAY=script("unsuitable", "echo FAIL: n1: this build has no CUDA backend; exit 1"))
+        self.assertEqual(node("n1"), "IDLE")
+        self.reset()
+        self.assertEqual(self.check("--only", "bandwidth", "--json", "/dev/full").returncode, 3)
+        self.assertEqual(node("n1"), "IDLE")
+        self.reset()
+        self.check("--only", "bandwidth", "--inject", "flip", "--json", "/dev/full")
+        self.assertRegex(node("n1"), r"^IDLE\+DRAIN: assay: FAIL: ")
+        self.reset()
+        self.check(ASSAY=script("faulty", "echo this build has no cuDNN; echo FAIL: n1: slow; exit 1"))
+        self.assertEqual(node("n1"), "IDLE+DRAIN: assay: FAIL: n1: slow")
 
     def test_a_busy_or_drained_node_is_left_alone(self) -> None:
         spy = script("spy", "touch ran")
