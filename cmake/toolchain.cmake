@@ -24,12 +24,10 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     set(CMAKE_CUDA_COMPILER ${ASSAY_NVCC})
   endif()
 endif()
+# The lack of nvcc is not cached, so that the next build finds a module that was loaded meanwhile.
 if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
-  set(have_nvcc ON)
-else()
-  set(have_nvcc OFF)
+  option(ASSAY_WITH_CUDA "Build the CUDA backend" ON)
 endif()
-option(ASSAY_WITH_CUDA "Build the CUDA backend (default: if nvcc is found)" ${have_nvcc})
 
 # The architectures of this machine's GPUs; without any, sm_90 with PTX for later cards.
 function(assay_default_architectures out)

@@ -14,9 +14,19 @@ namespace {
   throw OutOfMemory(message);
 }
 
+std::string missing_code() {
+  int device = 0;
+  cudaDeviceProp card{};
+  if (cudaGetDevice(&device) != cudaSuccess || cudaGetDeviceProperties(&card, device) != cudaSuccess) {
+    return "this build has no code for the GPU";
+  }
+  return "this build has no code for the GPU: make it with ARCH=" + std::to_string(10 * card.major + card.minor);
+}
+
 }  // namespace
 
 void check(cudaError_t status, const char* what) {
+  if (status == cudaErrorNoKernelImageForDevice) fail(what, missing_code(), false);
   if (status != cudaSuccess) fail(what, cudaGetErrorString(status), status == cudaErrorMemoryAllocation);
 }
 

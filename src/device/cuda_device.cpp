@@ -187,7 +187,11 @@ CudaSupport probe_cuda() {
   cudaGetLastError();
   int driver = 0;
   cudaDriverGetVersion(&driver);
-  return {.devices = 0, .why_none = driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(status)};
+  if (driver == 0) return {.devices = 0, .why_none = "no NVIDIA driver is installed"};
+  if (status != cudaErrorInsufficientDriver) return {.devices = 0, .why_none = cudaGetErrorString(status)};
+  return {.devices = 0,
+          .why_none = fmt::format("this build needs a driver for CUDA {}, but the installed one is for {}.{}",
+                                  CUDART_VERSION / 1000, driver / 1000, driver % 1000 / 10)};
 }
 
 std::unique_ptr<Device> open_cuda(int ordinal) { return std::make_unique<CudaDevice>(ordinal); }
