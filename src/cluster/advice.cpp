@@ -46,24 +46,19 @@ std::string name_variants(const Ranks& ranks, const std::function<std::string(co
 }  // namespace
 
 std::vector<std::string> launch_advice(const Ranks& ranks) {
-  std::map<int, std::multiset<std::string>> gpus_of_node;
   std::map<int, std::set<std::string>> cards_of_node;
-  for (const RankInfo& rank : ranks) {
-    gpus_of_node[rank.node].insert(rank.device.uuid);
-    cards_of_node[rank.node].insert(rank.device.pci_bus_id);
-  }
+  for (const RankInfo& rank : ranks) cards_of_node[rank.node].insert(rank.device.pci_bus_id);
   std::vector<std::string> advice;
   const auto add = [&](const char* problem, const std::string& where, const char* consequence) {
     if (!where.empty()) advice.push_back(fmt::format("{} ({}): {}", problem, where, consequence));
   };
   add("several ranks share a GPU",
-      name_ranks(ranks, [&](const RankInfo& r) { return on_gpu(r) && gpus_of_node[r.node].count(r.device.uuid) > 1; }),
+      name_ranks(ranks, [&](const RankInfo& r) { return on_gpu(r) && ranks_sharing_device(ranks, r) > 1; }),
       "results are valid, but timings are meaningless");
   add("each rank sees only its own GPU",
       name_ranks(ranks, [&](const RankInfo& r) { return r.visible_gpus == 1 && cards_of_node[r.node].size() > 1; }),
-      "NCCL may then be unable to use NVLink. Use --gpus-per-node in place of --gpus-per-task or --gpu-bind, and do "
-      "not "
-      "set CUDA_VISIBLE_DEVICES per rank");
+      "NCCL may then be unable to use NVLink. Use --gpus-per-node in place of --gpus-per-task or --gpu-bind, and "
+      "do not set CUDA_VISIBLE_DEVICES per rank");
   // A core with two hardware threads shows as two.
   add("bound to one core",
       name_ranks(ranks,

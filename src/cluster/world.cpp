@@ -47,7 +47,8 @@ void let_nccl_share_cards(const std::vector<RankInfo>& ranks, const RankInfo& ow
   for (const RankInfo& rank : ranks) {
     if (rank.node == own.node && rank.device.backend == device::Backend::kCuda) ++users[rank.device.pci_bus_id];
   }
-  if (std::ranges::all_of(users, [](const auto& card) { return card.second == 1; })) return;
+  const bool shared_in_node = std::ranges::any_of(users, [](const auto& card) { return card.second > 1; });
+  if (!shared_in_node && ranks_sharing_device(ranks, own) == 1) return;
   setenv("NCCL_HOSTID", fmt::format("{}-rank-{}", own.host, own.rank).c_str(), 1);
   if (std::ranges::any_of(ranks, [](const RankInfo& rank) { return rank.node > 0; })) return;
   setenv("NCCL_SOCKET_IFNAME", "lo", 0);

@@ -42,6 +42,14 @@ TEST(Placement, CoresAreDividedAmongTheRanksAllowedOnThem) {
   EXPECT_EQ(fair_thread_count(ranks, ranks[0]), 1);
 }
 
+TEST(Placement, NodesOnOneMachineCanShareAGpu) {
+  auto ranks = healthy_cluster(2, 1);
+  ranks[1].host = ranks[0].host;
+  EXPECT_EQ(ranks_sharing_device(ranks, ranks[0]), 1);
+  ranks[1].device.uuid = ranks[0].device.uuid;
+  EXPECT_EQ(ranks_sharing_device(ranks, ranks[0]), 2);
+}
+
 TEST(Placement, ListsNumbersAsRanges) { EXPECT_EQ(format_ranges({0, 1, 2, 5, 7, 8}), "0-2,5,7-8"); }
 
 std::string advice_after(void (*spoil)(RankInfo&)) {
