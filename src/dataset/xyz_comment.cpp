@@ -173,8 +173,11 @@ std::optional<Cell> take_cell(Keys& keys, const LineReader& lines) {
 bool hints_at_charge(std::string_view text) {
   const Words words = words_of(text);
   const std::string lower = lower_case(text);
-  return lower.find("charge") != std::string::npos || lower.find("multiplicity") != std::string::npos ||
-         (words.size() == 2 && chem::parse_integer(words[0]).value_or(0) != 0 && chem::parse_integer(words[1]));
+  if (lower.find("charge") != std::string::npos || lower.find("multiplicity") != std::string::npos) return true;
+  if (words.size() != 2) return false;
+  const auto charge = chem::parse_integer(words[0]);
+  const auto multiplicity = chem::parse_integer(words[1]);
+  return charge && multiplicity && (*charge != 0 || *multiplicity > 1);
 }
 
 void interpret_keys(KeyValues found, const LineReader& lines, XyzComment& comment, Entry& entry) {

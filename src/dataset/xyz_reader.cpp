@@ -184,7 +184,9 @@ class XyzReader {
       warn("cell", "the atoms fill a periodic cell, but are treated as an isolated molecule");
     }
     if (comment.hints_at_charge && !reading_->options().charge) {
-      warn("charge", "the comment may give a charge or spin, which is read only as charge=Q multiplicity=M");
+      warn("charge",
+           "the comment may give a charge or spin, which is read only as charge=Q multiplicity=M; "
+           "later ones are not listed");
     }
   }
 

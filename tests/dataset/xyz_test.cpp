@@ -103,9 +103,11 @@ TEST(Xyz, DoubtfulFilesGetAWarning) {
   for (const auto& [text, warning] : Cases{{"2\n\nCl 0 0 0\nH 0 0 2.41\n", "--units bohr"},
                                            {"2\n\nCl 0 0 0\nH 0 0 0.1275\n", "--units nm"},
                                            {with_comment("Lattice=\"4 0 0 0 4 0 0 0 4\""), "periodic cell"},
-                                           {with_comment("-1 2"), "may give a charge"}}) {
+                                           {with_comment("-1 2"), "may give a charge"},
+                                           {with_comment("0 3"), "may give a charge"}}) {
     EXPECT_TRUE(mentions(read_text(text).warnings, warning));
   }
+  EXPECT_EQ(read_text(with_comment("0 1")).warnings, "");
   EXPECT_EQ(read_text(with_comment("Lattice=\"999 0 0 0 999 0 0 0 999\" pbc=\"T T T\"")).warnings, "");
   EXPECT_EQ(read_text(with_comment("Lattice=\"4 0 0 0 4 0 0 0 4\" pbc=\"F F F\"")).warnings, "");
 }
