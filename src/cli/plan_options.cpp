@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cli/common_options.hpp"
 #include "kernels/api/error.hpp"
@@ -17,13 +18,27 @@ bool each_rank_has_a_gpu(const std::vector<cluster::RankInfo>& ranks) {
 }
 
 void check_names(const Settings& settings, const Options& own, const Options& common) {
+  std::set<const Option*> given;
   for (const Setting& setting : settings) {
-    if (find_option(own, setting.name) == nullptr && find_option(common, setting.name) != nullptr) {
+    const Option* option = find_option(own, setting.name);
+    if (option != nullptr && !given.insert(option).second) {
+      throw InputError(fmt::format("{}: {} is given twice; to run with both values, repeat the section", setting.place,
+                                   setting.name));
+    }
+    if (option == nullptr && find_option(common, setting.name) != nullptr) {
       throw InputError(fmt::format("{}: {} holds for the whole launch, so it belongs above the first section",
                                    setting.place, setting.name));
     }
     require_known(own, setting, {"nodes", "after"});
   }
+}
+
+/// A trial without GPUs is to find the mistakes in these values too.
+void check_gpu_values(const PlanStep& step) {
+  const auto command = find_command(step.command)->make();
+  Options options;
+  command->declare(options);
+  apply_settings(options, {step.gpu_settings});
 }
 
 Settings with_folder(Settings settings, const std::string& folder) {
@@ -51,6 +66,23 @@ void keep_users_results(std::vector<Settings>& layers, const Options& options) {
 
 }  // namespace
 
+void check_launch_keys(const Plan& plan) {
+  CommonOptions unused;
+  Options common;
+  unused.declare(common);
+  for (const Setting& setting : plan.launch) {
+    if (find_option(common, setting.name) != nullptr || setting.name == "output" || setting.name == "o") continue;
+    for (const PlanStep& step : plan.steps) {
+      const auto command = find_command(step.command)->make();
+      Options own;
+      command->declare(own);
+      if (find_option(own, setting.name) == nullptr && setting.name != own.positional_name()) continue;
+      throw InputError(fmt::format("{}: {} is an option of {}, so it belongs in that section", setting.place,
+                                   setting.name, step.command));
+    }
+  }
+}
+
 std::unique_ptr<Command> configure_step(const PlanStep& step, Context& context, const std::filesystem::path& own_folder,
                                         const std::filesystem::path& run_folder) {
   auto command = find_command(step.command)->make();
@@ -61,6 +93,7 @@ std::unique_ptr<Command> configure_step(const PlanStep& step, Context& context, 
   when_run_alone.declare(common);
   check_names(step.settings, options, common);
   check_names(step.gpu_settings, options, common);
+  check_gpu_values(step);
   when_run_alone.declare(options);
 
   std::vector<Settings> layers = {parse_arguments(options, command->default_step(context, own_folder)),

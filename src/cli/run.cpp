@@ -63,6 +63,7 @@ class RunCommand final : public Command {
     std::vector<std::string> names;
     for (const CommandEntry& entry : commands()) names.emplace_back(entry.name);
     plan_ = parse_plan(text, paths[0], names);
+    check_launch_keys(plan_);
     return plan_.launch;
   }
 

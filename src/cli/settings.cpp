@@ -45,6 +45,13 @@ const std::string* nearest(const std::string& word, const std::vector<std::strin
   return found == candidates.end() ? nullptr : &*found;
 }
 
+/// As suggestion(), but however far the nearest is.
+std::string nearest_hint(std::string word, const std::vector<std::string>& candidates) {
+  word.resize(std::min<std::size_t>(word.size(), 64));
+  const std::string hint = suggestion(word, candidates);
+  return hint.empty() && !candidates.empty() ? fmt::format("; the nearest is '{}'", *nearest(word, candidates)) : hint;
+}
+
 std::vector<po::option> tokenize(const Options& options, std::vector<std::string> arguments) {
   po::options_description known;
   for (const Option& option : options.all()) {
@@ -83,7 +90,7 @@ Section read_heading(std::string_view line, const std::string& place, const std:
   const std::string name = words.substr(0, words.find_first_of(" \t"));
   if (std::ranges::find(commands, name) == commands.end()) {
     throw InputError(
-        fmt::format("{}: there is no command {}{}", place, chem::excerpt(name), suggestion(name, commands)));
+        fmt::format("{}: there is no command {}{}", place, chem::excerpt(name), nearest_hint(name, commands)));
   }
   return {name, std::string(chem::trimmed(std::string_view(words).substr(name.size()))), place, {}};
 }
@@ -195,10 +202,12 @@ void require_known(const Options& options, const Setting& setting, const std::ve
   std::vector<std::string> names = shown_names(options, "");
   if (!words.empty()) names.push_back(words);
   names.insert(names.end(), other_keys.begin(), other_keys.end());
-  const std::string word = setting.name.substr(0, 64);
-  std::string hint = suggestion(word, names);
-  if (hint.empty() && !names.empty()) hint = fmt::format("; the nearest is '{}'", *nearest(word, names));
-  throw InputError(fmt::format("{}: unknown option {}{}", setting.place, chem::excerpt(setting.name), hint));
+  for (const Option& option : options.all()) {  // Those that --help leaves out count only if they are close.
+    const std::string name = long_name(option);
+    if (option.help.empty() && !suggestion(setting.name.substr(0, 64), {name}).empty()) names.push_back(name);
+  }
+  throw InputError(fmt::format("{}: unknown option {}{}", setting.place, chem::excerpt(setting.name),
+                               nearest_hint(setting.name, names)));
 }
 
 std::vector<std::string> words_of(const std::string& name, const std::vector<Settings>& layers) {

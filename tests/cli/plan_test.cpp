@@ -87,7 +87,11 @@ TEST_F(PlanRun, RefusesAMistakeBeforeAnyWork) {
       {"[hpl]\ngpu.nbb = 2", "did you mean 'nb'?"},
       {"[hpl]\ntimeout = 9", "line 4: timeout holds for the whole launch"},
       {"[hpl wide]\np = 2", "line 3: [hpl wide]: a grid of 2 x 1"},
-      {"[hlp]", "line 3: there is no command 'hlp'"}};
+      {"[hpl]\ngpu.precision = mixd", "line 4: precision: "},
+      {"[hpl]\nn = 200\nN = 300", "line 5: N is given twice"},
+      {"[run]\nnb = 8\n[hpl]", "line 4: nb is an option of hpl, so it belongs in that section"},
+      {"[check]\nmin-bandwith = 1", "did you mean 'min-bandwidth'?"},
+      {"[hlp]", "line 3: there is no command 'hlp'; the nearest is 'hpl'"}};
   for (const auto& [plan, reason] : cases) {
     const auto outcome = run("[info]\n" + plan);
     EXPECT_EQ(outcome.exit_code, 2);
