@@ -72,6 +72,7 @@ Json to_json(const health::TestResult& result, const Report& report, Mode mode) 
     links["a"].push_back(link.pair.a);
     links["b"].push_back(link.pair.b);
     links["bandwidth"].push_back(link.bandwidth);
+    links["wrong"].push_back(link.wrong);
   }
   if (!result.links.empty()) row.with("links", std::move(links));
   return row.take();

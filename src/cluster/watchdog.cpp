@@ -67,6 +67,7 @@ Culprits find_culprits(const std::vector<Pulse>& pulses, double timeout_seconds,
     return ranks_where(pulses, [&](const Pulse& p) { return p.wait == wait && p.idle_seconds >= timeout_seconds / 2; });
   };
   auto ranks = ranks_where(pulses, [&](const Pulse& p) { return p.silent_seconds >= silent_seconds; });
+  // The report's page finds the culprits by the words before the colon, here and below.
   if (!ranks.empty()) return {ranks, "does not answer: it is stopped, dead or cut off. It was last in"};
   ranks = stuck_in(Wait::kNone);
   if (!ranks.empty()) return {ranks, "did not arrive: it is stuck in"};

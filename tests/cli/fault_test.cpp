@@ -30,7 +30,8 @@ nlohmann::json expect_stopped_rank_named(Words arguments, const std::string& sig
   EXPECT_EQ(outcome.exit_code, 3);
   EXPECT_TRUE(mentions(outcome.err, "--timeout of 2 s\n  rank " + std::to_string(victim) + " (host "));
   EXPECT_TRUE(mentions(outcome.err, "It was last in \"" + arguments[0]));
-  EXPECT_EQ(test::occurrences(outcome.err, "does not answer"), 1) << outcome.err;
+  // The page finds the culprit by these words.
+  EXPECT_EQ(test::occurrences(outcome.err, ") does not answer: "), 1) << outcome.err;
   for (int rank = 0; rank < 3; ++rank) EXPECT_EQ(job.pid_of_rank(rank), -1) << "left behind";
   auto result = test::read_json(folder / "r.json");
   EXPECT_EQ(result["status"], "failed");
