@@ -3,17 +3,21 @@
 
 _assay() {
   local program=${COMP_WORDS[0]/#\~/$HOME} command=${COMP_WORDS[1]} word=${COMP_WORDS[COMP_CWORD]}
-  local previous=${COMP_WORDS[COMP_CWORD - 1]} help choices
+  local previous=${COMP_WORDS[COMP_CWORD - 1]} text help choices
+  program=${program//\\/}
   if ((COMP_CWORD == 1)) || [[ $command == help ]]; then
     choices="$("$program" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z-]*\) .*/\1/p') --help --version"
   else
     # bash makes three words of --name=value.
     if [[ $word == = ]]; then word=; elif [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
-    help=$("$program" "$command" --help 2>/dev/null | sed -nE 's/^  (-., |    )(--[^ ]+) ?([^ ]*).*/\2 \3/p')
+    text=$("$program" "$command" --help 2>/dev/null)
+    help=$(sed -nE 's/^  (-., |    )(--[^ ]+) ?([^ ]*).*/\2 \3/p' <<<"$text")
     if [[ $word == -* ]]; then
       choices=$(cut -d ' ' -f 1 <<<"$help")
     elif [[ $previous == --device ]]; then
       choices='auto cpu cuda'
+    elif ((COMP_CWORD == 2)); then
+      choices=$(awk 'NR == 1 && $4 ~ /[|]/ { print $4 }' <<<"$text" | tr '|' '\n' | grep '^[a-z]')
     else
       choices=$(awk -v name="$previous" '$1 == name && $2 ~ /[|]/ { print $2 }' <<<"$help" | tr '|' '\n' | grep '^[a-z0-9]')
     fi

@@ -17,7 +17,7 @@ class ConvertCommand final : public Command {
   void declare(Options& options) override {
     options.text("output,o", "FILE", output_, "the file to write: .h5, .xyz (extended) or .csv");
     input_.declare(options);
-    options.flag("overwrite", overwrite_, "replace the output even if it holds results");
+    options.flag("overwrite", overwrite_, "replace an .h5 output even if it holds results");
   }
 
   void prepare(Context& /*context*/) override {

@@ -23,7 +23,8 @@ void declare_method(Options& options, dft::Method& method) {
   options.text("basis", "NAME", method.basis, "the orbital basis: a name, or a file in NWChem format");
   options.text("aux-basis", "NAME", method.aux_basis, "the density-fitting basis, if not the family's JKFIT set");
   options.integer("grid-level", method.grid_level, 0, chem::kHighestGridLevel, "the fineness of the grid, as in PySCF");
-  options.add({"grid-prune", "SCHEME", "nwchem or none", method.grid_prune ? "nwchem" : "none",
+  options.add({"grid-prune", "nwchem|none", "the scheme that thins the grid near the nuclei",
+               method.grid_prune ? "nwchem" : "none",
                [&method](const std::string& text) { method.grid_prune = parse_pruning(text); }});
   options.flag("grid-response", method.grid_response, "include the grid's motion in the forces");
   options.real("conv-tol", method.conv_tol, 1e-13, 1e-2,
