@@ -17,7 +17,7 @@ _assay() {
     elif [[ $previous == --device ]]; then
       choices='auto cpu cuda'
     elif ((COMP_CWORD == 2)); then
-      choices=$(awk 'NR == 1 && $4 ~ /[|]/ { print $4 }' <<<"$text" | tr '|' '\n' | grep '^[a-z]')
+      choices=$(awk 'NR == 1 && $4 ~ /[|]/ { print $4 }' <<<"$text" | tr '[]|' '\n' | grep '^[a-z]')
     else
       choices=$(awk -v name="$previous" '$1 == name && $2 ~ /[|]/ { print $2 }' <<<"$help" | tr '|' '\n' | grep '^[a-z0-9]')
     fi

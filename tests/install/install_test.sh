@@ -52,6 +52,8 @@ offered() {
 [[ $(offered hpl --precision '') == 'fp64 mixed' && $(offered hpl --precision = m) == mixed ]]
 [[ $(offered info --device c) == 'cpu cuda' && $(offered hpl --dat '') == '' ]]
 [[ $(offered infer r) == resnet50 && $(offered train q) == qwen2.5-0.5b && $(offered report '') == '' ]]
+accepted=$(assay nccl none 2>&1 | sed -n "s/.*'none' is not //p" | sed 's/, or / /; s/,//g' || true)
+[[ $(offered nccl red) == 'reduce_scatter reduce' && $(offered nccl '') == "$accepted" ]]
 for command in $(offered ''); do
   [[ $command == -* || $(offered "$command" --h) == *--help* ]]
 done
