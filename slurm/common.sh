@@ -22,6 +22,9 @@ plan() {
   echo "$folder/inputs/$1"
 }
 
+# Whether the arguments give no work: there are none, or they only choose the device.
+names_no_input() { [[ $# == 0 || ($# == 1 && $1 == --device=*) || ($# == 2 && $1 == --device) ]]; }
+
 # The last task of an array has the number of the whole array as its SLURM_JOB_ID.
 this_job() { echo "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"; }
 

@@ -17,7 +17,7 @@ script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=\(.*\.sbatch\)
 [[ $script == /* ]] || script=$SLURM_SUBMIT_DIR/$script
 # shellcheck source=slurm/common.sh
 source "${script%/*}/common.sh" || exit 2
-if (($# == 0)); then set -- "$(plan dataset.ini)"; fi
+if names_no_input "$@"; then set -- "$(plan dataset.ini)" "$@"; fi
 if [[ ${1,,} == *.ini ]]; then
   launch_until_done run -o "$(results)" "$@"
 else

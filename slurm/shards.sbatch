@@ -18,7 +18,7 @@ script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=\(.*\.sbatch\)
 [[ $script == /* ]] || script=$SLURM_SUBMIT_DIR/$script
 # shellcheck source=slurm/common.sh
 source "${script%/*}/common.sh" || exit 2
-if (($# == 0)); then set -- "results/shards-$SLURM_ARRAY_JOB_ID" builtin:samples; fi
+if names_no_input "$@"; then set -- "results/shards-$SLURM_ARRAY_JOB_ID" builtin:samples "$@"; fi
 if [[ $# -lt 2 || $1 == -* ]] || ! mkdir -p "$1"; then
   echo "The arguments are the folder for the parts, and then the input." >&2
   exit 2

@@ -166,6 +166,14 @@ class Datasets(SlurmTest):
         self.expect_end(mistaken, 2)
         self.assertEqual(job_field(mistaken, "Restarts"), "0")
 
+    def test_the_samples_can_be_tried_on_the_cpu(self) -> None:
+        recorder = script("recorder", 'echo "$@" >>calls')
+        self.expect_end(self.submit("", "dataset.sbatch", *CPU, ASSAY=recorder))
+        self.expect_end(self.submit("--array=1", "shards.sbatch", "--device=cpu", ASSAY=recorder))
+        dataset, shard = Path("calls").read_text().splitlines()
+        self.assertRegex(dataset, r"^run .*/inputs/dataset\.ini --device cpu ")
+        self.assertRegex(shard, r"^dft .* builtin:samples --device=cpu ")
+
     def test_shards_cover_the_set(self) -> None:
         self.write_molecules(7)
         self.expect_end(self.submit("--array=1-3", "shards.sbatch", "parts", "a set.xyz", *CPU))
