@@ -73,8 +73,8 @@ std::map<std::string, double> floors(device::Device& device, const chem::Molecul
   const GridWork large = grid_work(prepared.queue.stream(), grids.full);
   ByLevel<double> pass;
   for (const Level level : kLevels) {
-    for (const auto& members : system.pairs.clouds.classes) {
-      pass[level] += kFlopsPerTriple * members.count_at(level) * system.fit.clouds.count / kVectorFlops;
+    for (const auto& members : system.pairs.gaussians.classes) {
+      pass[level] += kFlopsPerTriple * members.count_at(level) * system.fit.gaussians.count / kVectorFlops;
     }
   }
   const double n = system.functions;

@@ -10,8 +10,8 @@
 #include <fstream>
 #include <utility>
 
-#include "dataset/writer.hpp"
-#include "dft/workload.hpp"
+#include "dataset/formats/writer.hpp"
+#include "labelling/workload.hpp"
 
 namespace assay {
 namespace {
@@ -94,7 +94,7 @@ void write_chains(const std::filesystem::path& path, std::int64_t molecules) {
   const auto writer = dataset::make_hdf5_writer(path, std::nullopt);
   for (std::int64_t i = 0; i < molecules; ++i) writer->write(entry);
   writer->close();
-  dataset::File(path, dataset::File::Mode::kRead).sync();  // Or reading would compete with writing this out.
+  File(path, File::Mode::kRead).sync();  // Or reading would compete with writing this out.
 }
 
 /// Returns the seconds that the run took.

@@ -11,7 +11,7 @@ function(assay_find_dispersion model library)
     return()
   endif()
   message(STATUS "assay: dispersion from ${ASSAY_${model}_LIBRARY}")
-  set(users src/dft/dispersion.cpp tests/dft/dispersion_test.cpp)
+  set(users src/dft/terms/dispersion.cpp tests/dft/dispersion_test.cpp)
   set_property(SOURCE ${users} APPEND PROPERTY COMPILE_DEFINITIONS "ASSAY_${model}_LIBRARY=\"${ASSAY_${model}_LIBRARY}\"")
   # Searched last, since an environment may hold other versions of the system's headers.
   set_property(SOURCE ${users} APPEND PROPERTY COMPILE_OPTIONS -idirafter${ASSAY_${model}_INCLUDE})

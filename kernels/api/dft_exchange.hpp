@@ -22,12 +22,13 @@ struct DensityFactor {
   int rank;
 };
 
-/// Each auxiliary function on its own: its sources, with the multipoles that they carry at a coefficient of 1.
+/// Each auxiliary function on its own: its auxiliary primitives, with the multipoles that they carry at a coefficient
+/// of 1.
 struct FitFunctions {
-  const SourceRun* runs = nullptr;
-  const Source* sources = nullptr;
+  const AuxRun* runs = nullptr;
+  const AuxPrimitive* primitives = nullptr;
   const double* multipoles = nullptr;
-  SourceSet::Ranges ranges{};
+  AuxSet::Ranges ranges{};
 };
 
 /// Adds (mu nu|P), for P from `first` to `last`, to columns 0 and up of `out`.
@@ -82,7 +83,7 @@ struct GeneralProduct {
   int batch = 1;
 };
 
-/// Turns each row of coefficients into a row of the sources' multipoles.
+/// Turns each row of coefficients into a row of the auxiliary primitives' multipoles.
 struct SpreadRows {
   FitSet fit;
   const double* coefficients;
@@ -92,11 +93,11 @@ struct SpreadRows {
   std::int64_t rows;
 };
 
-/// The gradient of exchange needs one cloud for each pair of primitives and element (mu, nu) of its block, since each
-/// element sees its own fitted density.
-struct ElementClouds {
+/// The gradient of exchange needs one Hermite Gaussian for each pair of primitives and element (mu, nu) of its block,
+/// since each element sees its own fitted density.
+struct ElementGaussians {
   PairSet pairs;
-  CloudSet elements;
+  HermiteSet elements;
   int* rows;  ///< mu * functions + nu
   int functions;
   double* gradient;
@@ -113,14 +114,15 @@ class ExchangeKernels {
   virtual void multiply(const GeneralProduct& task) = 0;
   virtual void spread(const SpreadRows& task) = 0;
 
-  /// Fills the element clouds and their rows, and clears their potentials.
-  virtual void place_elements(std::span<const ElementClouds> tasks) = 0;
+  /// Fills the element Hermite Gaussians and their rows, and clears their potentials.
+  virtual void place_elements(std::span<const ElementGaussians> tasks) = 0;
 
-  /// Adds to the clouds' potentials, to one order more than their own, and adds their pull on the sources.
-  virtual void add_pull(const Interaction& task) = 0;
+  /// Adds to the Hermite Gaussians' potentials, to one order more than their own, and adds their gradient on the
+  /// auxiliary primitives.
+  virtual void add_interaction_gradient(const Interaction& task) = 0;
 
   /// Adds the gradient by the pairs' own centres, from the elements' potentials.
-  virtual void add_element_gradient(std::span<const ElementClouds> tasks) = 0;
+  virtual void add_element_gradient(std::span<const ElementGaussians> tasks) = 0;
 };
 
 }  // namespace assay::kernels::dft

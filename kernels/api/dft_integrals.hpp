@@ -1,8 +1,8 @@
 // Gaussian integrals for many molecules at once, in the scheme of McMurchie and Davidson (J. Comput. Phys. 26, 218).
 //
-// The product of two primitives is a cloud: a unit Gaussian charge and its derivatives up to order la + lb. Auxiliary
-// functions and nuclei are sources of potential. No three-centre tensor is stored: each Coulomb build goes from the
-// density matrix to the clouds, from there to the sources and back.
+// The product of two primitives is a Hermite Gaussian: a unit Gaussian charge and its derivatives up to order la + lb.
+// Auxiliary functions and nuclei are auxiliary primitives of potential. No three-centre tensor is stored: each Coulomb
+// build goes from the density matrix to the Hermite Gaussians, from there to the auxiliary primitives and back.
 #pragma once
 
 #include <array>
@@ -13,35 +13,35 @@
 
 namespace assay::kernels::dft {
 
-inline constexpr int kMaxCloudOrder = 2 * kMaxOrbitalL;
+inline constexpr int kMaxHermiteOrder = 2 * kMaxOrbitalL;
 
-/// The coarse level of the SCF leaves out the weakest clouds and uses a small grid.
+/// The coarse level of the SCF leaves out the weakest Hermite Gaussians and uses a small grid.
 enum class Level : std::uint8_t { kCoarse, kFull };
 
-struct alignas(16) Cloud {
+struct alignas(16) HermiteGaussian {
   Point centre;
   double width;  ///< 1 / exponent.
 };
 
-/// The clouds of one order; those of the coarse level come first.
-struct CloudClass {
+/// The Hermite Gaussians of one order; those of the coarse level come first.
+struct HermiteClass {
   int first = 0;
   int count = 0;
   int coarse_count = 0;
   std::int64_t offset =
-      0;  ///< Coefficient t of cloud i is at offset + t * count + i. There is room for one order more.
+      0;  ///< Coefficient t of Hermite Gaussian i is at offset + t * count + i. There is room for one order more.
 
   [[nodiscard]] constexpr int count_at(Level level) const { return level == Level::kFull ? count : coarse_count; }
 };
 
-/// A cloud's energy in a potential is sum_t density[t] * potential[t]: potential[t] are Taylor coefficients at its
-/// centre.
-struct CloudSet {
-  Cloud* clouds = nullptr;
+/// A Hermite Gaussian's energy in a potential is sum_t density[t] * potential[t]: potential[t] are Taylor coefficients
+/// at its centre.
+struct HermiteSet {
+  HermiteGaussian* gaussians = nullptr;
   double* density = nullptr;
   double* potential = nullptr;
   int count = 0;
-  std::array<CloudClass, kMaxCloudOrder + 1> classes{};
+  std::array<HermiteClass, kMaxHermiteOrder + 1> classes{};
 };
 
 struct PrimitivePair {
@@ -52,56 +52,57 @@ struct PrimitivePair {
   int first_element;  ///< The pairs of functions that come before its own, among the pairs of its order.
 };
 
-/// Each unordered pair of primitives that matters, with its cloud at the same index.
+/// Each unordered pair of primitives that matters, with its Hermite Gaussian at the same index.
 struct PairSet {
   const Shell* shells = nullptr;
   const PrimitivePair* pairs = nullptr;
-  std::array<double*, kMaxCloudOrder + 1> expansions{};  ///< By order: [pair of functions][t].
-  CloudSet clouds;
+  std::array<double*, kMaxHermiteOrder + 1> expansions{};  ///< By order: [pair of functions][t].
+  HermiteSet gaussians;
 };
 
 /// One primitive of an auxiliary shell, or a nucleus (width 0).
-struct Source {
+struct AuxPrimitive {
   double width;
   double strength;  ///< coefficient * (pi / exponent)^(3/2) / exponent^l
 };
 
-/// Consecutive sources with one centre and one l. Each has one value per monomial of degree l.
-struct SourceRun {
+/// Consecutive auxiliary primitives with one centre and one l. Each has one value per monomial of degree l.
+struct AuxRun {
   Point centre;
   int atom;
-  int first_source;
+  int first_primitive;
   int count;
   int first_monomial;
 };
 
-/// The most sources whose moments one thread keeps in registers.
+/// The most auxiliary primitives whose moments one thread keeps in registers.
 constexpr int bundle_size(int l) { return l <= 1 ? 4 : (l == 2 ? 3 : 1); }
 
-struct SourceSet {
+struct AuxSet {
   using Ranges = std::array<int, kMaxAuxiliaryL + 2>;  ///< Those of degree l are [l] to [l + 1].
 
-  const Source* sources = nullptr;
-  const SourceRun* groups = nullptr;   ///< One per atom and l.
-  const SourceRun* bundles = nullptr;  ///< The groups, cut to bundle_size(l).
+  const AuxPrimitive* primitives = nullptr;
+  const AuxRun* groups = nullptr;   ///< One per atom and l.
+  const AuxRun* bundles = nullptr;  ///< The groups, cut to bundle_size(l).
   Ranges group_ranges{};
   Ranges bundle_ranges{};
-  double* multipoles = nullptr;  ///< What each source carries, by monomial.
-  double* moments = nullptr;     ///< What each source feels, by monomial. Zero between calls.
+  double* multipoles = nullptr;  ///< What each auxiliary primitive carries, by monomial.
+  double* moments = nullptr;     ///< What each auxiliary primitive feels, by monomial. Zero between calls.
 };
 
 struct FitShell {
-  SourceRun run;
+  AuxRun run;
   int l;
   int first_function;
 };
 
-/// The auxiliary basis, ordered by l. Its sources are clouds as well, which gives the gradient of the metric.
+/// The auxiliary basis, ordered by l. Its auxiliary primitives are Hermite Gaussians as well, which gives the gradient
+/// of the metric.
 struct FitSet {
   const FitShell* shells = nullptr;
   int shell_count = 0;
-  SourceSet sources;
-  CloudSet clouds;
+  AuxSet aux;
+  HermiteSet gaussians;
 };
 
 /// weight * erf(omega r) / r: the attenuation widens every Gaussian by 1 / omega^2.
@@ -110,34 +111,33 @@ struct CoulombOperator {
   double extra_width = 0;
 };
 
-/// Sources that act on clouds.
+/// Sources that act on Hermite Gaussians.
 struct Interaction {
-  CloudSet clouds;
-  SourceSet sources;
+  HermiteSet gaussians;
+  AuxSet aux;
   Level level = Level::kFull;
   double* gradient = nullptr;
   CoulombOperator interaction{};
 
-  /// Unless null, each cloud sees its own row of multipoles, which begins with the sources' monomial `first_monomial`.
+  /// Unless null, each Hermite Gaussian sees its own row of multipoles, which begins with the auxiliary primitives'
+  /// monomial `first_monomial`.
   const int* rows = nullptr;
   int row_stride = 0;
   int first_monomial = 0;
 
-  [[nodiscard]] constexpr int cloud_count(int order) const { return clouds.classes[order].count_at(level); }
-  [[nodiscard]] constexpr int group_count(int l) const { return sources.group_ranges[l + 1] - sources.group_ranges[l]; }
-  [[nodiscard]] constexpr int bundle_count(int l) const {
-    return sources.bundle_ranges[l + 1] - sources.bundle_ranges[l];
-  }
-  [[nodiscard]] constexpr const double* multipoles_at(int cloud) const {
-    return rows == nullptr ? sources.multipoles
-                           : sources.multipoles + (std::int64_t{rows[cloud]} * row_stride - first_monomial);
+  [[nodiscard]] constexpr int gaussian_count(int order) const { return gaussians.classes[order].count_at(level); }
+  [[nodiscard]] constexpr int group_count(int l) const { return aux.group_ranges[l + 1] - aux.group_ranges[l]; }
+  [[nodiscard]] constexpr int bundle_count(int l) const { return aux.bundle_ranges[l + 1] - aux.bundle_ranges[l]; }
+  [[nodiscard]] constexpr const double* multipoles_at(int gaussian) const {
+    return rows == nullptr ? aux.multipoles
+                           : aux.multipoles + (std::int64_t{rows[gaussian]} * row_stride - first_monomial);
   }
 };
 
 /// Matrices named `half` are added to, and the symmetric result is half + half^T.
 struct OneElectron {
   PairSet pairs;
-  SourceSet nuclei;
+  AuxSet nuclei;
   Matrix half_overlap;
   Matrix half_core;  ///< Kinetic energy and attraction to the nuclei.
 };
@@ -178,14 +178,14 @@ struct Coulomb {
 /// Adds the derivatives of tr(D h) - tr(W S) + the Coulomb energy, per atom and direction.
 struct IntegralGradient {
   Coulomb coulomb;  ///< Of the full level, with the coefficients that fit its density.
-  SourceSet nuclei;
+  AuxSet nuclei;
   Matrix energy_weighted_density;
   double* gradient;
 };
 
 /// Adds the integral of r times the density that project() last saw at the full level.
 struct FirstMoment {
-  CloudSet clouds;
+  HermiteSet gaussians;
   double* out;
 };
 
@@ -193,7 +193,7 @@ class IntegralKernels {
  public:
   virtual ~IntegralKernels() = default;
 
-  /// Also fills the pairs' clouds and expansions, which must be zero before.
+  /// Also fills the pairs' Hermite Gaussians and expansions, which must be zero before.
   virtual void one_electron(std::span<const OneElectron> tasks) = 0;
   virtual void metric(std::span<const Metric> tasks) = 0;
   virtual void guess(std::span<const AtomicGuess> tasks) = 0;

@@ -11,7 +11,7 @@
 
 namespace assay::kernels::dft {
 
-inline constexpr int kMaxBoysOrder = kMaxCloudOrder + 1 + kMaxAuxiliaryL;
+inline constexpr int kMaxBoysOrder = kMaxHermiteOrder + 1 + kMaxAuxiliaryL;
 inline constexpr int kBoysNodesPerUnit = 16;
 inline constexpr int kBoysTaylorOrder = 5;
 

@@ -1,4 +1,4 @@
-// The per-item formulas of exact exchange: three-centre integrals, and the element clouds of its gradient.
+// The per-item formulas of exact exchange: three-centre integrals, and the element Hermite Gaussians of its gradient.
 #pragma once
 
 #include "kernels/api/dft_exchange.hpp"
@@ -13,11 +13,11 @@ inline constexpr double kLeastPivot = 1e-14;
 /// Adds one pair of primitives' share of (mu nu|P) for one auxiliary function, whose column begins at `out`.
 template <typename Order, typename L>
 ASSAY_INLINE void add_three_centre_share(const IntegralTables& tables, const ThreeCentre& task, Order order, L l,
-                                         int pair, const SourceRun& run, double* out) {
-  Cloud cloud = task.pairs.clouds.clouds[pair];
-  cloud.width += task.interaction.extra_width;
+                                         int pair, const AuxRun& run, double* out) {
+  HermiteGaussian gaussian = task.pairs.gaussians.gaussians[pair];
+  gaussian.width += task.interaction.extra_width;
   double series[monomials_up_to(Order::kMost)];
-  potential_series(tables, order, l, cloud, run, task.functions.sources, task.functions.multipoles, series);
+  potential_series(tables, order, l, gaussian, run, task.functions.primitives, task.functions.multipoles, series);
   const double weight = task.interaction.weight;
   const std::int64_t stride = task.stride;
   PairBlock(task.pairs, pair).for_each_element(order, [&](int row, int column, const double* expansion) {
@@ -35,35 +35,35 @@ ASSAY_INLINE void spread_row(const IntegralTables& tables, const SpreadRows& tas
                task.coefficients + row * task.coefficient_stride, task.multipoles + row * task.multipole_stride);
 }
 
-/// The element clouds of one pair, whose densities are those that a density matrix element of 1 would give.
-ASSAY_INLINE void place_pair_elements(const ElementClouds& task, int pair) {
+/// The element Hermite Gaussians of one pair, whose densities are those that a density matrix element of 1 would give.
+ASSAY_INLINE void place_pair_elements(const ElementGaussians& task, int pair) {
   const PairBlock block(task.pairs, pair);
   const int order = block.place.order;
   int index = task.elements.classes[order].first + task.pairs.pairs[pair].first_element;
-  block.for_each_element(UpTo<kMaxCloudOrder>{order}, [&](int row, int column, const double* expansion) {
-    const CloudPlace place(task.elements, order, index);
-    task.elements.clouds[index] = task.pairs.clouds.clouds[pair];
+  block.for_each_element(UpTo<kMaxHermiteOrder>{order}, [&](int row, int column, const double* expansion) {
+    const HermiteIndex place(task.elements, order, index);
+    task.elements.gaussians[index] = task.pairs.gaussians.gaussians[pair];
     task.rows[index++] = row * task.functions + column;
     for (int t = 0; t < monomials_up_to(order); ++t) task.elements.density[place[t]] = 2 * expansion[t];
     for (int t = 0; t < monomials_up_to(order + 1); ++t) task.elements.potential[place[t]] = 0;
   });
 }
 
-ASSAY_INLINE void add_pair_element_gradient(const IntegralTables& tables, const ElementClouds& task, int pair) {
+ASSAY_INLINE void add_pair_element_gradient(const IntegralTables& tables, const ElementGaussians& task, int pair) {
   const PairBlock block(task.pairs, pair);
-  const CloudSet& elements = task.elements;
+  const HermiteSet& elements = task.elements;
   const int order = block.place.order;
   const int first = elements.classes[order].first + task.pairs.pairs[pair].first_element;
   const int columns = 2 * block.b.l + 1;
   Point both = {};
   for (int n = 0; n < (2 * block.a.l + 1) * columns; ++n)
-    add_shift_gradient(elements, CloudPlace(elements, order, first + n), both);
+    add_shift_gradient(elements, HermiteIndex(elements, order, first + n), both);
 
   const GaussianProduct product(task.pairs, task.pairs.pairs[pair]);
   const Point on_a = gradient_on_a(
       tables, block, product,
       [&](int row, int column, const HermiteLine& x, const HermiteLine& y, const HermiteLine& z) {
-        return potential_energy(elements, CloudPlace(elements, order, first + row * columns + column), x, y, z);
+        return potential_energy(elements, HermiteIndex(elements, order, first + row * columns + column), x, y, z);
       });
   add_to_both_atoms(block, on_a, both, task.gradient);
 }

@@ -1,5 +1,5 @@
-// What is computed per auxiliary shell: the Coulomb metric, and the passage between its functions and its sources.
-// An auxiliary primitive is C_lm(d/dA) exp(-q (r - A)^2) / (2q)^l, a derivative of a plain Gaussian.
+// What is computed per auxiliary shell: the Coulomb metric, and the passage between its functions and its auxiliary
+// primitives. An auxiliary primitive is C_lm(d/dA) exp(-q (r - A)^2) / (2q)^l, a derivative of a plain Gaussian.
 #pragma once
 
 #include "kernels/api/dft_integrals.hpp"
@@ -26,8 +26,8 @@ ASSAY_INLINE void metric_block(const IntegralTables& tables, const Metric& task,
   point_kernel(0, order, s, far);
   for (int i = 0; i < a.run.count; ++i) {
     for (int j = 0; j < b.run.count; ++j) {
-      const Source p = task.fit.sources.sources[a.run.first_source + i];
-      const Source q = task.fit.sources.sources[b.run.first_source + j];
+      const AuxPrimitive p = task.fit.aux.primitives[a.run.first_primitive + i];
+      const AuxPrimitive q = task.fit.aux.primitives[b.run.first_primitive + j];
       gaussian_kernel(tables, 0, order, s, p.width + q.width + task.interaction.extra_width, far, radial);
       for (int n = 0; n <= order; ++n) contracted[n][0] += p.strength * q.strength * radial[n];
     }
@@ -55,13 +55,13 @@ ASSAY_INLINE void metric_block(const IntegralTables& tables, const Metric& task,
   }
 }
 
-/// Turns the moments of a shell's sources into its projections, and clears them.
+/// Turns the moments of a shell's auxiliary primitives into its projections, and clears them.
 ASSAY_INLINE void collect_projection(const IntegralTables& tables, const Coulomb& task, int index) {
   const FitShell shell = task.fit.shells[index];
   const int monomials = monomials_of_degree(shell.l);
-  double* moments = task.fit.sources.moments + shell.run.first_monomial;
+  double* moments = task.fit.aux.moments + shell.run.first_monomial;
   double sums[2 * kMaxAuxiliaryL + 1] = {};
-  for (int source = 0; source < shell.run.count; ++source, moments += monomials) {
+  for (int member = 0; member < shell.run.count; ++member, moments += monomials) {
     for (int term = tables.harmonics.first[shell.l]; term < tables.harmonics.first[shell.l + 1]; ++term) {
       const HarmonicTerm& p = tables.harmonics.terms[term];
       sums[p.component] += p.coefficient * moments[index_in_degree(p.powers[1], p.powers[2])];
@@ -71,7 +71,7 @@ ASSAY_INLINE void collect_projection(const IntegralTables& tables, const Coulomb
   for (int m = 0; m <= 2 * shell.l; ++m) task.projection[shell.first_function + m] = sums[m];
 }
 
-/// Turns a shell's fit coefficients into the multipoles of its sources.
+/// Turns a shell's fit coefficients into the multipoles of its auxiliary primitives.
 ASSAY_INLINE void spread_shell(const IntegralTables& tables, const FitSet& fit, int index, const double* coefficients,
                                double* multipoles) {
   const FitShell shell = fit.shells[index];
@@ -83,24 +83,24 @@ ASSAY_INLINE void spread_shell(const IntegralTables& tables, const FitSet& fit, 
         p.coefficient * coefficients[shell.first_function + p.component];
   }
   multipoles += shell.run.first_monomial;
-  for (int source = 0; source < shell.run.count; ++source, multipoles += monomials) {
-    const double strength = fit.sources.sources[shell.run.first_source + source].strength;
+  for (int member = 0; member < shell.run.count; ++member, multipoles += monomials) {
+    const double strength = fit.aux.primitives[shell.run.first_primitive + member].strength;
     for (int monomial = 0; monomial < monomials; ++monomial) multipoles[monomial] = strength * polynomial[monomial];
   }
 }
 
-/// Writes minus the fitted density as clouds. The sources are pulled by the true density less the fitted one, since
-/// the Coulomb energy is (true|fit) - (fit|fit) / 2.
-ASSAY_INLINE void place_fit_clouds(const FitSet& fit, int index) {
+/// Writes minus the fitted density as Hermite Gaussians. The auxiliary primitives are pulled by the true density less
+/// the fitted one, since the Coulomb energy is (true|fit) - (fit|fit) / 2.
+ASSAY_INLINE void place_fit_gaussians(const FitSet& fit, int index) {
   const FitShell shell = fit.shells[index];
   const int monomials = monomials_of_degree(shell.l);
-  const double* multipoles = fit.sources.multipoles + shell.run.first_monomial;
+  const double* multipoles = fit.aux.multipoles + shell.run.first_monomial;
   for (int n = 0; n < shell.run.count; ++n, multipoles += monomials) {
-    const int source = shell.run.first_source + n;
-    fit.clouds.clouds[source] = {shell.run.centre, fit.sources.sources[source].width};
-    const CloudPlace place(fit.clouds, shell.l, source);
+    const int member = shell.run.first_primitive + n;
+    fit.gaussians.gaussians[member] = {shell.run.centre, fit.aux.primitives[member].width};
+    const HermiteIndex place(fit.gaussians, shell.l, member);
     for_each_monomial(shell.l, [&](int i, int j, int k) {
-      fit.clouds.density[place[graded_index(i, j, k)]] =
+      fit.gaussians.density[place[graded_index(i, j, k)]] =
           -multipoles[index_in_degree(j, k)] * factorial(i) * factorial(j) * factorial(k) / (1 << shell.l);
     });
   }

@@ -1,9 +1,10 @@
-// The Coulomb interaction of a cloud with a run of sources at the offset r from them, s = r^2.
+// The Coulomb interaction of a Hermite Gaussian with a run of auxiliary primitives at the offset r from them, s = r^2.
 //
 // By Hobson's theorem a solid-harmonic Gaussian has the potential p(r) g_l(s), where p is its harmonic polynomial and
 // g_n = (-d/ds)^n of the Gaussian kernel. At r + h this is
 //     sum_n p(r + h) (-1)^n / n! g_(l+n)(s) (2 r.h + h^2)^n,
-// so each source costs one Boys function, and the series in h is formed once for the whole run, by Horner's rule.
+// so each auxiliary primitive costs one Boys function, and the series in h is formed once for the whole run, by
+// Horner's rule.
 #pragma once
 
 #include "kernels/api/dft_integrals.hpp"
@@ -122,13 +123,13 @@ ASSAY_INLINE void sum_series(int order, L l, const Point& r, const double (*poly
   }
 }
 
-/// The Taylor series of the potential that a run of sources has at a cloud.
+/// The Taylor series of the potential that a run of auxiliary primitives has at a Hermite Gaussian.
 template <typename Order, typename L>
-ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L l, const Cloud& cloud,
-                                   const SourceRun& run, const Source* sources, const double* multipoles,
+ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L l, const HermiteGaussian& gaussian,
+                                   const AuxRun& run, const AuxPrimitive* primitives, const double* multipoles,
                                    double* series) {
   const int monomials = monomials_of_degree(l.value());
-  const Point r = difference(cloud.centre, run.centre);
+  const Point r = difference(gaussian.centre, run.centre);
   const double s = dot(r, r);
   double far[Order::kMost + 1];
   point_kernel(l.value(), order.value(), s, far);
@@ -139,12 +140,13 @@ ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L 
     ASSAY_UNROLL
     for (int monomial = 0; monomial < monomials; ++monomial) polynomials[n][monomial] = 0;
   }
-  sources += run.first_source;
+  primitives += run.first_primitive;
   multipoles += run.first_monomial;
   ASSAY_NO_UNROLL
-  for (int source = 0; source < run.count; ++source, multipoles += monomials) {
+  for (int member = 0; member < run.count; ++member, multipoles += monomials) {
     double radial[Order::kMost + 1];
-    gaussian_kernel(tables, l.value(), order.value(), s, cloud.width + read_only(&sources[source].width), far, radial);
+    gaussian_kernel(tables, l.value(), order.value(), s, gaussian.width + read_only(&primitives[member].width), far,
+                    radial);
     ASSAY_UNROLL
     for (int monomial = 0; monomial < monomials; ++monomial) {
       const double multipole = read_only(multipoles + monomial);
@@ -155,8 +157,9 @@ ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L 
   sum_series(order.value(), l, r, polynomials, series);
 }
 
-/// The derivative of sum_t density[t * stride] series[t] by the cloud's centre; the series has one order more.
-ASSAY_INLINE Point cloud_gradient(int order, const double* density, int stride, const double* series) {
+/// The derivative of sum_t density[t * stride] series[t] by the Hermite Gaussian's centre; the series has one order
+/// more.
+ASSAY_INLINE Point gaussian_gradient(int order, const double* density, int stride, const double* series) {
   Point gradient = {kEmptySum, kEmptySum, kEmptySum};
   ASSAY_UNROLL
   for (int degree = 0; degree <= order; ++degree) {
@@ -170,13 +173,14 @@ ASSAY_INLINE Point cloud_gradient(int order, const double* density, int stride, 
   return gradient;
 }
 
-/// The adjoint of potential_series(): adds what each source of a bundle feels from a cloud, by monomial.
+/// The adjoint of potential_series(): adds what each auxiliary primitive of a bundle feels from a Hermite Gaussian, by
+/// monomial.
 template <typename Order, typename L, int kBundle>
-ASSAY_INLINE void add_moments(const IntegralTables& tables, Order order, L l, const Cloud& cloud, const double* density,
-                              int stride, const SourceRun& bundle, const Source* sources,
+ASSAY_INLINE void add_moments(const IntegralTables& tables, Order order, L l, const HermiteGaussian& gaussian,
+                              const double* density, int stride, const AuxRun& bundle, const AuxPrimitive* primitives,
                               double (&moments)[kBundle][monomials_of_degree(L::kMost)]) {
   const int monomials = monomials_of_degree(l.value());
-  const Point r = difference(cloud.centre, bundle.centre);
+  const Point r = difference(gaussian.centre, bundle.centre);
   const Point twice_r = {2 * r[0], 2 * r[1], 2 * r[2]};
   const double s = dot(r, r);
   double far[Order::kMost + 1];
@@ -198,17 +202,17 @@ ASSAY_INLINE void add_moments(const IntegralTables& tables, Order order, L l, co
   }
 
   ASSAY_UNROLL
-  for (int source = 0; source < kBundle; ++source) {
-    if (source >= bundle.count) break;
+  for (int member = 0; member < kBundle; ++member) {
+    if (member >= bundle.count) break;
     double radial[Order::kMost + 1];
-    const double width = cloud.width + read_only(&sources[bundle.first_source + source].width);
+    const double width = gaussian.width + read_only(&primitives[bundle.first_primitive + member].width);
     gaussian_kernel(tables, l.value(), order.value(), s, width, far, radial);
     ASSAY_UNROLL
     for (int n = 0; n <= order.value(); ++n) {
       const double scaled = series_factor(n) * radial[n];
       ASSAY_UNROLL
       for (int monomial = 0; monomial < monomials; ++monomial) {
-        moments[source][monomial] += polynomials[n][monomial] * scaled;
+        moments[member][monomial] += polynomials[n][monomial] * scaled;
       }
     }
   }

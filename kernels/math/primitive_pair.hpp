@@ -1,5 +1,6 @@
-// Everything that is computed once per pair of primitives: its cloud, its one-electron integrals, the passage between
-// matrices and cloud coefficients, and its share of the gradient. McMurchie and Davidson, J. Comput. Phys. 26, 218.
+// Everything that is computed once per pair of primitives: its Hermite Gaussian, its one-electron integrals, the
+// passage between matrices and Hermite Gaussian coefficients, and its share of the gradient. McMurchie and Davidson, J.
+// Comput. Phys. 26, 218.
 #pragma once
 
 #include <cmath>
@@ -12,15 +13,15 @@
 
 namespace assay::kernels::dft {
 
-/// Where one cloud's coefficients lie in a CloudSet.
-struct CloudPlace {
+/// Where one Hermite Gaussian's coefficients lie in a HermiteSet.
+struct HermiteIndex {
   int order;
   int in_class;
   int stride;
   std::int64_t offset;
 
-  ASSAY_INLINE CloudPlace(const CloudSet& set, int cloud_order, int index)
-      : order(cloud_order),
+  ASSAY_INLINE HermiteIndex(const HermiteSet& set, int gaussian_order, int index)
+      : order(gaussian_order),
         in_class(index - set.classes[order].first),
         stride(set.classes[order].count),
         offset(set.classes[order].offset + in_class) {}
@@ -32,9 +33,9 @@ struct CloudPlace {
 /// integral.
 struct HermiteLine {
   int order = 0;
-  double terms[kMaxCloudOrder + 4] = {1};
+  double terms[kMaxHermiteOrder + 4] = {1};
 
-  /// Multiplies by (x - centre), where `offset` leads from that centre to the cloud's.
+  /// Multiplies by (x - centre), where `offset` leads from that centre to the Hermite Gaussian's.
   ASSAY_INLINE void multiply(double offset, double variance) {
     double below = 0;
     ++order;
@@ -59,9 +60,9 @@ class GaussianProduct {
     for (int axis = 0; axis < 3; ++axis) {
       from_a_[axis] = second.exponent * width * a_to_b[axis];
       from_b_[axis] = -first.exponent * width * a_to_b[axis];
-      cloud_.centre[axis] = a.centre[axis] + from_a_[axis];
+      gaussian_.centre[axis] = a.centre[axis] + from_a_[axis];
     }
-    cloud_.width = width;
+    gaussian_.width = width;
     exponent_a_ = first.exponent;
     exponent_b_ = second.exponent;
     l_b_ = b.l;
@@ -71,15 +72,15 @@ class GaussianProduct {
               std::exp(-first.exponent * second.exponent * width * dot(a_to_b, a_to_b));
   }
 
-  [[nodiscard]] ASSAY_INLINE const Cloud& cloud() const { return cloud_; }
+  [[nodiscard]] ASSAY_INLINE const HermiteGaussian& gaussian() const { return gaussian_; }
 
   /// Halved for a primitive with itself, so that half + half^T counts every pair rightly.
   [[nodiscard]] ASSAY_INLINE double charge() const { return charge_; }
 
   [[nodiscard]] ASSAY_INLINE HermiteLine line(int axis, int i, int j) const {
     HermiteLine line;
-    for (int n = 0; n < i; ++n) line.multiply(from_a_[axis], cloud_.width / 2);
-    for (int n = 0; n < j; ++n) line.multiply(from_b_[axis], cloud_.width / 2);
+    for (int n = 0; n < i; ++n) line.multiply(from_a_[axis], gaussian_.width / 2);
+    for (int n = 0; n < j; ++n) line.multiply(from_b_[axis], gaussian_.width / 2);
     return line;
   }
 
@@ -94,7 +95,7 @@ class GaussianProduct {
   /// The integral of a line times (x - B)^2.
   [[nodiscard]] ASSAY_INLINE double second_moment(int axis, const HermiteLine& line) const {
     const double offset = from_b_[axis];
-    return (offset * offset + cloud_.width / 2) * line.terms[0] + 2 * offset * line.terms[1] + line.terms[2];
+    return (offset * offset + gaussian_.width / 2) * line.terms[0] + 2 * offset * line.terms[1] + line.terms[2];
   }
 
   /// For a harmonic polynomial, -(1/2) laplacian of p exp(-b r^2) is (b (2l + 3) - 2 b^2 r^2) p exp(-b r^2).
@@ -105,7 +106,7 @@ class GaussianProduct {
   }
 
  private:
-  Cloud cloud_{};
+  HermiteGaussian gaussian_{};
   Point from_a_{};
   Point from_b_{};
   double exponent_a_;
@@ -132,13 +133,13 @@ ASSAY_INLINE void for_each_term_pair(const HarmonicTable& harmonics, int l_a, in
   }
 }
 
-/// Fills a pair's cloud and expansion, and adds its overlap and kinetic energy.
+/// Fills a pair's Hermite Gaussian and expansion, and adds its overlap and kinetic energy.
 ASSAY_INLINE void expand_pair(const IntegralTables& tables, const OneElectron& task, int index) {
   const PrimitivePair pair = task.pairs.pairs[index];
   const Shell a = task.pairs.shells[pair.shell_a];
   const Shell b = task.pairs.shells[pair.shell_b];
   const GaussianProduct product(task.pairs, pair);
-  task.pairs.clouds.clouds[index] = product.cloud();
+  task.pairs.gaussians.gaussians[index] = product.gaussian();
   const int terms = monomials_up_to(a.l + b.l);
   for_each_term_pair(tables.harmonics, a.l, b.l, [&](const HarmonicTerm& p, const HarmonicTerm& q) {
     const double factor = product.charge() * p.coefficient * q.coefficient;
@@ -156,22 +157,22 @@ ASSAY_INLINE void expand_pair(const IntegralTables& tables, const OneElectron& t
   });
 }
 
-/// One pair's place in the matrices and among the clouds.
+/// One pair's place in the matrices and among the Hermite Gaussians.
 struct PairBlock {
   const Shell& a;
   const Shell& b;
   const double* expansion;
-  CloudPlace place;
+  HermiteIndex place;
 
   ASSAY_INLINE PairBlock(const PairSet& set, int index)
       : a(set.shells[set.pairs[index].shell_a]),
         b(set.shells[set.pairs[index].shell_b]),
         expansion(set.expansions[a.l + b.l] +
                   std::int64_t{set.pairs[index].first_element} * monomials_up_to(a.l + b.l)),
-        place(set.clouds, a.l + b.l, index) {}
+        place(set.gaussians, a.l + b.l, index) {}
 
   [[nodiscard]] ASSAY_INLINE bool belongs_to(const PairSet& set, Level level) const {
-    return place.in_class < set.clouds.classes[place.order].count_at(level);
+    return place.in_class < set.gaussians.classes[place.order].count_at(level);
   }
 
   /// Calls visit(row, column, its expansion).
@@ -188,18 +189,18 @@ struct PairBlock {
     }
   }
 
-  /// Calls body(the cloud's order), as a Fixed one where that keeps the coefficients in registers.
+  /// Calls body(the Hermite Gaussian's order), as a Fixed one where that keeps the coefficients in registers.
   template <typename Body>
   ASSAY_INLINE void with_order(const Body& body) const {
     if (place.order <= 4) {
       with_fixed<0, 4>(place.order, body);
     } else {
-      body(UpTo<kMaxCloudOrder>{place.order});
+      body(UpTo<kMaxHermiteOrder>{place.order});
     }
   }
 };
 
-/// Sets a cloud's density from the density matrix, and clears its potential.
+/// Sets a Hermite Gaussian's density from the density matrix, and clears its potential.
 ASSAY_INLINE void gather_density(const PairSet& set, Level level, const Matrix& density, int index) {
   const PairBlock block(set, index);
   if (!block.belongs_to(set, level)) return;
@@ -211,15 +212,15 @@ ASSAY_INLINE void gather_density(const PairSet& set, Level level, const Matrix& 
       ASSAY_UNROLL
       for (int t = 0; t < terms; ++t) sums[t] += element * read_only(expansion + t);
     });
-    double* out = set.clouds.density;
+    double* out = set.gaussians.density;
     ASSAY_UNROLL
     for (int t = 0; t < terms; ++t) out[block.place[t]] = sums[t];
   });
-  double* potential = set.clouds.potential;
+  double* potential = set.gaussians.potential;
   for (int t = 0; t < monomials_up_to(block.place.order + 1); ++t) potential[block.place[t]] = 0;
 }
 
-/// Adds the matrix elements of a cloud's potential.
+/// Adds the matrix elements of a Hermite Gaussian's potential.
 ASSAY_INLINE void scatter_potential(const PairSet& set, Level level, const Matrix& half, int index) {
   const PairBlock block(set, index);
   if (!block.belongs_to(set, level)) return;
@@ -227,7 +228,7 @@ ASSAY_INLINE void scatter_potential(const PairSet& set, Level level, const Matri
     const int terms = monomials_up_to(order.value());
     double potential[monomials_up_to(decltype(order)::kMost)];
     ASSAY_UNROLL
-    for (int t = 0; t < terms; ++t) potential[t] = set.clouds.potential[block.place[t]];
+    for (int t = 0; t < terms; ++t) potential[t] = set.gaussians.potential[block.place[t]];
     block.for_each_element(order, [&](int row, int column, const double* expansion) {
       double sum = 0;
       ASSAY_UNROLL
@@ -237,8 +238,8 @@ ASSAY_INLINE void scatter_potential(const PairSet& set, Level level, const Matri
   });
 }
 
-/// Adds the derivative of a cloud's energy by its centre.
-ASSAY_INLINE void add_shift_gradient(const CloudSet& set, const CloudPlace& place, Point& sum) {
+/// Adds the derivative of a Hermite Gaussian's energy by its centre.
+ASSAY_INLINE void add_shift_gradient(const HermiteSet& set, const HermiteIndex& place, Point& sum) {
   for (int degree = 0; degree <= place.order; ++degree) {
     for_each_monomial(degree, [&](int i, int j, int k) {
       const double density = set.density[place[graded_index(i, j, k)]];
@@ -249,7 +250,7 @@ ASSAY_INLINE void add_shift_gradient(const CloudSet& set, const CloudPlace& plac
   }
 }
 
-ASSAY_INLINE double potential_energy(const CloudSet& set, const CloudPlace& place, const HermiteLine& x,
+ASSAY_INLINE double potential_energy(const HermiteSet& set, const HermiteIndex& place, const HermiteLine& x,
                                      const HermiteLine& y, const HermiteLine& z) {
   const double* potential = set.potential;
   double energy = 0;
@@ -277,7 +278,7 @@ ASSAY_INLINE Point gradient_on_a(const IntegralTables& tables, const PairBlock& 
   return sum;
 }
 
-/// Moving both centres together moves the cloud and changes no overlap, which gives b's share from a's.
+/// Moving both centres together moves the Hermite Gaussian and changes no overlap, which gives b's share from a's.
 ASSAY_INLINE void add_to_both_atoms(const PairBlock& block, const Point& on_a, const Point& both, double* gradient) {
   for (int axis = 0; axis < 3; ++axis) {
     add_exact<Resolution::kGradient>(gradient[3 * block.a.atom + axis], on_a[axis]);
@@ -285,39 +286,39 @@ ASSAY_INLINE void add_to_both_atoms(const PairBlock& block, const Point& on_a, c
   }
 }
 
-/// The pair's share of the gradient by its own centres, given its cloud's potential to one order more.
+/// The pair's share of the gradient by its own centres, given its Hermite Gaussian's potential to one order more.
 ASSAY_INLINE void add_pair_gradient(const IntegralTables& tables, const IntegralGradient& task, int index) {
   const PairSet& set = task.coulomb.pairs;
   const PairBlock block(set, index);
   const GaussianProduct product(set, set.pairs[index]);
   Point both = {};
-  add_shift_gradient(set.clouds, block.place, both);
+  add_shift_gradient(set.gaussians, block.place, both);
   const Point on_a =
       gradient_on_a(tables, block, product,
                     [&](int row, int column, const HermiteLine& x, const HermiteLine& y, const HermiteLine& z) {
                       row += block.a.first_function;
                       column += block.b.first_function;
                       return task.coulomb.density(row, column) *
-                                 (product.kinetic(x, y, z) + potential_energy(set.clouds, block.place, x, y, z)) -
+                                 (product.kinetic(x, y, z) + potential_energy(set.gaussians, block.place, x, y, z)) -
                              task.energy_weighted_density(row, column) * x.terms[0] * y.terms[0] * z.terms[0];
                     });
   add_to_both_atoms(block, on_a, both, task.gradient);
 }
 
-inline constexpr int kCloudsPerMomentItem = 32;
+inline constexpr int kGaussiansPerMomentItem = 32;
 
-/// Adds charge times centre, and the dipole terms, for kCloudsPerMomentItem clouds.
-ASSAY_INLINE void add_cloud_moments(const FirstMoment& task, int item) {
-  const CloudSet& set = task.clouds;
+/// Adds charge times centre, and the dipole terms, for kGaussiansPerMomentItem Hermite Gaussians.
+ASSAY_INLINE void add_gaussian_moments(const FirstMoment& task, int item) {
+  const HermiteSet& set = task.gaussians;
   Point sum = {};
   int order = 0;
-  for (int index = item * kCloudsPerMomentItem; index < (item + 1) * kCloudsPerMomentItem && index < set.count;
+  for (int index = item * kGaussiansPerMomentItem; index < (item + 1) * kGaussiansPerMomentItem && index < set.count;
        ++index) {
     while (index >= set.classes[order].first + set.classes[order].count) ++order;
-    const CloudPlace place(set, order, index);
+    const HermiteIndex place(set, order, index);
     for (int axis = 0; axis < 3; ++axis) {
       sum[axis] +=
-          set.density[place[0]] * set.clouds[index].centre[axis] + (order > 0 ? set.density[place[1 + axis]] : 0);
+          set.density[place[0]] * set.gaussians[index].centre[axis] + (order > 0 ? set.density[place[1 + axis]] : 0);
     }
   }
   for (int axis = 0; axis < 3; ++axis) add_exact<Resolution::kGradient>(task.out[axis], sum[axis]);

@@ -8,9 +8,9 @@
 #include <map>
 #include <numbers>
 
+#include "base/text.hpp"
 #include "chem/elements.hpp"
 #include "chem/embedded.hpp"
-#include "chem/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::chem {

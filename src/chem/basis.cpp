@@ -7,10 +7,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/spelling.hpp"
+#include "base/text.hpp"
 #include "chem/elements.hpp"
 #include "chem/embedded.hpp"
-#include "chem/spelling.hpp"
-#include "chem/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::chem {

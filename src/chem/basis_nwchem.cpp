@@ -7,10 +7,10 @@
 #include <functional>
 #include <span>
 
+#include "base/fingerprint.hpp"
+#include "base/text.hpp"
 #include "chem/basis.hpp"
 #include "chem/elements.hpp"
-#include "chem/fingerprint.hpp"
-#include "chem/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::chem {

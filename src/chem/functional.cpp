@@ -6,10 +6,10 @@
 #include <array>
 #include <cctype>
 
+#include "base/spelling.hpp"
 #include "chem/functional_formula.hpp"
 #include "chem/functional_recipe.hpp"
 #include "chem/libxc.hpp"
-#include "chem/spelling.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::chem {

@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <span>
 
+#include "base/spelling.hpp"
 #include "chem/libxc.hpp"
-#include "chem/spelling.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::chem {

@@ -12,11 +12,11 @@ namespace assay::cli {
 void declare_charge_and_spin(Options& options, std::optional<int>& charge, std::optional<int>& multiplicity) {
   constexpr std::int64_t kLargestCharge = 1000;
   options.add({"charge", "Q", "the charge of molecules whose file gives none", "0", [&charge](const std::string& text) {
-                 charge = static_cast<int>(parse_integer(text, -kLargestCharge, kLargestCharge));
+                 charge = static_cast<int>(integer_in_range(text, -kLargestCharge, kLargestCharge));
                }});
   options.add({"multiplicity", "M", "2S + 1 of molecules whose file gives none", "the lowest possible",
                [&multiplicity](const std::string& text) {
-                 multiplicity = static_cast<int>(parse_integer(text, 1, kLargestCharge));
+                 multiplicity = static_cast<int>(integer_in_range(text, 1, kLargestCharge));
                }});
 }
 
@@ -31,7 +31,7 @@ void InputOptions::declare(Options& options) {
   options.add({"units", "UNIT", "read positions as angstrom, bohr or nm, whatever the file says", "",
                [this](const std::string& text) { reading.angstrom_per_unit = parse_length_unit(text); }});
   options.add({"limit", "N", "read only the first N molecules", "", [this](const std::string& text) {
-                 reading.limit = parse_integer(text, 1, std::numeric_limits<std::int64_t>::max());
+                 reading.limit = integer_in_range(text, 1, std::numeric_limits<std::int64_t>::max());
                }});
 }
 

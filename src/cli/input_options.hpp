@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "dataset/reading.hpp"
+#include "dataset/formats/reading.hpp"
 
 namespace assay::cli {
 

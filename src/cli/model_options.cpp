@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 #include "models/runtime.hpp"
 
@@ -26,9 +26,9 @@ void declare_precision(Options& options, std::optional<models::DataType>& target
     names.append(names.empty() ? "" : "|").append(models::precision_name(type));
   options.add({"precision", names, help, "", [&target, allowed, names](const std::string& text) {
                  for (const models::DataType type : allowed) {
-                   if (chem::lower_case(text) == models::precision_name(type)) target = type;
+                   if (lower_case(text) == models::precision_name(type)) target = type;
                  }
-                 if (!target) throw InputError(fmt::format("{} is none of {}", chem::excerpt(text), names));
+                 if (!target) throw InputError(fmt::format("{} is none of {}", excerpt(text), names));
                }});
 }
 

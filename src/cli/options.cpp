@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::cli {
@@ -19,11 +19,10 @@ struct Unit {
 
 /// A number that is not negative, and then one of `units` in any letter case.
 std::optional<double> parse_quantity(const std::string& text, const std::vector<Unit>& units) {
-  const std::string lower = chem::lower_case(chem::trimmed(text));
+  const std::string lower = lower_case(trimmed(text));
   for (const Unit& unit : units) {
     if (!lower.ends_with(unit.name)) continue;
-    const auto number =
-        chem::parse_real(chem::trimmed(std::string_view(lower).substr(0, lower.size() - unit.name.size())));
+    const auto number = parse_real(trimmed(std::string_view(lower).substr(0, lower.size() - unit.name.size())));
     if (number && std::isfinite(*number * unit.factor) && *number >= 0) return *number * unit.factor;
   }
   return std::nullopt;
@@ -38,16 +37,16 @@ std::string size_text(std::int64_t bytes) {
 
 }  // namespace
 
-std::int64_t parse_integer(const std::string& text, std::int64_t min, std::int64_t max) {
-  const auto value = chem::parse_integer(chem::trimmed(text));
+std::int64_t integer_in_range(const std::string& text, std::int64_t min, std::int64_t max) {
+  const auto value = parse_integer(trimmed(text));
   if (value && *value >= min && *value <= max) return *value;
-  throw InputError(fmt::format("{} is not a whole number from {} to {}", chem::excerpt(text), min, max));
+  throw InputError(fmt::format("{} is not a whole number from {} to {}", excerpt(text), min, max));
 }
 
-double parse_real(const std::string& text, double min, double max) {
-  const auto value = chem::parse_real(chem::trimmed(text));
+double real_in_range(const std::string& text, double min, double max) {
+  const auto value = parse_real(trimmed(text));
   if (value && *value >= min && *value <= max) return *value;
-  throw InputError(fmt::format("{} is not a number from {:g} to {:g}", chem::excerpt(text), min, max));
+  throw InputError(fmt::format("{} is not a number from {:g} to {:g}", excerpt(text), min, max));
 }
 
 std::int64_t parse_size(const std::string& text) {
@@ -66,21 +65,21 @@ std::int64_t parse_size(const std::string& text) {
                                            {"tb", 0x1p40},
                                            {"tib", 0x1p40}});
   if (bytes && *bytes <= 0x1p50) return static_cast<std::int64_t>(*bytes);
-  throw InputError(fmt::format("{} is not a size such as 4096, 512M or 8G, up to 1024T", chem::excerpt(text)));
+  throw InputError(fmt::format("{} is not a size such as 4096, 512M or 8G, up to 1024T", excerpt(text)));
 }
 
 double parse_duration(const std::string& text) {
   constexpr double kDay = 86400;
   const auto seconds = parse_quantity(text, {{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", kDay}});
   if (seconds && *seconds <= 3650 * kDay) return *seconds;
-  throw InputError(fmt::format("{} is not a duration such as 90, 90s, 15m or 4h, up to 3650d", chem::excerpt(text)));
+  throw InputError(fmt::format("{} is not a duration such as 90, 90s, 15m or 4h, up to 3650d", excerpt(text)));
 }
 
 bool parse_switch(const std::string& text) {
-  const std::string word = chem::lower_case(chem::trimmed(text));
+  const std::string word = lower_case(trimmed(text));
   if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
   if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  throw InputError(fmt::format("{} is neither true nor false", chem::excerpt(text)));
+  throw InputError(fmt::format("{} is neither true nor false", excerpt(text)));
 }
 
 void Options::flag(const std::string& names, bool& target, const std::string& help) {
@@ -97,7 +96,7 @@ void Options::text(const std::string& names, const std::string& value_name, std:
 
 void Options::real(const std::string& names, double& target, double min, double max, const std::string& help) {
   add({names, "X", help, target < min || target > max ? "" : fmt::format("{:g}", target),
-       [&target, min, max](const std::string& value) { target = parse_real(value, min, max); }});
+       [&target, min, max](const std::string& value) { target = real_in_range(value, min, max); }});
 }
 
 void Options::size(const std::string& names, std::int64_t& target_bytes, const std::string& help) {

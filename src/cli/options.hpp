@@ -11,8 +11,8 @@
 namespace assay::cli {
 
 // Each throws InputError with the reason; the parser adds the option's name and where it was given.
-std::int64_t parse_integer(const std::string& text, std::int64_t min, std::int64_t max);
-double parse_real(const std::string& text, double min, double max);
+std::int64_t integer_in_range(const std::string& text, std::int64_t min, std::int64_t max);
+double real_in_range(const std::string& text, double min, double max);
 /// 4096, 512M, 1.5G, 8GiB: all binary.
 std::int64_t parse_size(const std::string& text);
 /// 90, 90s, 15m, 4h, 2d, in seconds.
@@ -43,7 +43,9 @@ class Options {
   template <std::signed_integral T>
   void integer(const std::string& names, T& target, std::int64_t min, std::int64_t max, const std::string& help) {
     add({names, "N", help, target < min || target > max ? "" : std::to_string(target),
-         [&target, min, max](const std::string& value) { target = static_cast<T>(parse_integer(value, min, max)); }});
+         [&target, min, max](const std::string& value) {
+           target = static_cast<T>(integer_in_range(value, min, max));
+         }});
   }
 
   /// The words that are no options. In a --config file they are the repeatable key `name`.

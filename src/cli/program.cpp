@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "cli/common_options.hpp"
 #include "cli/self_launch.hpp"
 #include "cli/settings.hpp"
@@ -137,7 +137,7 @@ class Program {
     } else {
       const std::string hint =
           words_[0].starts_with('-') ? "; options follow the command" : suggestion(words_[0], command_names());
-      throw InputError(fmt::format("unknown command {}{}\n{}", chem::excerpt(words_[0]), hint, overview()));
+      throw InputError(fmt::format("unknown command {}{}\n{}", excerpt(words_[0]), hint, overview()));
     }
     return kExitPassed;
   }

@@ -10,8 +10,8 @@
 #include <sstream>
 #include <utility>
 
-#include "chem/spelling.hpp"
-#include "chem/text.hpp"
+#include "base/spelling.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::cli {
@@ -41,7 +41,7 @@ std::vector<std::string> shown_names(const Options& options, const std::string& 
 
 const std::string* nearest(const std::string& word, const std::vector<std::string>& candidates) {
   const auto found = std::ranges::min_element(
-      candidates, {}, [&](const std::string& candidate) { return chem::edit_distance(word, candidate); });
+      candidates, {}, [&](const std::string& candidate) { return edit_distance(word, candidate); });
   return found == candidates.end() ? nullptr : &*found;
 }
 
@@ -73,36 +73,34 @@ std::vector<po::option> tokenize(const Options& options, std::vector<std::string
 
 /// The value without its quotes, or else without the comment that follows it.
 std::string_view bare_value(std::string_view text) {
-  text = chem::trimmed(text);
+  text = trimmed(text);
   if (text.starts_with('"') || text.starts_with('\'')) {
     const std::size_t close = text.find(text[0], 1);
-    const std::string_view rest = close == std::string_view::npos ? text : chem::trimmed(text.substr(close + 1));
+    const std::string_view rest = close == std::string_view::npos ? text : trimmed(text.substr(close + 1));
     if (rest.empty() || rest[0] == '#' || rest[0] == ';') return text.substr(1, close - 1);
   }
-  return chem::trimmed(
-      text.substr(0, std::min({text.find(" #"), text.find("\t#"), text.find(" ;"), text.find("\t;")})));
+  return trimmed(text.substr(0, std::min({text.find(" #"), text.find("\t#"), text.find(" ;"), text.find("\t;")})));
 }
 
 Section read_heading(std::string_view line, const std::string& place, const std::vector<std::string>& commands) {
   line = bare_value(line);
-  if (!line.ends_with(']')) throw InputError(fmt::format("{}: {} lacks its closing ]", place, chem::excerpt(line)));
-  const std::string words = chem::lower_case(chem::trimmed(line.substr(1, line.size() - 2)));
+  if (!line.ends_with(']')) throw InputError(fmt::format("{}: {} lacks its closing ]", place, excerpt(line)));
+  const std::string words = lower_case(trimmed(line.substr(1, line.size() - 2)));
   const std::string name = words.substr(0, words.find_first_of(" \t"));
   if (std::ranges::find(commands, name) == commands.end()) {
-    throw InputError(
-        fmt::format("{}: there is no command {}{}", place, chem::excerpt(name), nearest_hint(name, commands)));
+    throw InputError(fmt::format("{}: there is no command {}{}", place, excerpt(name), nearest_hint(name, commands)));
   }
-  return {name, std::string(chem::trimmed(std::string_view(words).substr(name.size()))), place, {}};
+  return {name, std::string(trimmed(std::string_view(words).substr(name.size()))), place, {}};
 }
 
 Setting read_setting(std::string_view line, const std::string& place) {
   const std::size_t equals = line.find('=');
   if (equals == std::string_view::npos) {
-    throw InputError(fmt::format("{}: {} is neither `name = value` nor `[command]`", place, chem::excerpt(line)));
+    throw InputError(fmt::format("{}: {} is neither `name = value` nor `[command]`", place, excerpt(line)));
   }
-  std::string name(chem::trimmed(line.substr(0, equals)));
+  std::string name(trimmed(line.substr(0, equals)));
   name.erase(0, name.find_first_not_of('-'));
-  return {name.size() > 1 ? chem::lower_case(name) : name, std::string(bare_value(line.substr(equals + 1))), place};
+  return {name.size() > 1 ? lower_case(name) : name, std::string(bare_value(line.substr(equals + 1))), place};
 }
 
 std::string wrap(const std::string& text, std::size_t indent) {
@@ -126,13 +124,13 @@ const Option* find_option(const Options& options, const std::string& name) {
   const auto& all = options.all();
   auto found = std::ranges::find(all, with_dashes(name), [](const Option& o) { return with_dashes(long_name(o)); });
   if (found == all.end() && !name.empty()) found = std::ranges::find(all, name, short_name);
-  if (found == all.end()) found = std::ranges::find(all, chem::lower_case(name), long_name);  // HPL's N, P and Q.
+  if (found == all.end()) found = std::ranges::find(all, lower_case(name), long_name);  // HPL's N, P and Q.
   return found == all.end() ? nullptr : &*found;
 }
 
 std::string suggestion(const std::string& word, const std::vector<std::string>& candidates) {
   const std::string* best = nearest(word, candidates);
-  if (best == nullptr || chem::edit_distance(word, *best) > std::min<std::size_t>(2, word.size() / 2)) return {};
+  if (best == nullptr || edit_distance(word, *best) > std::min<std::size_t>(2, word.size() / 2)) return {};
   return fmt::format("; did you mean '{}'?", *best);
 }
 
@@ -152,16 +150,15 @@ Settings parse_arguments(const Options& options, const std::vector<std::string>&
   for (const po::option& token : tokenize(options, arguments)) {
     if (token.unregistered) {
       const std::string& word = token.original_tokens.front();
-      throw InputError("unknown option " + chem::excerpt(word) + suggestion(word, shown_names(options, "--")));
+      throw InputError("unknown option " + excerpt(word) + suggestion(word, shown_names(options, "--")));
     }
     const std::string value = token.value.empty() ? "true" : token.value.front();
     const bool is_word = token.string_key.empty();
-    if (is_word && options.positional_target() == nullptr)
-      throw InputError("unexpected argument " + chem::excerpt(value));
+    if (is_word && options.positional_target() == nullptr) throw InputError("unexpected argument " + excerpt(value));
     if (!is_word && value.starts_with("--") && find_option(options, value.substr(2)) != nullptr) {
       throw InputError(fmt::format("--{} needs a value", token.string_key));
     }
-    settings.push_back({is_word ? chem::lower_case(options.positional_name()) : token.string_key, value, ""});
+    settings.push_back({is_word ? lower_case(options.positional_name()) : token.string_key, value, ""});
   }
   return settings;
 }
@@ -170,9 +167,9 @@ std::vector<Section> parse_sections(std::string_view text, const std::string& fi
                                     const std::vector<std::string>& commands) {
   if (text.find('\0') != std::string_view::npos) throw InputError(file_name + " is not UTF-8 text");
   std::vector<Section> sections(1);
-  text = chem::without_byte_order_mark(text);
+  text = without_byte_order_mark(text);
   for (int number = 1; !text.empty(); ++number) {
-    const std::string_view line = chem::trimmed(chem::take_line(text));
+    const std::string_view line = trimmed(take_line(text));
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;
     const std::string place = fmt::format("{}, line {}", file_name, number);
     if (line[0] == '[') {
@@ -197,7 +194,7 @@ Config parse_config(std::string_view text, const std::string& file_name, const s
 }
 
 void require_known(const Options& options, const Setting& setting, const std::vector<std::string>& other_keys) {
-  const std::string words = chem::lower_case(options.positional_name());
+  const std::string words = lower_case(options.positional_name());
   if (find_option(options, setting.name) != nullptr || (!words.empty() && setting.name == words)) return;
   std::vector<std::string> names = shown_names(options, "");
   if (!words.empty()) names.push_back(words);
@@ -206,8 +203,8 @@ void require_known(const Options& options, const Setting& setting, const std::ve
     const std::string name = long_name(option);
     if (option.help.empty() && !suggestion(setting.name.substr(0, 64), {name}).empty()) names.push_back(name);
   }
-  throw InputError(fmt::format("{}: unknown option {}{}", setting.place, chem::excerpt(setting.name),
-                               nearest_hint(setting.name, names)));
+  throw InputError(
+      fmt::format("{}: unknown option {}{}", setting.place, excerpt(setting.name), nearest_hint(setting.name, names)));
 }
 
 std::vector<std::string> words_of(const std::string& name, const std::vector<Settings>& layers) {
@@ -228,7 +225,7 @@ void apply_settings(const Options& options, const std::vector<Settings>& layers)
       if (const Option* option = find_option(options, setting.name)) chosen[option] = &setting;
     }
   }
-  if (auto words = words_of(chem::lower_case(options.positional_name()), layers); !words.empty()) {
+  if (auto words = words_of(lower_case(options.positional_name()), layers); !words.empty()) {
     *options.positional_target() = std::move(words);
   }
   for (const auto& [option, setting] : chosen) {

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 
 namespace assay::dataset {
 
@@ -18,7 +18,7 @@ bool AtomArray::is_missing() const {
 }
 
 AtomArray::Type atom_array_type(const std::string& letter) {
-  const std::string lower = chem::lower_case(letter);
+  const std::string lower = lower_case(letter);
   if (lower == "r") return AtomArray::Type::kReal;
   if (lower == "i") return AtomArray::Type::kInteger;
   return lower == "l" ? AtomArray::Type::kLogical : AtomArray::Type::kText;

@@ -5,12 +5,12 @@
 
 #include <algorithm>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
+#include "dataset/formats/writer.hpp"
 #include "dataset/input.hpp"
-#include "dataset/parts.hpp"
 #include "dataset/settings.hpp"
-#include "dataset/work_folder.hpp"
-#include "dataset/writer.hpp"
+#include "dataset/store/parts.hpp"
+#include "dataset/store/work_folder.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dataset {
@@ -27,7 +27,7 @@ struct Source {
 };
 
 auto writer_for(const Path& output) {
-  const std::string ending = chem::lower_case(output.extension().string());
+  const std::string ending = lower_case(output.extension().string());
   if (ending == ".h5" || ending == ".hdf5") return &make_hdf5_writer;
   if (ending == ".xyz" || ending == ".extxyz") return &make_xyz_writer;
   if (ending == ".csv") return &make_csv_writer;

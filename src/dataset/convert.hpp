@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "dataset/file.hpp"
-#include "dataset/reading.hpp"
+#include "base/file.hpp"
+#include "dataset/formats/reading.hpp"
 #include "dataset/summary.hpp"
 
 namespace assay::dataset {

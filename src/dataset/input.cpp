@@ -8,11 +8,11 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/text.hpp"
 #include "chem/embedded.hpp"
-#include "chem/text.hpp"
-#include "dataset/hdf5_input.hpp"
-#include "dataset/parts.hpp"
-#include "dataset/work_folder.hpp"
+#include "dataset/formats/hdf5/input.hpp"
+#include "dataset/store/parts.hpp"
+#include "dataset/store/work_folder.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dataset {
@@ -46,7 +46,7 @@ Format format_of(std::istream& stream, const std::string& path) {
 /// Tells a folder's molecule files, the broken ones too, from its notes and scripts.
 bool may_hold_molecules(const Path& file) {
   constexpr std::array<std::string_view, 5> kEndings = {".xyz", ".extxyz", ".npz", ".h5", ".hdf5"};
-  if (std::ranges::find(kEndings, chem::lower_case(file.extension().string())) != kEndings.end()) return true;
+  if (std::ranges::find(kEndings, lower_case(file.extension().string())) != kEndings.end()) return true;
   std::ifstream stream = open_input(file);
   const Format format = format_of(stream, file);
   return format == Format::kText ? looks_like_xyz(stream) : format != Format::kCompressed;

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "dataset/entry.hpp"
-#include "dataset/file.hpp"
-#include "dataset/reading.hpp"
+#include "dataset/formats/reading.hpp"
 
 namespace assay::dataset {
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dataset {
@@ -42,11 +42,11 @@ std::vector<MatrixArray> arrays_of(const chem::MatrixSet& matrices) {
 }
 
 chem::MatrixSet parse_matrices(std::string_view text) {
-  std::string list = chem::lower_case(text);
+  std::string list = lower_case(text);
   std::ranges::replace(list, ',', ' ');
   std::ranges::replace(list, '-', '_');
   std::vector<std::string_view> names;
-  chem::split_words(list, names);
+  split_words(list, names);
   chem::MatrixSet matrices;
   for (const std::string_view name : names) {
     if (const auto* const known = std::ranges::find(chem::kMatrices, name, chem::name_of);
@@ -56,7 +56,7 @@ chem::MatrixSet parse_matrices(std::string_view text) {
       matrices = all_matrices();
     } else if (name != "none" || names.size() > 1) {
       throw InputError(
-          fmt::format("{} is no matrix; give all, or some of {}", chem::excerpt(name), matrices_text(all_matrices())));
+          fmt::format("{} is no matrix; give all, or some of {}", excerpt(name), matrices_text(all_matrices())));
     }
   }
   return matrices;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 
 namespace assay::dataset {
 namespace {
 
 bool is_one_of(std::string_view unit, std::initializer_list<std::string_view> names) {
-  return std::ranges::find(names, chem::lower_case(chem::trimmed(unit))) != names.end();
+  return std::ranges::find(names, lower_case(trimmed(unit))) != names.end();
 }
 
 }  // namespace

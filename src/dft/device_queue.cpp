@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "device/dft_kernels.hpp"
-#include "dft/functional_kernels.hpp"
+#include "dft/terms/functional_kernels.hpp"
 
 namespace assay::dft {
 namespace {

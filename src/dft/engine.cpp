@@ -7,26 +7,26 @@
 #include <deque>
 #include <optional>
 
-#include "dft/properties.hpp"
-#include "dft/saved_matrices.hpp"
-#include "dft/set_up.hpp"
+#include "dft/properties/given_hamiltonians.hpp"
+#include "dft/properties/properties.hpp"
+#include "dft/properties/saved_matrices.hpp"
+#include "dft/setup/set_up.hpp"
 #include "dft/slot.hpp"
-#include "dft/trial_steps.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dft {
 
 /// How much work fills a device. More would only delay the first results and lengthen the run's tail.
-struct Appetite {
+struct PoolLimits {
   int slots;
   std::int64_t bytes;
 };
 
 namespace {
 
-Appetite appetite_of(const device::Device& device, const Catalogue& catalogue) {
+PoolLimits limits_of(const device::Device& device, const ElementTables& tables) {
   if (device.backend() != device::Backend::kCuda) return {4, std::int64_t{32} << 20};
-  return {384, std::int64_t{catalogue.exchange_terms().empty() ? 12 : 48} << 30};
+  return {384, std::int64_t{tables.exchange_terms().empty() ? 12 : 48} << 30};
 }
 
 /// The CUDA context and the stacks of the deepest kernels count against the limit, as far as it allows.
@@ -37,7 +37,7 @@ std::int64_t room_for_slots(const device::Device& device, std::int64_t memory_by
 
 double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
 
-bool fits(const Job& job, const Plan& plan) {
+bool fits(const Job& job, const MoleculePlan& plan) {
   const std::size_t size = plan.occupied.size() * plan.functions * plan.functions;
   return (job.start.empty() || job.start.size() == size) &&
          std::ranges::all_of(job.trials, [&](const Hamiltonian& trial) { return trial.size() == size; });
@@ -49,21 +49,21 @@ class Engine::Pool {
  public:
   Pool(device::Device& device, const Method& method, std::int64_t memory_bytes)
       : queue_(device, chem::find_functional(method.xc)),
-        catalogue_(device, queue_.stream(), method),
-        appetite_(appetite_of(device, catalogue_)),
+        tables_(device, queue_.stream(), method),
+        limits_(limits_of(device, tables_)),
         arena_(device, room_for_slots(device, memory_bytes)),
-        slots_(appetite_.slots),
-        device_scalars_(device, appetite_.slots),
-        scalars_(appetite_.slots) {}
+        slots_(limits_.slots),
+        device_scalars_(device, limits_.slots),
+        scalars_(limits_.slots) {}
 
   std::vector<Finished> step() {
-    queue_trials(queue_, catalogue_, slots_in(Slot::Phase::kTrials));
-    queue_properties(queue_, catalogue_, slots_in(Slot::Phase::kProperties));
+    queue_trials(queue_, tables_, slots_in(Slot::Phase::kTrials));
+    queue_properties(queue_, tables_, slots_in(Slot::Phase::kProperties));
     start_from_hamiltonians(queue_, slots_in(Slot::Phase::kScf));
     run_scf_step(queue_, tasks_of(slots_in(Slot::Phase::kScf), [](Slot& slot) { return &slot.scf; }));
     save_initial_focks();
     admit();  // The host plans new molecules while the device works on the others.
-    set_up(queue_, catalogue_, tasks_of(slots_in(Slot::Phase::kSetUp), [](Slot& slot) { return &slot.system; }));
+    set_up(queue_, tables_, tasks_of(slots_in(Slot::Phase::kSetUp), [](Slot& slot) { return &slot.system; }));
     read_scalars();
     for (std::size_t index = 0; index < slots_.size(); ++index) {
       if (!slots_[index]) continue;
@@ -84,9 +84,9 @@ class Engine::Pool {
 
   /// The coming molecules are taken to be as large as the recent ones; before any is known, a few are asked for.
   [[nodiscard]] int wanted() const {
-    const auto room = static_cast<double>(std::min(appetite_.bytes, arena_.limit_bytes()) - arena_.taken_bytes());
+    const auto room = static_cast<double>(std::min(limits_.bytes, arena_.limit_bytes()) - arena_.taken_bytes());
     const double fitting = usual_bytes_ > 0 ? std::max(room / usual_bytes_, resident_ == 0 ? 1.0 : 0.0) : 4;
-    const auto free_slots = static_cast<int>(std::min<double>(fitting, appetite_.slots - resident_));
+    const auto free_slots = static_cast<int>(std::min<double>(fitting, limits_.slots - resident_));
     return std::max(0, free_slots - static_cast<int>(waiting_.size()));
   }
 
@@ -100,9 +100,9 @@ class Engine::Pool {
   }
 
   void save_initial_focks() {
-    if (!catalogue_.method().save.contains(chem::Matrix::kInitialFock)) return;
+    if (!tables_.method().save.contains(chem::Matrix::kInitialFock)) return;
     for (Slot* slot : slots_in(Slot::Phase::kScf)) {
-      if (slot->scf.schedule.next() == Action::kBuildAtGuess) save_initial_fock(queue_, *slot);
+      if (slot->scf.policy.next() == Action::kBuildAtGuess) save_initial_fock(queue_, *slot);
     }
   }
 
@@ -110,8 +110,8 @@ class Engine::Pool {
   /// not all reach the same stage together.
   [[nodiscard]] bool has_room(int resident_before, std::int64_t bytes_before) const {
     constexpr int kParts = 8;
-    return resident_ < std::min(appetite_.slots, resident_before + std::max(appetite_.slots / kParts, 4)) &&
-           arena_.taken_bytes() < std::min(appetite_.bytes, bytes_before + appetite_.bytes / kParts);
+    return resident_ < std::min(limits_.slots, resident_before + std::max(limits_.slots / kParts, 4)) &&
+           arena_.taken_bytes() < std::min(limits_.bytes, bytes_before + limits_.bytes / kParts);
   }
 
   /// In order of arrival: a molecule that must wait for memory holds back the later ones, so that it gets it.
@@ -121,7 +121,7 @@ class Engine::Pool {
     const std::int64_t bytes_before = arena_.taken_bytes();
     for (; !waiting_.empty() && has_room(resident_before, bytes_before); waiting_.pop_front()) {
       Job& job = waiting_.front();
-      if (const auto why = catalogue_.why_unsupported(job.molecule)) {
+      if (const auto why = tables_.why_unsupported(job.molecule)) {
         finished_.push_back({job.index, failure(chem::Status::kInvalid, *why)});
       } else if (!place(job)) {
         return;
@@ -131,8 +131,8 @@ class Engine::Pool {
 
   /// False if the molecule must wait until others have left.
   bool place(Job& job) {
-    if (!next_plan_) next_plan_.emplace(job.molecule, catalogue_);
-    const Plan& plan = *next_plan_;
+    if (!next_plan_) next_plan_.emplace(job.molecule, tables_);
+    const MoleculePlan& plan = *next_plan_;
     if (!fits(job, plan)) {
       finished_.push_back(
           {job.index, failure(chem::Status::kInvalid, "a Hamiltonian has another size than the basis")});
@@ -141,7 +141,7 @@ class Engine::Pool {
     }
     const auto place = std::find(slots_.begin(), slots_.end(), nullptr);
     SlotScalars* scalars = device_scalars_.data() + (place - slots_.begin());
-    const SlotSize size = size_slot(plan, job.trials.size(), catalogue_, scalars, arena_.limit_bytes());
+    const SlotSize size = size_slot(plan, job.trials.size(), tables_, scalars, arena_.limit_bytes());
     const std::int64_t bytes = size.measured.bytes();
     std::byte* range = arena_.take(bytes);
     if (range == nullptr && resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
@@ -150,7 +150,7 @@ class Engine::Pool {
       finished_.back().result.nao = plan.functions;
     } else {
       Layout layout(range, size.measured);
-      *place = std::make_unique<Slot>(plan, job.trials.size(), catalogue_, size.memory, scalars, layout);
+      *place = std::make_unique<Slot>(plan, job.trials.size(), tables_, size.memory, scalars, layout);
       occupy(*place, job, range, layout);
     }
     next_plan_.reset();
@@ -170,7 +170,7 @@ class Engine::Pool {
     ++resident_;
     usual_bytes_ += (static_cast<double>(slot->bytes) - usual_bytes_) / (usual_bytes_ > 0 ? 16 : 1);
     try {
-      slot->dispersion = dispersion_of(catalogue_.functional(), slot->molecule);
+      slot->dispersion = dispersion_of(tables_.functional(), slot->molecule);
     } catch (const RunError& error) {
       retire(slot, {job.index, failure(chem::Status::kInvalid, error.what())});
     }
@@ -199,10 +199,10 @@ class Engine::Pool {
                      fmt::format("the basis has {} independent orbitals for {} electrons of one spin", slot.system.rank,
                                  slot.system.channels.front().occupied));
     }
-    ++(slot.scf.schedule.next_level() == Level::kFull ? builds_.full : builds_.coarse);
+    ++(slot.scf.policy.next_level() == Level::kFull ? builds_.full : builds_.coarse);
     slot.scf.advance(scalars.scf, scalars.system.electronic_energy());
-    if (slot.scf.schedule.next() == Action::kGiveUp) return not_converged(slot.scf);
-    if (slot.scf.schedule.next() == Action::kFinish) {
+    if (slot.scf.policy.next() == Action::kGiveUp) return not_converged(slot.scf);
+    if (slot.scf.policy.next() == Action::kFinish) {
       slot.phase = Slot::Phase::kProperties;
       slot.fock_norm = std::sqrt(scalars.scf.fock_square);
     }
@@ -213,8 +213,8 @@ class Engine::Pool {
   std::optional<chem::MoleculeResult> accept_or_resume(Slot& slot, const SlotScalars& scalars) {
     const double inversion = orbital_inversion(slot.system, scalars);
     if (inversion <= kWorstInversion) return finish_or_go_on_to_trials(slot, take_converged_result(slot, scalars));
-    slot.scf.schedule.refuse_result();
-    if (slot.scf.schedule.next() == Action::kGiveUp) {
+    slot.scf.policy.refuse_result();
+    if (slot.scf.policy.next() == Action::kGiveUp) {
       return failure(
           chem::Status::kNotConverged,
           fmt::format("only an excited state was found: an occupied orbital lies {:.2f} hartree above a virtual one",
@@ -240,15 +240,15 @@ class Engine::Pool {
     if (!std::isfinite(scf.gradient_norm)) return failure(chem::Status::kFailed, "the Fock matrix is not finite");
     return failure(chem::Status::kNotConverged,
                    fmt::format("not converged in {} cycles (see --max-cycles): the orbital gradient is {:.1e}",
-                               scf.schedule.cycles(), scf.gradient_norm));
+                               scf.policy.cycles(), scf.gradient_norm));
   }
 
   void retire(std::unique_ptr<Slot>& slot, Finished finished) {
     chem::MoleculeResult& result = finished.result;
-    result.cycles = slot->scf.schedule.cycles();
+    result.cycles = slot->scf.policy.cycles();
     result.nao = slot->system.functions;
     result.spin_channels = static_cast<int>(slot->system.channels.size());
-    result.scf_method = slot->scf.schedule.method();
+    result.scf_method = slot->scf.policy.method();
     finished_.push_back(std::move(finished));
     arena_.give_back(slot->range, slot->bytes);
     slot.reset();
@@ -256,11 +256,11 @@ class Engine::Pool {
   }
 
   DeviceQueue queue_;
-  Catalogue catalogue_;
-  Appetite appetite_;
+  ElementTables tables_;
+  PoolLimits limits_;
   Arena arena_;
   std::deque<Job> waiting_;
-  std::optional<Plan> next_plan_;  ///< Of the first that waits.
+  std::optional<MoleculePlan> next_plan_;  ///< Of the first that waits.
   std::vector<std::unique_ptr<Slot>> slots_;
   device::Buffer<SlotScalars> device_scalars_;
   std::vector<SlotScalars> scalars_;

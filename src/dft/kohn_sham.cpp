@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "dft/exchange.hpp"
+#include "dft/terms/exchange.hpp"
 #include "kernels/math/elementary.hpp"
 
 namespace assay::dft {
@@ -65,7 +65,7 @@ void add_coulomb(DeviceQueue& queue, Requests requests) {
     const MetricFactor& metric = system->metrics.front();
     tasks.push_back(system->coulomb(level));
     fits.push_back(
-        {metric.factor, metric.triangular, system->projection, system->whitened_projection, system->coefficients});
+        {metric.factor, metric.triangular, system->projection, system->half_solved_projection, system->coefficients});
   }
   queue.enter(Stage::kCoulombProjection);
   queue.integrals().project(tasks);
@@ -126,9 +126,9 @@ void end_build(DeviceQueue& queue, Requests requests) {
     }
     if (level != Level::kFull) continue;
     SystemScalars* out = system->scalars;
-    const double* whitened = system->whitened_projection;
+    const double* half_solved = system->half_solved_projection;
     energies.push_back({&out->core_energy, system->density.data, system->core.data, system->core.elements()});
-    energies.push_back({&out->twice_coulomb_energy, whitened, whitened, system->metrics.front().factor.stride()});
+    energies.push_back({&out->twice_coulomb_energy, half_solved, half_solved, system->metrics.front().factor.stride()});
     if (const auto& semilocal = system->semilocal) integrate(&out->xc_energy, *semilocal);
     if (const auto& nonlocal = system->nonlocal) integrate(&out->nonlocal_energy, nonlocal->quadrature);
   }
@@ -183,7 +183,7 @@ void build_fock(DeviceQueue& queue, Requests requests) {
   end_build(queue, requests);
 }
 
-void add_gradient(DeviceQueue& queue, Catalogue& catalogue, std::span<const GradientRequest> requests) {
+void add_gradient(DeviceQueue& queue, ElementTables& tables, std::span<const GradientRequest> requests) {
   std::vector<System*> systems;
   std::vector<IntegralGradient> of_integrals;
   for (const auto& [system, weighted] : requests) {
@@ -192,7 +192,7 @@ void add_gradient(DeviceQueue& queue, Catalogue& catalogue, std::span<const Grad
   }
   queue.enter(Stage::kIntegralGradient);
   queue.integrals().add_gradient(of_integrals);
-  catalogue.core_potentials().add_gradients(tasks_of(
+  tables.core_potentials().add_gradients(tasks_of(
       systems, [](const System& system) { return CoreGradient{system.core_sites, system.density, system.gradient}; }));
   add_grid_gradient(queue, systems);
   add_exchange_gradient(queue, systems);

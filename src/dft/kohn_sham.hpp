@@ -23,7 +23,7 @@ struct GradientRequest {
 };
 
 /// Adds the electrons' part of the gradient. Follows a full-level build_fock() at the same density.
-void add_gradient(DeviceQueue& queue, Catalogue& catalogue, std::span<const GradientRequest> requests);
+void add_gradient(DeviceQueue& queue, ElementTables& tables, std::span<const GradientRequest> requests);
 
 struct NuclearRepulsion {
   double energy = 0;

@@ -5,7 +5,7 @@
 #include "chem/atomic_grid.hpp"
 #include "chem/basis.hpp"
 #include "chem/functional.hpp"
-#include "dft/dispersion.hpp"
+#include "dft/terms/dispersion.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dft {

@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "dft/dispersion.hpp"
 #include "dft/engine.hpp"
-#include "dft/scf.hpp"
+#include "dft/scf/scf.hpp"
 #include "dft/system.hpp"
+#include "dft/terms/dispersion.hpp"
 
 namespace assay::dft {
 
@@ -32,7 +32,7 @@ struct Trial {
 struct Slot {
   enum class Phase : std::uint8_t { kSetUp, kScf, kProperties, kTrials };
 
-  Slot(const Plan& plan, std::size_t trial_count, Catalogue& catalogue, const ExchangeMemory& memory,
+  Slot(const MoleculePlan& plan, std::size_t trial_count, ElementTables& tables, const ExchangeMemory& memory,
        SlotScalars* device_scalars, Layout& layout);
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
@@ -66,7 +66,7 @@ struct SlotSize {
 };
 
 /// With a stored tensor if that fits into `limit_bytes`. The answer exceeds the limit if nothing fits.
-SlotSize size_slot(const Plan& plan, std::size_t trial_count, Catalogue& catalogue, SlotScalars* device_scalars,
-                   std::int64_t limit_bytes);
+SlotSize size_slot(const MoleculePlan& plan, std::size_t trial_count, ElementTables& tables,
+                   SlotScalars* device_scalars, std::int64_t limit_bytes);
 
 }  // namespace assay::dft

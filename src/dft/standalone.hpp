@@ -20,7 +20,7 @@ struct Standalone {
   void write(const Matrix& matrix, const std::vector<double>& values);
 
   DeviceQueue queue;
-  Catalogue catalogue;
+  ElementTables tables;
   device::Buffer<SystemScalars> scalars;
   std::deque<device::Buffer<std::byte>> memory;
   std::deque<System> storage;

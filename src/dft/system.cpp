@@ -10,8 +10,8 @@ namespace {
 
 using namespace kernels::dft;
 
-SourceSet place(const SourcePlan& plan, Layout& layout) {
-  return {layout.table(plan.sources),
+AuxSet place(const AuxPlan& plan, Layout& layout) {
+  return {layout.table(plan.primitives),
           layout.table(plan.groups),
           layout.table(plan.bundles),
           plan.group_ranges,
@@ -20,17 +20,17 @@ SourceSet place(const SourcePlan& plan, Layout& layout) {
           layout.array<double>(plan.monomials)};
 }
 
-PairSet place_pairs(const Plan& plan, Layout& layout) {
-  PairSet pairs = {layout.table(plan.shells), layout.table(plan.pairs), {}, plan.pair_clouds.place(layout)};
-  for (int order = 0; order <= kMaxCloudOrder; ++order) {
+PairSet place_pairs(const MoleculePlan& plan, Layout& layout) {
+  PairSet pairs = {layout.table(plan.shells), layout.table(plan.pairs), {}, plan.pair_gaussians.place(layout)};
+  for (int order = 0; order <= kMaxHermiteOrder; ++order) {
     pairs.expansions.at(order) =
-        layout.array<double>(std::int64_t{plan.element_clouds.classes.at(order).count} * monomials_up_to(order));
+        layout.array<double>(std::int64_t{plan.element_gaussians.classes.at(order).count} * monomials_up_to(order));
   }
   return pairs;
 }
 
-Quadrature place_quadrature(const Plan& plan, const ByLevel<std::vector<GridBlock>>& blocks, const Shell* shells,
-                            Layout& layout) {
+Quadrature place_quadrature(const MoleculePlan& plan, const ByLevel<std::vector<GridBlock>>& blocks,
+                            const Shell* shells, Layout& layout) {
   Quadrature quadrature;
   const Point* nuclei = layout.table(plan.nuclei);
   const CellBoundary* boundaries = layout.table(plan.boundaries);
@@ -52,30 +52,30 @@ Quadrature place_quadrature(const Plan& plan, const ByLevel<std::vector<GridBloc
   return quadrature;
 }
 
-void place_grids(const Plan& plan, const Catalogue& catalogue, System& system, Layout& layout) {
+void place_grids(const MoleculePlan& plan, const ElementTables& tables, System& system, Layout& layout) {
   std::int64_t response_size = 0;
   const auto quadrature = [&](const ByLevel<std::vector<GridBlock>>& blocks) {
     const Quadrature placed = place_quadrature(plan, blocks, system.pairs.shells, layout);
     response_size = std::max(response_size, WeightGradient::scratch_size(placed.grids.full));
     return placed;
   };
-  if (catalogue.functional().has_semilocal_part) {
+  if (tables.functional().has_semilocal_part) {
     const std::int64_t points = system.semilocal.emplace(quadrature(plan.blocks)).most_points();
     for (Channel& channel : system.channels) {
       channel.fields = layout.array<Field>(points);
-      if (catalogue.functional().needs_tau) channel.tau = layout.array<double>(points);
+      if (tables.functional().needs_tau) channel.tau = layout.array<double>(points);
     }
   }
-  if (catalogue.functional().vv10) {
+  if (tables.functional().vv10) {
     const Quadrature placed = quadrature({plan.blocks.coarse, plan.nonlocal_blocks});
     system.nonlocal = {placed, layout.array<Field>(placed.most_points()),
                        layout.array<double>(Vv10Pass::scratch_size(placed.most_points()))};
   }
-  if (catalogue.method().forces && catalogue.method().grid_response)
+  if (tables.method().forces && tables.method().grid_response)
     system.response_scratch = layout.array<double>(response_size);
 }
 
-Channel place_channel(const Plan& plan, int occupied, Layout& layout) {
+Channel place_channel(const MoleculePlan& plan, int occupied, Layout& layout) {
   Channel channel;
   channel.occupied = occupied;
   channel.density_rank = std::min(plan.guess_rank, plan.functions);
@@ -88,20 +88,20 @@ Channel place_channel(const Plan& plan, int occupied, Layout& layout) {
 
 }  // namespace
 
-System::System(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory, SystemScalars* device_scalars,
-               Layout& layout)
+System::System(const MoleculePlan& plan, ElementTables& tables, const ExchangeMemory& memory,
+               SystemScalars* device_scalars, Layout& layout)
     : atom_count(static_cast<int>(plan.nuclei.size())),
       functions(plan.functions),
       rank(plan.functions),
       scalars(device_scalars),
       pairs(place_pairs(plan, layout)),
-      fit{layout.table(plan.fit_shells), static_cast<int>(plan.fit_shells.size()), place(plan.fit_sources, layout),
-          plan.fit_clouds.place(layout)},
-      nuclei(place(plan.nuclear_sources, layout)),
-      core_sites(catalogue.core_potentials().place(plan.molecule, plan, pairs.shells, layout)),
+      fit{layout.table(plan.fit_shells), static_cast<int>(plan.fit_shells.size()), place(plan.fit_aux, layout),
+          plan.fit_gaussians.place(layout)},
+      nuclei(place(plan.nuclear_aux, layout)),
+      core_sites(tables.core_potentials().place(plan.molecule, plan, pairs.shells, layout)),
       atom_densities(layout.table(plan.atom_densities)),
       projection(layout.array<double>(plan.padded_fit_functions())),
-      whitened_projection(layout.array<double>(plan.padded_fit_functions())),
+      half_solved_projection(layout.array<double>(plan.padded_fit_functions())),
       coefficients(layout.array<double>(plan.padded_fit_functions())),
       overlap(layout.matrix(functions)),
       core(layout.matrix(functions)),
@@ -110,15 +110,15 @@ System::System(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& mem
       gradient(layout.array<double>(3 * std::int64_t{atom_count})) {
   nuclei.multipoles = layout.table(plan.nuclear_multipoles);
   for (double*& tile : cholesky_scratch) tile = layout.array<double>(InverseCholesky::kScratch);
-  for (const Operators& operators : catalogue.metrics()) {
+  for (const Operators& operators : tables.metrics()) {
     metrics.push_back(
         {operators, layout.matrix(plan.fit_functions), true, layout.array<double>(InverseCholesky::kScratch)});
   }
   for (const int occupied : plan.occupied) channels.push_back(place_channel(plan, occupied, layout));
   density = restricted() ? channels.front().density : layout.matrix(functions);
   half_fock = restricted() ? channels.front().half_fock : layout.matrix(functions);
-  place_grids(plan, catalogue, *this, layout);
-  if (!catalogue.exchange_terms().empty()) exchange.emplace(plan, catalogue, memory, fit.sources.sources, layout);
+  place_grids(plan, tables, *this, layout);
+  if (!tables.exchange_terms().empty()) exchange.emplace(plan, tables, memory, fit.aux.primitives, layout);
 }
 
 }  // namespace assay::dft

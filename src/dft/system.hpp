@@ -8,10 +8,10 @@
 #include <type_traits>
 #include <vector>
 
-#include "dft/catalogue.hpp"
-#include "dft/exchange_layout.hpp"
 #include "dft/layout.hpp"
-#include "dft/plan.hpp"
+#include "dft/setup/element_tables.hpp"
+#include "dft/setup/molecule_plan.hpp"
+#include "dft/terms/exchange_layout.hpp"
 
 namespace assay::dft {
 
@@ -73,7 +73,7 @@ struct Nonlocal {
 
 struct System {
   /// `device_scalars` must be zero.
-  System(const Plan& plan, Catalogue& catalogue, const ExchangeMemory& memory, SystemScalars* device_scalars,
+  System(const MoleculePlan& plan, ElementTables& tables, const ExchangeMemory& memory, SystemScalars* device_scalars,
          Layout& layout);
 
   [[nodiscard]] bool restricted() const { return channels.size() == 1; }
@@ -90,7 +90,7 @@ struct System {
 
   kernels::dft::PairSet pairs;
   kernels::dft::FitSet fit;
-  kernels::dft::SourceSet nuclei;
+  kernels::dft::AuxSet nuclei;
   CoreSites core_sites;
   const kernels::dft::AtomDensity* atom_densities;
 
@@ -100,7 +100,7 @@ struct System {
 
   std::vector<MetricFactor> metrics;  ///< The Coulomb one, and then any attenuated one.
   double* projection;
-  double* whitened_projection;
+  double* half_solved_projection;
   double* coefficients;
   std::optional<Exchange> exchange;
 

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "device/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 #include "health/wire.hpp"
 #include "sweep/statistics.hpp"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "device/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 #include "health/check.hpp"
 #include "sweep/statistics.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "device/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 
 namespace assay::health {
 namespace {

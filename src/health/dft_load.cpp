@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 
-#include "device/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 #include "dft/engine.hpp"
 #include "health/loads.hpp"
 

@@ -7,7 +7,7 @@
 #include <array>
 #include <cctype>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "health/wire.hpp"
 
 namespace assay::health {
@@ -98,8 +98,8 @@ std::string describe(const OtherProcesses& others) {
   for (std::int64_t i = 0; i < std::min(std::ssize(others.candidates), kMostShown); ++i) {
     const device::GpuProcess& process = others.candidates[i];
     const std::string name = process.name.substr(process.name.rfind('/') + 1);
-    text += fmt::format("{} pid {} ({}{} MiB)", i > 0 ? "," : "", process.pid,
-                        name.empty() ? "" : chem::excerpt(name) + ", ", process.bytes >> 20);
+    text += fmt::format("{} pid {} ({}{} MiB)", i > 0 ? "," : "", process.pid, name.empty() ? "" : excerpt(name) + ", ",
+                        process.bytes >> 20);
   }
   return text;
 }

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/stopwatch.hpp"
 #include "cluster/watchdog.hpp"
-#include "device/stopwatch.hpp"
 
 namespace assay::health {
 namespace {

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <system_error>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::hpl {
@@ -39,16 +39,16 @@ constexpr std::array kTuningLines{"the number of PFACTs",
 
 class Lines {
  public:
-  Lines(std::string_view text, const std::string& name) : rest_(chem::without_byte_order_mark(text)), name_(name) {}
+  Lines(std::string_view text, const std::string& name) : rest_(without_byte_order_mark(text)), name_(name) {}
 
-  [[nodiscard]] bool only_blanks_left() const { return chem::trimmed(rest_).empty(); }
+  [[nodiscard]] bool only_blanks_left() const { return trimmed(rest_).empty(); }
 
   /// Moves on to the line that holds `what`, and returns its first word, if any.
   std::string_view next(std::string_view what) {
     ++number_;
     what_ = what;
     if (rest_.empty()) refuse("the end of the file");
-    chem::split_words(chem::take_line(rest_), words_);
+    split_words(take_line(rest_), words_);
     return words_.empty() ? std::string_view{} : words_.front();
   }
 
@@ -58,8 +58,8 @@ class Lines {
     for (std::int64_t i = 0; i < count; ++i) {
       const std::string place = count == 1 ? "" : fmt::format(" as value {} of {}", i + 1, count);
       if (i == std::ssize(words_)) refuse("nothing" + place);
-      const std::optional<std::int64_t> value = chem::parse_integer(without_comment(words_[i]));
-      if (!value) refuse(fmt::format("{}{}, which is no whole number", chem::excerpt(words_[i]), place));
+      const std::optional<std::int64_t> value = parse_integer(without_comment(words_[i]));
+      if (!value) refuse(fmt::format("{}{}, which is no whole number", excerpt(words_[i]), place));
       if (*value < min || *value > max) refuse(fmt::format("{}{}, outside {} to {}", *value, place, min, max));
       values.push_back(*value);
     }
@@ -73,8 +73,8 @@ class Lines {
   double real(std::string_view what) {
     const std::string_view word = next(what);
     if (word.empty()) refuse("nothing");
-    const std::optional<double> value = chem::parse_real(without_comment(word));
-    if (!value || !std::isfinite(*value)) refuse(chem::excerpt(word) + ", which is no number");
+    const std::optional<double> value = parse_real(without_comment(word));
+    if (!value || !std::isfinite(*value)) refuse(excerpt(word) + ", which is no number");
     return *value;
   }
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/stopwatch.hpp"
 #include "device/buffer.hpp"
-#include "device/stopwatch.hpp"
 #include "hpl/method.hpp"
 #include "hpl/original.hpp"
 #include "hpl/schedule.hpp"

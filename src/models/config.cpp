@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 #include "models/json_file.hpp"
 
@@ -51,7 +51,7 @@ class Fields {
 
   [[noreturn]] void refuse(const char* key, const std::string& why) const {
     const json& value = (*this)[key];
-    throw InputError(fmt::format("{}: {} is {}, but {}", place_, key, chem::excerpt(value.dump()), why));
+    throw InputError(fmt::format("{}: {} is {}, but {}", place_, key, excerpt(value.dump()), why));
   }
 
   /// A fallback of 0 makes the key a required one.
@@ -207,10 +207,10 @@ Config read_config(const fs::path& path) {
 
 DecoderConfig find_decoder(const std::string& name_or_path) {
   for (const auto& [name, config] : presets()) {
-    if (name == chem::lower_case(name_or_path)) return config;
+    if (name == lower_case(name_or_path)) return config;
   }
   if (std::error_code ignored; !fs::exists(name_or_path, ignored)) {
-    throw InputError(fmt::format("{} is neither a file nor one of {}", chem::excerpt(name_or_path), decoder_presets()));
+    throw InputError(fmt::format("{} is neither a file nor one of {}", excerpt(name_or_path), decoder_presets()));
   }
   const Config config = read_config(name_or_path);
   if (const auto* decoder = std::get_if<DecoderConfig>(&config)) return *decoder;

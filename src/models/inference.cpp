@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "device/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 #include "models/agreement.hpp"
 
 namespace assay::models {

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "chem/text.hpp"
-#include "dataset/file.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 #include "models/json_file.hpp"
 
@@ -15,7 +15,6 @@ namespace assay::models {
 namespace {
 
 namespace fs = std::filesystem;
-using dataset::File;
 using nlohmann::json;
 
 constexpr std::uint64_t kLengthBytes = 8;
@@ -50,7 +49,7 @@ bool is_list_of_counts(const json& value) {
 StoredTensor read_entry(const fs::path& file, const std::string& name, const json& entry, std::uint64_t data_offset,
                         std::uint64_t file_bytes) {
   const auto broken = [&](const std::string& why) {
-    return InputError(fmt::format("{}: tensor {} {}", file.string(), chem::excerpt(name), why));
+    return InputError(fmt::format("{}: tensor {} {}", file.string(), excerpt(name), why));
   };
   const auto field = [&](const char* key) -> const json& {
     if (!entry.contains(key)) throw broken(fmt::format("has no {}", key));
@@ -106,7 +105,7 @@ DataType StoredTensor::float_type(const std::string& name) const {
   const auto type = known_types().find(dtype);
   if (type != known_types().end() && type->second != DataType::kInt32) return type->second;
   throw InputError(
-      fmt::format("{}: {} has the type {}, and not F32, F16 or BF16", file.string(), name, chem::excerpt(dtype)));
+      fmt::format("{}: {} has the type {}, and not F32, F16 or BF16", file.string(), name, excerpt(dtype)));
 }
 
 std::string StoredTensor::read(std::uint64_t first, std::uint64_t most) const {
@@ -152,7 +151,7 @@ StoredTensors list_model_folder(const fs::path& folder) {
   std::set<std::string> shards;
   for (const auto& [name, shard] : index["weight_map"].items()) {
     if (!shard.is_string())
-      throw InputError(fmt::format("{} names no file for {}", index_path.string(), chem::excerpt(name)));
+      throw InputError(fmt::format("{} names no file for {}", index_path.string(), excerpt(name)));
     shards.insert(shard.get<std::string>());
   }
   StoredTensors tensors;
@@ -176,7 +175,7 @@ void write_safetensors(const fs::path& file, const std::vector<Tensor>& tensors,
   std::string text = header.dump();
   text.resize(round_up(std::ssize(text), kLengthBytes), ' ');
   const std::uint64_t header_bytes = text.size();
-  const dataset::Draft draft(file.string() + ".part", file);
+  const Draft draft(file.string() + ".part", file);
   File out(draft.path(), File::Mode::kReplace);
   out.append({reinterpret_cast<const char*>(&header_bytes), kLengthBytes});
   out.append(text);

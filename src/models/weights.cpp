@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "chem/fingerprint.hpp"
-#include "chem/text.hpp"
+#include "base/fingerprint.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 #include "kernels/math/models/cells.hpp"
 
@@ -14,7 +14,7 @@ namespace assay::models {
 namespace {
 
 std::uint64_t seed_of(const Parameter& parameter) {
-  chem::Fingerprint fingerprint;
+  Fingerprint fingerprint;
   fingerprint.add_text(parameter.name);
   return fingerprint.value();
 }
@@ -60,8 +60,8 @@ void Weights::require(const std::vector<Parameter>& parameters) const {
     const bool in_a_layer = name.find("layers.") != std::string::npos || name.find("layer.") != std::string::npos;
     const bool learnt = name.ends_with(".weight") || name.ends_with(".bias");
     if (in_a_layer && learnt && !used.contains(&tensor)) {
-      throw InputError(fmt::format("{} has {}, which is no part of the model in config.json", tensor.file.string(),
-                                   chem::excerpt(name)));
+      throw InputError(
+          fmt::format("{} has {}, which is no part of the model in config.json", tensor.file.string(), excerpt(name)));
     }
   }
 }

@@ -6,22 +6,21 @@
 #include <cstdlib>
 #include <random>
 
-#include "chem/fingerprint.hpp"
-#include "dataset/bytes.hpp"
-#include "dataset/codec.hpp"
-#include "dataset/fields.hpp"
+#include "base/bytes.hpp"
+#include "base/fingerprint.hpp"
+#include "base/serialise.hpp"
+#include "dataset/store/codec.hpp"
 
 namespace assay::score {
 namespace {
 
 namespace fs = std::filesystem;
-using dataset::File;
 
 /// Part of every key. It changes with the fields of an entry.
 constexpr std::string_view kLayout = "1";
 
 std::string digest(std::string_view bytes) {
-  chem::Fingerprint fingerprint;
+  Fingerprint fingerprint;
   fingerprint.add_text(kLayout);
   fingerprint.add_text(bytes);
   return fmt::format("{:016x}", fingerprint.value());
@@ -54,14 +53,14 @@ std::string encode_scf(const std::string& key, const FreshScf& scf) {
   const auto functions = static_cast<std::size_t>(std::lround(std::sqrt(elements)));
   std::vector<double> lower;
   for_each_lower(spins, functions, [&](std::size_t at, std::size_t /*mirror*/) { lower.push_back(fock[at]); });
-  dataset::Encoder encoder;
+  Encoder encoder;
   encoder(key, spins, functions, lower, scf.cycles, evaluation.energy, evaluation.forces);
   for (const dft::Orbitals& orbitals : evaluation.orbitals) encoder(orbitals.energies, orbitals.occupied);
   return std::move(encoder).bytes();
 }
 
 std::optional<FreshScf> decode_scf(const std::string& key, std::string_view bytes) {
-  dataset::Decoder decoder(bytes);
+  Decoder decoder(bytes);
   if (decoder.get<std::string>() != key) return std::nullopt;
   FreshScf scf;
   dft::Evaluation& evaluation = scf.state.evaluation;
@@ -111,7 +110,7 @@ ScfCache::ScfCache(const fs::path& cache, const dataset::Settings& method, Troub
     : method_(without_names(method)), folder_(cache / ("scf-" + digest(method_))), trouble_(&trouble) {}
 
 std::string ScfCache::key_of(const chem::Molecule& molecule) const {
-  dataset::Encoder encoder;
+  Encoder encoder;
   encoder(method_, molecule.numbers, molecule.positions_bohr, molecule.charge, molecule.multiplicity);
   return std::move(encoder).bytes();
 }
@@ -127,8 +126,7 @@ std::optional<FreshScf> ScfCache::find(const chem::Molecule& molecule) const {
     std::string bytes(file.size(), '\0');
     if (bytes.size() < kChecksumBytes || file.read_at(0, bytes) != bytes.size()) return std::nullopt;
     const std::string_view content = std::string_view(bytes).substr(0, bytes.size() - kChecksumBytes);
-    if (dataset::crc32_of(content) != dataset::little_endian(bytes, content.size(), kChecksumBytes))
-      return std::nullopt;
+    if (crc32_of(content) != little_endian(bytes, content.size(), kChecksumBytes)) return std::nullopt;
     return decode_scf(key, content);
   } catch (const RunError&) {
     return std::nullopt;
@@ -138,11 +136,11 @@ std::optional<FreshScf> ScfCache::find(const chem::Molecule& molecule) const {
 void ScfCache::store(const chem::Molecule& molecule, const FreshScf& scf) const {
   const std::string key = key_of(molecule);
   const std::string content = encode_scf(key, scf);
-  dataset::Encoder checksum;
-  checksum(dataset::crc32_of(content));
+  Encoder checksum;
+  checksum(crc32_of(content));
   try {
     make_folders(folder_);
-    const dataset::Draft draft(folder_ / ("draft-" + unique_name()), path_of(key));
+    const Draft draft(folder_ / ("draft-" + unique_name()), path_of(key));
     File file(draft.path(), File::Mode::kReplace);
     file.append(content);
     file.append(std::move(checksum).bytes());
@@ -160,7 +158,7 @@ Progress::Progress(const fs::path& cache, const dataset::Settings& run, Trouble&
   for (fs::directory_iterator at(folder_, error); !error && at != fs::directory_iterator(); at.increment(error)) {
     try {
       dataset::RecordReader(at->path(), kReadAheadBytes).scan([&](const dataset::Record& record) {
-        dataset::Decoder decoder(record.payload);
+        Decoder decoder(record.payload);
         const auto input = decoder.get<std::uint64_t>();
         auto values = decoder.get<std::vector<double>>();
         if (values.size() == metrics().size()) found_[input] = std::move(values);
@@ -183,7 +181,7 @@ const std::vector<double>* Progress::find(std::uint64_t input) const {
 }
 
 void Progress::add(std::uint64_t input, const std::vector<double>& values) {
-  dataset::Encoder encoder;
+  Encoder encoder;
   encoder(input, values);
   if (writer_) writer_->add(dataset::RecordKind::kResult, std::move(encoder).bytes());
 }

@@ -10,13 +10,13 @@
 #include <vector>
 
 #include "dataset/entry.hpp"
-#include "dataset/records.hpp"
+#include "dataset/store/records.hpp"
 #include "score/metrics.hpp"
 
 namespace assay::score {
 
 /// assay/score in $XDG_CACHE_HOME, or else in ~/.cache, or else in the working directory's .cache.
-dataset::Path default_cache_folder();
+Path default_cache_folder();
 
 /// The first failure to write, among threads.
 class Trouble {
@@ -32,7 +32,7 @@ class Trouble {
 /// Fresh SCFs, a file for each. Several threads may use it at once.
 class ScfCache {
  public:
-  ScfCache(const dataset::Path& cache, const dataset::Settings& method, Trouble& trouble);
+  ScfCache(const Path& cache, const dataset::Settings& method, Trouble& trouble);
 
   /// Nothing for an entry that is absent or damaged.
   [[nodiscard]] std::optional<FreshScf> find(const chem::Molecule& molecule) const;
@@ -40,10 +40,10 @@ class ScfCache {
 
  private:
   [[nodiscard]] std::string key_of(const chem::Molecule& molecule) const;
-  [[nodiscard]] dataset::Path path_of(const std::string& key) const;
+  [[nodiscard]] Path path_of(const std::string& key) const;
 
   std::string method_;
-  dataset::Path folder_;
+  Path folder_;
   Trouble* trouble_;
 };
 
@@ -52,7 +52,7 @@ class ScfCache {
 class Progress {
  public:
   /// `run` tells one command from another. Reads what earlier launches have left.
-  Progress(const dataset::Path& cache, const dataset::Settings& run, Trouble& trouble);
+  Progress(const Path& cache, const dataset::Settings& run, Trouble& trouble);
 
   /// Null unless an earlier launch has scored this input. Several threads may call it at once.
   [[nodiscard]] const std::vector<double>* find(std::uint64_t input) const;
@@ -66,7 +66,7 @@ class Progress {
   void discard();
 
  private:
-  dataset::Path folder_;
+  Path folder_;
   Trouble* trouble_;
   std::map<std::uint64_t, std::vector<double>> found_;
   std::unique_ptr<dataset::RecordWriter> writer_;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "chem/elements.hpp"
-#include "chem/text.hpp"
 #include "dataset/units.hpp"
 
 namespace assay::score {
@@ -37,7 +37,7 @@ OrbitalOrder stated_order(const TorchFile& file) {
 double stated_unit(const TorchFile& file) {
   const std::string text = file.text("length_unit").value_or("bohr");
   if (const auto unit = dataset::length_in_angstrom(text)) return *unit;
-  file.fail(fmt::format("its length_unit {} is not bohr or angstrom (see --length_unit)", chem::excerpt(text)));
+  file.fail(fmt::format("its length_unit {} is not bohr or angstrom (see --length_unit)", excerpt(text)));
 }
 
 std::optional<int> small_integer(TorchFile& file, std::string_view key) {

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::score {
@@ -34,11 +34,11 @@ std::string_view name_of(OrbitalOrder order) {
 }
 
 OrbitalOrder parse_orbital_order(std::string_view text) {
-  const std::string name = chem::lower_case(chem::trimmed(text));
+  const std::string name = lower_case(trimmed(text));
   for (const OrbitalOrder order : kOrbitalOrders) {
     if (name.substr(0, name.find('_')) == name_of(order)) return order;
   }
-  throw InputError(fmt::format("{} is not pyscf, e3nn, psi4 or orca", chem::excerpt(text)));
+  throw InputError(fmt::format("{} is not pyscf, e3nn, psi4 or orca", excerpt(text)));
 }
 
 std::vector<double> to_pyscf_order(const std::vector<double>& matrices, OrbitalOrder order, const chem::BasisSet& basis,

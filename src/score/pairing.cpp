@@ -6,8 +6,8 @@
 #include <cmath>
 #include <map>
 
-#include "dataset/encoding.hpp"
-#include "dataset/fields.hpp"
+#include "base/encoding.hpp"
+#include "base/serialise.hpp"
 #include "dataset/input.hpp"
 #include "dataset/settings.hpp"
 #include "kernels/api/activity.hpp"
@@ -268,12 +268,12 @@ std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis) 
   }
   if (by_name) std::ranges::sort(pairs, {}, &Pair::name);
   if (inputs.limit > 0 && inputs.limit < std::ssize(pairs)) pairs.resize(inputs.limit);
-  for (Pair& pair : pairs) dataset::make_utf8(pair.name);
+  for (Pair& pair : pairs) make_utf8(pair.name);
   return pairs;
 }
 
 std::string encode(const std::vector<Pair>& pairs) {
-  dataset::Encoder encoder;
+  Encoder encoder;
   for (const Pair& pair : pairs) {
     encoder(pair.name, pair.fault, pair.initial_file, pair.apart);
     for (const Source* source : {&pair.pred, &pair.gt}) {
@@ -287,7 +287,7 @@ std::string encode(const std::vector<Pair>& pairs) {
 
 std::vector<Pair> decode_pairs(std::string_view bytes) {
   std::vector<Pair> pairs;
-  for (dataset::Decoder decoder(bytes); !decoder.empty();) {
+  for (Decoder decoder(bytes); !decoder.empty();) {
     Pair& pair = pairs.emplace_back();
     decoder(pair.name, pair.fault, pair.initial_file, pair.apart);
     for (Source* source : {&pair.pred, &pair.gt}) {

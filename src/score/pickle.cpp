@@ -6,8 +6,8 @@
 #include <bit>
 #include <map>
 
-#include "chem/text.hpp"
-#include "dataset/bytes.hpp"
+#include "base/bytes.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::score::pickle {
@@ -221,7 +221,7 @@ class Pickle::Machine {
     return text;
   }
 
-  std::uint64_t number(std::size_t width) { return dataset::little_endian(take(width), 0, width); }
+  std::uint64_t number(std::size_t width) { return little_endian(take(width), 0, width); }
 
   std::int64_t signed_number(std::size_t width) {
     if (width > sizeof(std::int64_t)) refuse_content("an integer of more than 64 bits");
@@ -239,7 +239,7 @@ class Pickle::Machine {
     constexpr std::size_t kLongestPart = 64;
     const std::string& whole =
         pickle_.names_.emplace_back(fmt::format("{}.{}", module.substr(0, kLongestPart), name.substr(0, kLongestPart)));
-    if (!allows_(whole)) refuse_content(chem::excerpt(whole));
+    if (!allows_(whole)) refuse_content(excerpt(whole));
     return push({.kind = Kind::kName, .text = whole});
   }
 

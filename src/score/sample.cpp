@@ -9,7 +9,7 @@
 #include "chem/elements.hpp"
 #include "chem/overlap.hpp"
 #include "chem/validation.hpp"
-#include "dataset/matrix_input.hpp"
+#include "dataset/formats/hdf5/matrix_input.hpp"
 #include "kernels/api/dft_basis.hpp"
 
 namespace assay::score {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <future>
 
-#include "chem/fingerprint.hpp"
-#include "dataset/cells.hpp"
+#include "base/fingerprint.hpp"
+#include "dataset/formats/cells.hpp"
 
 namespace assay::score {
 namespace {
@@ -18,7 +18,7 @@ using Status = MoleculeScore::Status;
 constexpr std::int64_t kJobsPerMolecule = 2;
 
 std::uint64_t fingerprint_of(const Sample& sample) {
-  chem::Fingerprint fingerprint;
+  Fingerprint fingerprint;
   const chem::Molecule& molecule = sample.molecule;
   for (const int number : molecule.numbers) fingerprint.add_integer(number);
   for (const int number : {molecule.charge, molecule.multiplicity}) fingerprint.add_integer(number);

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <numeric>
 
-#include "chem/text.hpp"
-#include "dataset/cells.hpp"
-#include "dataset/hdf5_output.hpp"
+#include "base/text.hpp"
+#include "dataset/formats/cells.hpp"
+#include "dataset/formats/hdf5/output.hpp"
 #include "score/metrics.hpp"
 
 namespace assay::score {
@@ -21,7 +21,7 @@ double value_of(const MoleculeScore& molecule, std::size_t metric) {
   return molecule.values.empty() ? dataset::kMissing : molecule.values[metric];
 }
 
-void write_csv(const dataset::Path& path, const Molecules& molecules) {
+void write_csv(const Path& path, const Molecules& molecules) {
   std::string text = "name,formula,error";
   for (const Metric& metric : metrics()) text += "," + metric.key;
   for (const MoleculeScore& molecule : molecules) {
@@ -29,12 +29,12 @@ void write_csv(const dataset::Path& path, const Molecules& molecules) {
                         dataset::text_cell(molecule.message));
     for (std::size_t n = 0; n < metrics().size(); ++n) text += "," + dataset::number_cell(value_of(molecule, n));
   }
-  dataset::File file(path, dataset::File::Mode::kReplace);
+  File file(path, File::Mode::kReplace);
   file.append(text + "\r\n");
   file.close();
 }
 
-void write_hdf5(const dataset::Path& path, const Molecules& molecules, dataset::Settings attributes) {
+void write_hdf5(const Path& path, const Molecules& molecules, dataset::Settings attributes) {
   constexpr std::array kUnitNames = {"hartree", "hartree/bohr", "1"};
   dataset::hdf5::initialise();
   dataset::hdf5::OutputFile file(path);
@@ -102,8 +102,8 @@ std::vector<const MoleculeScore*> worst_molecules(const Molecules& molecules, st
 }
 
 void write_table(const std::string& path, const Molecules& molecules, const dataset::Settings& method) {
-  const dataset::Draft draft(fmt::format("{}.draft-{}", path, getpid()), path);
-  if (chem::lower_case(path).ends_with(".csv")) {
+  const Draft draft(fmt::format("{}.draft-{}", path, getpid()), path);
+  if (lower_case(path).ends_with(".csv")) {
     write_csv(draft.path(), molecules);
   } else {
     write_hdf5(draft.path(), molecules, method);

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <utility>
 
-#include "chem/text.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 #include "kernels/math/half.hpp"
 
@@ -62,7 +62,7 @@ constexpr auto kTypes = std::to_array<ElementType>({
 const ElementType& type_named(std::string_view name, std::string_view ElementType::* library) {
   const auto* const type = std::ranges::find(kTypes, name, library);
   if (name.empty() || type == kTypes.end())
-    throw InputError(fmt::format("has elements of the type {}, which are no real numbers", chem::excerpt(name)));
+    throw InputError(fmt::format("has elements of the type {}, which are no real numbers", excerpt(name)));
   return *type;
 }
 

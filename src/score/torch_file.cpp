@@ -35,7 +35,7 @@ TorchFile::TorchFile(std::unique_ptr<std::istream> stream, std::string path)
   if (first == std::istream::traits_type::eof()) fail("is empty");
   if (first == 0x80) fail("is a bare pickle, or in the format of PyTorch before 1.6; save it again with torch.save()");
   if (first != 'P') fail("is not a file that torch.save() has written");
-  members_ = dataset::list_zip(*stream_, path_);
+  members_ = list_zip(*stream_, path_);
   std::optional<std::string> bytes = read_member("data.pkl");
   if (!bytes) fail("is a zip archive without the data.pkl that torch.save() writes");
   if (read_member("byteorder") == "big") fail("was written on a big-endian machine");
@@ -51,11 +51,11 @@ void TorchFile::fail(std::string_view cause) const { throw InputError(fmt::forma
 
 /// All members lie in one folder, of any name.
 std::optional<std::string> TorchFile::read_member(std::string_view name) {
-  for (const dataset::ZipMember& member : members_) {
+  for (const ZipMember& member : members_) {
     if (std::string_view(member.name).substr(member.name.find('/') + 1) != name) continue;
     if (member.bytes > dataset::kLargestPieceBytes)
       fail(fmt::format("has a member beyond the limit of {} GiB", dataset::kLargestPieceBytes >> 30));
-    return dataset::ZipReader(*stream_, member, path_).read(member.bytes);
+    return ZipReader(*stream_, member, path_).read(member.bytes);
   }
   return std::nullopt;
 }

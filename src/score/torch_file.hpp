@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "dataset/zip.hpp"
+#include "base/zip.hpp"
 #include "score/tensor.hpp"
 
 namespace assay::score {
@@ -38,7 +38,7 @@ class TorchFile {
 
   std::unique_ptr<std::istream> stream_;
   std::string path_;
-  std::vector<dataset::ZipMember> members_;
+  std::vector<ZipMember> members_;
   std::unique_ptr<pickle::Pickle> pickle_;
 };
 

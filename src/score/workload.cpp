@@ -1,7 +1,7 @@
 #include "score/workload.hpp"
 
-#include "dataset/encoding.hpp"
-#include "dataset/fields.hpp"
+#include "base/encoding.hpp"
+#include "base/serialise.hpp"
 #include "score/scorer.hpp"
 
 namespace assay::score {
@@ -32,7 +32,7 @@ dataset::Settings run_settings(const ScoreOptions& options) {
 void score_fields(auto& code, auto& score) { code(score.status, score.message, score.formula, score.values); }
 
 std::string encode_share(const Scorer& scorer, const dft::RankReport& report, const std::string& trouble) {
-  dataset::Encoder encoder;
+  Encoder encoder;
   encoder(trouble, report.computed);
   for (const dft::NamedSeconds* list : {&report.seconds, &report.stage_seconds}) {
     encoder(list->size());
@@ -46,7 +46,7 @@ std::string encode_share(const Scorer& scorer, const dft::RankReport& report, co
 }
 
 void add_share(std::string_view bytes, ScoreResult& result) {
-  dataset::Decoder decoder(bytes);
+  Decoder decoder(bytes);
   if (auto trouble = decoder.get<std::string>(); !trouble.empty()) result.cache_trouble = std::move(trouble);
   dft::RankReport& report = result.ranks.emplace_back();
   decoder(report.computed);
@@ -57,7 +57,7 @@ void add_share(std::string_view bytes, ScoreResult& result) {
   while (!decoder.empty()) {
     MoleculeScore& score = result.molecules.at(decoder.get<std::int64_t>());
     score_fields(decoder, score);
-    dataset::make_utf8(score.message);
+    make_utf8(score.message);
   }
 }
 
@@ -88,7 +88,7 @@ ScoreResult Workload::run() {
   const ScfCache cache(options_.cache_folder, method_settings(options_), *trouble_);
   progress_ = std::make_unique<Progress>(options_.cache_folder, run_settings(options_), *trouble_);
   cluster::WorkQueue queue(*world_, molecules(), options_.on_progress);
-  dft::Caretaker caretaker(control, [] {}, options_.began, options_.time_limit_seconds);
+  dft::DeadlineThread caretaker(control, [] {}, options_.began, options_.time_limit_seconds);
   Scorer scorer(*world_, options_, pairs_, *reader_, cache, *progress_);
   scorer.run(queue);
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cluster/world.hpp"
-#include "dft/caretaker.hpp"
-#include "dft/workload.hpp"
+#include "labelling/deadline_thread.hpp"
+#include "labelling/workload.hpp"
 #include "score/pairing.hpp"
 
 namespace assay::score {

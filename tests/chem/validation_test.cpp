@@ -4,8 +4,8 @@
 
 #include <limits>
 
+#include "base/text.hpp"
 #include "chem/elements.hpp"
-#include "chem/text.hpp"
 
 namespace assay::chem {
 namespace {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "cli/nccl.hpp"
+#include "cli/nccl/command.hpp"
 #include "cli/program.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/faulty_collectives.hpp"

@@ -1,9 +1,9 @@
-#include "cli/plan.hpp"
+#include "cli/run/plan.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "cli/plan_scaling.hpp"
+#include "cli/run/scaling.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 

@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "dataset/key_values.hpp"
-#include "dataset/writer.hpp"
+#include "dataset/formats/key_values.hpp"
+#include "dataset/formats/writer.hpp"
 #include "tests/dataset/helpers.hpp"
 
 namespace assay::dataset {

@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "chem/basis.hpp"
-#include "dataset/codec.hpp"
-#include "dataset/published_reader.hpp"
+#include "dataset/formats/hdf5/published_reader.hpp"
+#include "dataset/store/codec.hpp"
 #include "tests/dataset/helpers.hpp"
 
 namespace assay::dataset {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "dataset/input.hpp"
-#include "dataset/journal.hpp"
-#include "dataset/store.hpp"
+#include "dataset/store/journal.hpp"
+#include "dataset/store/store.hpp"
 #include "kernels/api/error.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"

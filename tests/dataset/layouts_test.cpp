@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "dataset/matrix_input.hpp"
-#include "dataset/published_reader.hpp"
+#include "dataset/formats/hdf5/matrix_input.hpp"
+#include "dataset/formats/hdf5/published_reader.hpp"
 #include "tests/dataset/helpers.hpp"
 
 namespace assay::dataset {

@@ -1,6 +1,6 @@
 #include "dataset/convert.hpp"
-#include "dataset/matrix_input.hpp"
-#include "dataset/writer.hpp"
+#include "dataset/formats/hdf5/matrix_input.hpp"
+#include "dataset/formats/writer.hpp"
 #include "tests/dataset/matrix_helpers.hpp"
 
 namespace assay::dataset {

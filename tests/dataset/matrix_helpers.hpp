@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "dataset/hdf5_input.hpp"
+#include "dataset/formats/hdf5/input.hpp"
 #include "tests/dataset/helpers.hpp"
 
 namespace assay::dataset {

@@ -5,8 +5,8 @@
 #include <numbers>
 #include <vector>
 
-#include "dft/core_potentials.hpp"
 #include "dft/layout.hpp"
+#include "dft/terms/core_potentials.hpp"
 
 namespace assay::dft::core_test {
 

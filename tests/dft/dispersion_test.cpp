@@ -1,4 +1,4 @@
-#include "dft/dispersion.hpp"
+#include "dft/terms/dispersion.hpp"
 
 #include <fmt/core.h>
 

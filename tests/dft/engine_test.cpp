@@ -1,5 +1,5 @@
-#include "dft/dispersion.hpp"
 #include "dft/kohn_sham.hpp"
+#include "dft/terms/dispersion.hpp"
 #include "kernels/api/error.hpp"
 #include "tests/dft/fixtures.hpp"
 #include "tests/support/expect.hpp"

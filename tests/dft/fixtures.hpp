@@ -178,7 +178,7 @@ inline void expect_direct_exchange_to_equal_stored(device::Device& device, const
     dft::System& system = *prepared.systems.front();
     EXPECT_TRUE(system.exchange && system.exchange->memory.stored == !direct_bytes);
     build_fock(prepared.queue, std::array{dft::FockRequest{&system, dft::Level::kFull}});
-    add_gradient(prepared.queue, prepared.catalogue, std::array{dft::GradientRequest{&system, system.core}});
+    add_gradient(prepared.queue, prepared.tables, std::array{dft::GradientRequest{&system, system.core}});
     return std::pair(prepared.read(system.channels.back().fock),
                      fetch(prepared.queue.stream(), system.gradient, 3 * system.atom_count));
   };

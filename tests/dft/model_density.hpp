@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "device/buffer.hpp"
-#include "dft/functional_kernels.hpp"
+#include "dft/terms/functional_kernels.hpp"
 
 namespace assay::test {
 

@@ -5,10 +5,10 @@
 #include <numeric>
 
 #include "dft/arena.hpp"
-#include "dft/diis.hpp"
-#include "dft/grid_blocks.hpp"
-#include "dft/lbfgs.hpp"
-#include "dft/schedule.hpp"
+#include "dft/scf/diis.hpp"
+#include "dft/scf/lbfgs.hpp"
+#include "dft/scf/policy.hpp"
+#include "dft/setup/grid_blocks.hpp"
 #include "tests/support/support.hpp"
 
 namespace assay::dft {
@@ -35,20 +35,20 @@ TEST(Diis, PassesOverDependentAndVanishingErrors) {
   EXPECT_EQ(weights_for({{0}, {0}}), (std::vector<double>{1, 0}));
 }
 
-Schedule schedule_before_a_full_cycle() {
-  Schedule schedule({}, true);
-  schedule.advance({0, 0});
-  EXPECT_EQ(schedule.next(), Action::kCoarseCycle);
-  schedule.advance({1e-12, 0});
-  EXPECT_EQ(schedule.next(), Action::kFullCycle) << "a coarse cycle must never end the SCF";
-  return schedule;
+ScfPolicy schedule_before_a_full_cycle() {
+  ScfPolicy policy({}, true);
+  policy.advance({0, 0});
+  EXPECT_EQ(policy.next(), Action::kCoarseCycle);
+  policy.advance({1e-12, 0});
+  EXPECT_EQ(policy.next(), Action::kFullCycle) << "a coarse cycle must never end the SCF";
+  return policy;
 }
 
-TEST(Schedule, EndsOnlyWhenAFullCyclePassesBothTests) {
+TEST(ScfPolicy, EndsOnlyWhenAFullCyclePassesBothTests) {
   const auto after = [](double gradient, double change) {
-    Schedule schedule = schedule_before_a_full_cycle();
-    schedule.advance({gradient, change});
-    return schedule.next();
+    ScfPolicy policy = schedule_before_a_full_cycle();
+    policy.advance({gradient, change});
+    return policy.next();
   };
   EXPECT_EQ(after(3e-5, -9e-10), Action::kFinish);
   EXPECT_EQ(after(3e-5, -2e-9), Action::kFullCycle);
@@ -56,18 +56,18 @@ TEST(Schedule, EndsOnlyWhenAFullCyclePassesBothTests) {
   EXPECT_EQ(after(std::numeric_limits<double>::quiet_NaN(), 0), Action::kGiveUp);
 }
 
-TEST(Schedule, DropsACoarseLevelThatDoesNotHelp) {
-  Schedule schedule = schedule_before_a_full_cycle();
-  for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) schedule.advance({gradient, 1});
-  EXPECT_EQ(schedule.next(), Action::kFullCycle);
+TEST(ScfPolicy, DropsACoarseLevelThatDoesNotHelp) {
+  ScfPolicy policy = schedule_before_a_full_cycle();
+  for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) policy.advance({gradient, 1});
+  EXPECT_EQ(policy.next(), Action::kFullCycle);
 }
 
-TEST(Schedule, AStalledMoleculeGetsStrongerMethodsAtTheFullLevel) {
-  Schedule schedule({}, true);
+TEST(ScfPolicy, AStalledMoleculeGetsStrongerMethodsAtTheFullLevel) {
+  ScfPolicy policy({}, true);
   for (const chem::ScfMethod method : {chem::ScfMethod::kLevelShift, chem::ScfMethod::kDirectMinimisation}) {
-    for (int cycle = 0; cycle < 30 && schedule.method() != method; ++cycle) schedule.advance({1, 1});
-    ASSERT_EQ(schedule.method(), method);
-    EXPECT_EQ(schedule.next(), Action::kFullCycle);
+    for (int cycle = 0; cycle < 30 && policy.method() != method; ++cycle) policy.advance({1, 1});
+    ASSERT_EQ(policy.method(), method);
+    EXPECT_EQ(policy.next(), Action::kFullCycle);
   }
 }
 

@@ -68,8 +68,8 @@ TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
 
   for (Standalone* side : {&host, &card}) {
     side->queue.integrals().add_first_moment(
-        tasks_of(side->systems, [](System& s) { return kernels::dft::FirstMoment{s.pairs.clouds, s.projection}; }));
-    add_gradient(side->queue, side->catalogue,
+        tasks_of(side->systems, [](System& s) { return kernels::dft::FirstMoment{s.pairs.gaussians, s.projection}; }));
+    add_gradient(side->queue, side->tables,
                  tasks_of(side->systems, [](System& s) { return GradientRequest{&s, s.channels.back().fock}; }));
   }
   expect_same("moment", 1e-9, [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.projection, 3); });

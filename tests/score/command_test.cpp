@@ -1,7 +1,7 @@
 #include <csignal>
 
 #include "chem/overlap.hpp"
-#include "dataset/hdf5_input.hpp"
+#include "dataset/formats/hdf5/input.hpp"
 #include "dft/engine.hpp"
 #include "score/overlap_check.hpp"
 #include "tests/score/cases.hpp"

@@ -23,8 +23,8 @@ std::string fixture(const std::string& name) { return test::source_path("tests/s
 
 std::string pickle_in(const std::string& path) {
   std::ifstream stream(path, std::ios::binary);
-  const dataset::ZipMember member = dataset::list_zip(stream, path).at(0);
-  return dataset::ZipReader(stream, member, path).read(member.bytes);
+  const ZipMember member = list_zip(stream, path).at(0);
+  return ZipReader(stream, member, path).read(member.bytes);
 }
 
 std::string refusal_of_pickle(const std::string& bytes) {

@@ -45,13 +45,13 @@ class CpuExchangeKernels final : public ExchangeKernels {
 
   void add_three_centre(const ThreeCentre& task) override {
     const IntegralTables& tables = integral_tables();
-    const SourceSet::Ranges& ranges = task.functions.ranges;
-    for (int order = 0; order <= kMaxCloudOrder; ++order) {
-      const CloudClass& members = task.pairs.clouds.classes[order];
+    const AuxSet::Ranges& ranges = task.functions.ranges;
+    for (int order = 0; order <= kMaxHermiteOrder; ++order) {
+      const HermiteClass& members = task.pairs.gaussians.classes[order];
       parallel_for(members.count, 8, [&](std::int64_t n) {
         for (int function = task.first, l = 0; function < task.last; ++function) {
           while (function >= ranges[l + 1]) ++l;
-          add_three_centre_share(tables, task, UpTo<kMaxCloudOrder>{order}, UpTo<kMaxAuxiliaryL>{l},
+          add_three_centre_share(tables, task, UpTo<kMaxHermiteOrder>{order}, UpTo<kMaxAuxiliaryL>{l},
                                  members.first + static_cast<int>(n), task.functions.runs[function],
                                  task.out + (function - task.first));
         }
@@ -93,18 +93,18 @@ class CpuExchangeKernels final : public ExchangeKernels {
     parallel_for(task.rows * task.fit.shell_count, 1024, [&](std::int64_t index) { spread_row(tables, task, index); });
   }
 
-  void place_elements(std::span<const ElementClouds> tasks) override {
-    for (const ElementClouds& task : tasks) {
-      for (int pair = 0; pair < task.pairs.clouds.count; ++pair) place_pair_elements(task, pair);
+  void place_elements(std::span<const ElementGaussians> tasks) override {
+    for (const ElementGaussians& task : tasks) {
+      for (int pair = 0; pair < task.pairs.gaussians.count; ++pair) place_pair_elements(task, pair);
     }
   }
 
-  void add_pull(const Interaction& task) override { add_potentials(task); }
+  void add_interaction_gradient(const Interaction& task) override { add_potentials(task); }
 
-  void add_element_gradient(std::span<const ElementClouds> tasks) override {
+  void add_element_gradient(std::span<const ElementGaussians> tasks) override {
     const IntegralTables& tables = integral_tables();
-    for (const ElementClouds& task : tasks) {
-      parallel_for(task.pairs.clouds.count, 64,
+    for (const ElementGaussians& task : tasks) {
+      parallel_for(task.pairs.gaussians.count, 64,
                    [&](std::int64_t pair) { add_pair_element_gradient(tables, task, static_cast<int>(pair)); });
     }
   }

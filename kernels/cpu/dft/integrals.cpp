@@ -8,7 +8,7 @@
 namespace assay::kernels::dft::on_cpu {
 namespace {
 
-using AnyOrder = UpTo<kMaxCloudOrder>;
+using AnyOrder = UpTo<kMaxHermiteOrder>;
 using AnyL = UpTo<kMaxAuxiliaryL>;
 
 constexpr int kGrain = 64;
@@ -18,22 +18,22 @@ void for_each_index(int count, const Body& body) {
   parallel_for(count, kGrain, [&](std::int64_t index) { body(static_cast<int>(index)); });
 }
 
-void add_bundle_moments(const IntegralTables& tables, const Coulomb& task, int l, const SourceRun& bundle) {
-  const CloudSet& set = task.pairs.clouds;
-  const SourceSet& sources = task.fit.sources;
+void add_bundle_moments(const IntegralTables& tables, const Coulomb& task, int l, const AuxRun& bundle) {
+  const HermiteSet& set = task.pairs.gaussians;
+  const AuxSet& aux = task.fit.aux;
   double moments[bundle_size(0)][monomials_of_degree(kMaxAuxiliaryL)] = {};
-  for (int order = 0; order <= kMaxCloudOrder; ++order) {
-    const CloudClass& members = set.classes[order];
+  for (int order = 0; order <= kMaxHermiteOrder; ++order) {
+    const HermiteClass& members = set.classes[order];
     for (int n = 0; n < members.count_at(task.level); ++n) {
-      add_moments(tables, AnyOrder{order}, AnyL{l}, set.clouds[members.first + n], set.density + members.offset + n,
-                  members.count, bundle, sources.sources, moments);
+      add_moments(tables, AnyOrder{order}, AnyL{l}, set.gaussians[members.first + n], set.density + members.offset + n,
+                  members.count, bundle, aux.primitives, moments);
     }
   }
-  double* out = sources.moments + bundle.first_monomial;
-  for (int source = 0; source < bundle.count; ++source) {
-    const double strength = sources.sources[bundle.first_source + source].strength;
+  double* out = aux.moments + bundle.first_monomial;
+  for (int member = 0; member < bundle.count; ++member) {
+    const double strength = aux.primitives[bundle.first_primitive + member].strength;
     for (int monomial = 0; monomial < monomials_of_degree(l); ++monomial)
-      *out++ += strength * moments[source][monomial];
+      *out++ += strength * moments[member][monomial];
   }
 }
 
@@ -41,8 +41,8 @@ class CpuIntegralKernels final : public IntegralKernels {
  public:
   void one_electron(std::span<const OneElectron> tasks) override {
     for (const OneElectron& task : tasks) {
-      for_each_index(task.pairs.clouds.count, [&](int pair) { expand_pair(tables_, task, pair); });
-      add_potentials({task.pairs.clouds, task.nuclei, Level::kFull});
+      for_each_index(task.pairs.gaussians.count, [&](int pair) { expand_pair(tables_, task, pair); });
+      add_potentials({task.pairs.gaussians, task.nuclei, Level::kFull});
       scatter(task.pairs, Level::kFull, task.half_core);
     }
   }
@@ -63,10 +63,10 @@ class CpuIntegralKernels final : public IntegralKernels {
   void project(std::span<const Coulomb> tasks) override {
     for (const Coulomb& task : tasks) {
       gather(task);
-      const SourceSet& sources = task.fit.sources;
+      const AuxSet& aux = task.fit.aux;
       for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
-        const SourceRun* bundles = sources.bundles + sources.bundle_ranges[l];
-        parallel_for(sources.bundle_ranges[l + 1] - sources.bundle_ranges[l], 1,
+        const AuxRun* bundles = aux.bundles + aux.bundle_ranges[l];
+        parallel_for(aux.bundle_ranges[l + 1] - aux.bundle_ranges[l], 1,
                      [&](std::int64_t bundle) { add_bundle_moments(tables_, task, l, bundles[bundle]); });
       }
       for (int shell = 0; shell < task.fit.shell_count; ++shell) collect_projection(tables_, task, shell);
@@ -76,7 +76,7 @@ class CpuIntegralKernels final : public IntegralKernels {
   void add_coulomb(std::span<const Coulomb> tasks) override {
     for (const Coulomb& task : tasks) {
       spread(task);
-      add_potentials({task.pairs.clouds, task.fit.sources, task.level});
+      add_potentials({task.pairs.gaussians, task.fit.aux, task.level});
       scatter(task.pairs, task.level, task.half_fock);
     }
   }
@@ -86,33 +86,34 @@ class CpuIntegralKernels final : public IntegralKernels {
       const Coulomb& coulomb = task.coulomb;
       gather(coulomb);
       spread(coulomb);
-      for (int shell = 0; shell < coulomb.fit.shell_count; ++shell) place_fit_clouds(coulomb.fit, shell);
-      add_potentials({coulomb.pairs.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
-      add_potentials({coulomb.pairs.clouds, task.nuclei, Level::kFull, task.gradient});
-      add_potentials({coulomb.fit.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
-      for_each_index(coulomb.pairs.clouds.count, [&](int pair) { add_pair_gradient(tables_, task, pair); });
+      for (int shell = 0; shell < coulomb.fit.shell_count; ++shell) place_fit_gaussians(coulomb.fit, shell);
+      add_potentials({coulomb.pairs.gaussians, coulomb.fit.aux, Level::kFull, task.gradient});
+      add_potentials({coulomb.pairs.gaussians, task.nuclei, Level::kFull, task.gradient});
+      add_potentials({coulomb.fit.gaussians, coulomb.fit.aux, Level::kFull, task.gradient});
+      for_each_index(coulomb.pairs.gaussians.count, [&](int pair) { add_pair_gradient(tables_, task, pair); });
     }
   }
 
   void add_first_moment(std::span<const FirstMoment> tasks) override {
     for (const FirstMoment& task : tasks) {
-      for (int item = 0; item * kCloudsPerMomentItem < task.clouds.count; ++item) add_cloud_moments(task, item);
+      for (int item = 0; item * kGaussiansPerMomentItem < task.gaussians.count; ++item)
+        add_gaussian_moments(task, item);
     }
   }
 
  private:
   static void gather(const Coulomb& task) {
-    for_each_index(task.pairs.clouds.count,
+    for_each_index(task.pairs.gaussians.count,
                    [&](int pair) { gather_density(task.pairs, task.level, task.density, pair); });
   }
 
   static void scatter(const PairSet& pairs, Level level, const Matrix& half) {
-    for_each_index(pairs.clouds.count, [&](int pair) { scatter_potential(pairs, level, half, pair); });
+    for_each_index(pairs.gaussians.count, [&](int pair) { scatter_potential(pairs, level, half, pair); });
   }
 
   void spread(const Coulomb& task) const {
     for (int shell = 0; shell < task.fit.shell_count; ++shell)
-      spread_shell(tables_, task.fit, shell, task.coefficients, task.fit.sources.multipoles);
+      spread_shell(tables_, task.fit, shell, task.coefficients, task.fit.aux.multipoles);
   }
 
   const IntegralTables& tables_ = integral_tables();

@@ -7,23 +7,24 @@ namespace assay::kernels::dft::on_cpu {
 namespace {
 
 void add_potential_at(const IntegralTables& tables, const Interaction& task, int order, int index) {
-  const CloudSet& set = task.clouds;
-  const SourceSet& sources = task.sources;
-  const CloudPlace place(set, order, index);
-  const UpTo<kMaxCloudOrder + 1> series_order = {task.gradient != nullptr ? order + 1 : order};
-  const Cloud cloud = {set.clouds[index].centre, set.clouds[index].width + task.interaction.extra_width};
+  const HermiteSet& set = task.gaussians;
+  const AuxSet& aux = task.aux;
+  const HermiteIndex place(set, order, index);
+  const UpTo<kMaxHermiteOrder + 1> series_order = {task.gradient != nullptr ? order + 1 : order};
+  const HermiteGaussian gaussian = {set.gaussians[index].centre,
+                                    set.gaussians[index].width + task.interaction.extra_width};
   const double weight = task.interaction.weight;
-  double series[monomials_up_to(kMaxCloudOrder + 1)];
+  double series[monomials_up_to(kMaxHermiteOrder + 1)];
   for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
-    for (int group = sources.group_ranges[l]; group < sources.group_ranges[l + 1]; ++group) {
-      const SourceRun& run = sources.groups[group];
-      potential_series(tables, series_order, UpTo<kMaxAuxiliaryL>{l}, cloud, run, sources.sources,
+    for (int group = aux.group_ranges[l]; group < aux.group_ranges[l + 1]; ++group) {
+      const AuxRun& run = aux.groups[group];
+      potential_series(tables, series_order, UpTo<kMaxAuxiliaryL>{l}, gaussian, run, aux.primitives,
                        task.multipoles_at(index), series);
       for (int t = 0; t < monomials_up_to(series_order.value()); ++t) set.potential[place[t]] += weight * series[t];
       if (task.gradient == nullptr) continue;
-      const Point pull = cloud_gradient(order, set.density + place[0], place.stride, series);
+      const Point gradient = gaussian_gradient(order, set.density + place[0], place.stride, series);
       for (int axis = 0; axis < 3; ++axis)
-        add_exact<Resolution::kGradient>(task.gradient[3 * run.atom + axis], -weight * pull[axis]);
+        add_exact<Resolution::kGradient>(task.gradient[3 * run.atom + axis], -weight * gradient[axis]);
     }
   }
 }
@@ -37,9 +38,9 @@ const IntegralTables& integral_tables() {
 
 void add_potentials(const Interaction& task) {
   const IntegralTables& tables = integral_tables();
-  for (int order = 0; order <= kMaxCloudOrder; ++order) {
-    parallel_for(task.cloud_count(order), 64, [&](std::int64_t n) {
-      add_potential_at(tables, task, order, task.clouds.classes[order].first + static_cast<int>(n));
+  for (int order = 0; order <= kMaxHermiteOrder; ++order) {
+    parallel_for(task.gaussian_count(order), 64, [&](std::int64_t n) {
+      add_potential_at(tables, task, order, task.gaussians.classes[order].first + static_cast<int>(n));
     });
   }
 }

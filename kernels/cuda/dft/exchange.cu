@@ -129,16 +129,16 @@ struct SpreadItems {
 };
 
 struct PlaceElements {
-  static constexpr int count(const ElementClouds& task) { return task.pairs.clouds.count; }
-  __device__ void operator()(const ElementClouds& task, std::int64_t index) const {
+  static constexpr int count(const ElementGaussians& task) { return task.pairs.gaussians.count; }
+  __device__ void operator()(const ElementGaussians& task, std::int64_t index) const {
     place_pair_elements(task, from_the_end(task.pairs, index));
   }
 };
 
 struct ElementGradients {
   const IntegralTables* tables;
-  static constexpr int count(const ElementClouds& task) { return task.pairs.clouds.count; }
-  __device__ void operator()(const ElementClouds& task, std::int64_t index) const {
+  static constexpr int count(const ElementGaussians& task) { return task.pairs.gaussians.count; }
+  __device__ void operator()(const ElementGaussians& task, std::int64_t index) const {
     add_pair_element_gradient(*tables, task, from_the_end(task.pairs, index));
   }
 };
@@ -198,13 +198,13 @@ class CudaExchangeKernels final : public ExchangeKernels {
   void spread(const SpreadRows& task) override {
     for_each_item(*launcher_, std::span(&task, 1), SpreadItems{tables_.get()});
   }
-  void place_elements(std::span<const ElementClouds> tasks) override {
+  void place_elements(std::span<const ElementGaussians> tasks) override {
     for_each_item(*launcher_, tasks, PlaceElements{});
   }
-  void add_pull(const Interaction& task) override {
-    add_potentials_and_pull_on(*launcher_, tables_.get(), std::span(&task, 1));
+  void add_interaction_gradient(const Interaction& task) override {
+    add_potentials_and_gradient_on(*launcher_, tables_.get(), std::span(&task, 1));
   }
-  void add_element_gradient(std::span<const ElementClouds> tasks) override {
+  void add_element_gradient(std::span<const ElementGaussians> tasks) override {
     for_each_item(*launcher_, tasks, ElementGradients{tables_.get()});
   }
 

@@ -7,14 +7,14 @@ namespace {
 
 struct ExpandPairs {
   const IntegralTables* tables;
-  static constexpr int count(const OneElectron& task) { return task.pairs.clouds.count; }
+  static constexpr int count(const OneElectron& task) { return task.pairs.gaussians.count; }
   __device__ void operator()(const OneElectron& task, std::int64_t index) const {
     expand_pair(*tables, task, from_the_end(task.pairs, index));
   }
 };
 
 struct ScatterAttraction {
-  static constexpr int count(const OneElectron& task) { return task.pairs.clouds.count; }
+  static constexpr int count(const OneElectron& task) { return task.pairs.gaussians.count; }
   __device__ void operator()(const OneElectron& task, std::int64_t index) const {
     scatter_potential(task.pairs, Level::kFull, task.half_core, from_the_end(task.pairs, index));
   }
@@ -39,14 +39,14 @@ struct PlaceAtoms {
 };
 
 struct GatherDensity {
-  static constexpr int count(const Coulomb& task) { return task.pairs.clouds.count; }
+  static constexpr int count(const Coulomb& task) { return task.pairs.gaussians.count; }
   __device__ void operator()(const Coulomb& task, std::int64_t index) const {
     gather_density(task.pairs, task.level, task.density, from_the_end(task.pairs, index));
   }
 };
 
 struct ScatterCoulomb {
-  static constexpr int count(const Coulomb& task) { return task.pairs.clouds.count; }
+  static constexpr int count(const Coulomb& task) { return task.pairs.gaussians.count; }
   __device__ void operator()(const Coulomb& task, std::int64_t index) const {
     scatter_potential(task.pairs, task.level, task.half_fock, from_the_end(task.pairs, index));
   }
@@ -62,35 +62,35 @@ struct CollectProjection {
 
 struct SpreadCoefficients {
   const IntegralTables* tables;
-  bool as_clouds;
+  bool as_gaussians;
   static constexpr int count(const Coulomb& task) { return task.fit.shell_count; }
   __device__ void operator()(const Coulomb& task, std::int64_t index) const {
-    spread_shell(*tables, task.fit, static_cast<int>(index), task.coefficients, task.fit.sources.multipoles);
-    if (as_clouds) place_fit_clouds(task.fit, static_cast<int>(index));
+    spread_shell(*tables, task.fit, static_cast<int>(index), task.coefficients, task.fit.aux.multipoles);
+    if (as_gaussians) place_fit_gaussians(task.fit, static_cast<int>(index));
   }
 };
 
 struct PairGradients {
   const IntegralTables* tables;
-  static constexpr int count(const IntegralGradient& task) { return task.coulomb.pairs.clouds.count; }
+  static constexpr int count(const IntegralGradient& task) { return task.coulomb.pairs.gaussians.count; }
   __device__ void operator()(const IntegralGradient& task, std::int64_t index) const {
     add_pair_gradient(*tables, task, from_the_end(task.coulomb.pairs, index));
   }
 };
 
-struct CloudMoments {
+struct GaussianMoments {
   static constexpr std::int64_t count(const FirstMoment& task) {
-    return blocks_for(task.clouds.count, kCloudsPerMomentItem);
+    return blocks_for(task.gaussians.count, kGaussiansPerMomentItem);
   }
   __device__ void operator()(const FirstMoment& task, std::int64_t index) const {
-    add_cloud_moments(task, static_cast<int>(index));
+    add_gaussian_moments(task, static_cast<int>(index));
   }
 };
 
 std::vector<Interaction> with_fit(std::span<const Coulomb> tasks) {
   std::vector<Interaction> interactions;
   interactions.reserve(tasks.size());
-  for (const Coulomb& task : tasks) interactions.push_back({task.pairs.clouds, task.fit.sources, task.level});
+  for (const Coulomb& task : tasks) interactions.push_back({task.pairs.gaussians, task.fit.aux, task.level});
   return interactions;
 }
 
@@ -101,7 +101,7 @@ class CudaIntegralKernels final : public IntegralKernels {
 
   void one_electron(std::span<const OneElectron> tasks) override {
     std::vector<Interaction> attractions;
-    for (const OneElectron& task : tasks) attractions.push_back({task.pairs.clouds, task.nuclei, Level::kFull});
+    for (const OneElectron& task : tasks) attractions.push_back({task.pairs.gaussians, task.nuclei, Level::kFull});
     for_each_item(*launcher_, tasks, ExpandPairs{tables_.get()});
     add_potentials_on(*launcher_, tables_.get(), attractions);
     for_each_item(*launcher_, tasks, ScatterAttraction{});
@@ -113,7 +113,7 @@ class CudaIntegralKernels final : public IntegralKernels {
     std::vector<Metric> usual;
     std::vector<Metric> deep;
     for (const Metric& task : tasks) {
-      const SourceSet::Ranges& ranges = task.fit.sources.group_ranges;
+      const AuxSet::Ranges& ranges = task.fit.aux.group_ranges;
       (ranges[kUsualL + 1] == ranges.back() ? usual : deep).push_back(task);
     }
     for_each_item(*launcher_, std::span<const Metric>(usual), MetricBlocks<kUsualL>{tables_.get()});
@@ -140,19 +140,19 @@ class CudaIntegralKernels final : public IntegralKernels {
     std::vector<Interaction> of_nuclei;
     for (const IntegralGradient& task : tasks) {
       const Coulomb& coulomb = coulombs.emplace_back(task.coulomb);
-      of_fit.push_back({coulomb.pairs.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
-      of_fit.push_back({coulomb.fit.clouds, coulomb.fit.sources, Level::kFull, task.gradient});
-      of_nuclei.push_back({coulomb.pairs.clouds, task.nuclei, Level::kFull, task.gradient});
+      of_fit.push_back({coulomb.pairs.gaussians, coulomb.fit.aux, Level::kFull, task.gradient});
+      of_fit.push_back({coulomb.fit.gaussians, coulomb.fit.aux, Level::kFull, task.gradient});
+      of_nuclei.push_back({coulomb.pairs.gaussians, task.nuclei, Level::kFull, task.gradient});
     }
     for_each_item(*launcher_, std::span<const Coulomb>(coulombs), GatherDensity{});
     for_each_item(*launcher_, std::span<const Coulomb>(coulombs), SpreadCoefficients{tables_.get(), true});
-    add_potentials_and_pull_on(*launcher_, tables_.get(), of_fit);
-    add_potentials_and_pull_on(*launcher_, tables_.get(), of_nuclei);
+    add_potentials_and_gradient_on(*launcher_, tables_.get(), of_fit);
+    add_potentials_and_gradient_on(*launcher_, tables_.get(), of_nuclei);
     for_each_item(*launcher_, tasks, PairGradients{tables_.get()});
   }
 
   void add_first_moment(std::span<const FirstMoment> tasks) override {
-    for_each_item(*launcher_, tasks, CloudMoments{});
+    for_each_item(*launcher_, tasks, GaussianMoments{});
   }
 
  private:

@@ -18,8 +18,8 @@ __global__ void __launch_bounds__(kWarps* kWarp)
   const int function = first + static_cast<int>(blockIdx.y) * kWarp + lane_index();
   const int first_pair = (static_cast<int>(blockIdx.x) * kWarps + warp_index()) * pairs_per_warp(order.value());
   if (function >= last) return;
-  const CloudClass members = task.pairs.clouds.classes[order.value()];
-  const SourceRun run = task.functions.runs[function];
+  const HermiteClass members = task.pairs.gaussians.classes[order.value()];
+  const AuxRun run = task.functions.runs[function];
 #pragma unroll 1
   for (int n = first_pair; n < min(members.count, first_pair + pairs_per_warp(order.value())); ++n) {
     add_three_centre_share(*tables, task, order, l, members.first + n, run, task.out + (function - task.first));
@@ -34,8 +34,8 @@ void add_three_centre_on(Launcher& launcher, const IntegralTables* tables, const
   for (int l = kMaxAuxiliaryL; l >= 0; --l) {
     const int first = std::max(task.first, task.functions.ranges.at(l));
     const int last = std::min(task.last, task.functions.ranges.at(l + 1));
-    for (int order = kMaxCloudOrder; order >= 0 && first < last; --order) {
-      const int pairs = task.pairs.clouds.classes.at(order).count;
+    for (int order = kMaxHermiteOrder; order >= 0 && first < last; --order) {
+      const int pairs = task.pairs.gaussians.classes.at(order).count;
       if (pairs == 0) continue;
       const dim3 grid = {blocks_for(pairs, kWarps * pairs_per_warp(order)), blocks_for(last - first, kWarp)};
       with_class(order, l, [&](auto class_order, auto class_l) {

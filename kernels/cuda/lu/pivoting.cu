@@ -14,7 +14,7 @@ struct StripShape {
   int width;
   int rows_per_block;
   int max_blocks;
-  void (*kernel)(Strip, PostBoard*, unsigned);
+  void (*kernel)(Strip, PivotExchange*, unsigned);
 };
 
 template <int Width, int Rows>
@@ -141,8 +141,8 @@ class Pivoting final : public LuPivoting {
 
   cudaStream_t stream_;
   std::array<StripShape, 3> shapes_ = strip_shapes();
-  Scratch<PostBoard> posts_ = make_zeroed<PostBoard>(stream_);
-  Scratch<SearchBoard> search_ = make_zeroed<SearchBoard>(stream_);
+  Scratch<PivotExchange> posts_ = make_zeroed<PivotExchange>(stream_);
+  Scratch<PivotSearch> search_ = make_zeroed<PivotSearch>(stream_);
   unsigned next_tag_ = 1;
 };
 

@@ -15,7 +15,7 @@ struct Candidate {
 };
 
 /// Where the blocks of one search meet. The last to arrive picks among the others' results.
-struct SearchBoard {
+struct PivotSearch {
   Candidate of_block[kLuThreads];
   unsigned arrived;
 };
@@ -31,12 +31,12 @@ __device__ inline Candidate best_in_block(Candidate own) {
   return of_warp[lane_of_largest(lane < kWarps ? of_warp[lane].key : 0)];
 }
 
-__device__ inline bool arrives_last(SearchBoard* board, Candidate best) {
+__device__ inline bool arrives_last(PivotSearch* search, Candidate best) {
   bool last = false;
   if (threadIdx.x == 0) {
-    board->of_block[blockIdx.x] = best;
+    search->of_block[blockIdx.x] = best;
     __threadfence();
-    last = atomicInc(&board->arrived, gridDim.x - 1) == gridDim.x - 1;
+    last = atomicInc(&search->arrived, gridDim.x - 1) == gridDim.x - 1;
     __threadfence();
   }
   return __syncthreads_or(static_cast<int>(last)) != 0;
@@ -44,13 +44,13 @@ __device__ inline bool arrives_last(SearchBoard* board, Candidate best) {
 
 /// Takes at most kLuThreads blocks.
 static __global__ void __launch_bounds__(kLuThreads)
-    offer_pivot_kernel(Strip strip, int column, std::int64_t first_row, double* offer, SearchBoard* board) {
+    offer_pivot_kernel(Strip strip, int column, std::int64_t first_row, double* offer, PivotSearch* search) {
   Candidate best{0, 0};
   for (std::int64_t i = first_row + thread_in_grid(); i < strip.panel.rows; i += std::int64_t{gridDim.x} * kLuThreads) {
     if (const std::uint64_t key = magnitude_key(strip.panel(i, column)); key > best.key) best = {key, i};
   }
-  if (!arrives_last(board, best_in_block(best))) return;
-  best = best_in_block(threadIdx.x < gridDim.x ? board->of_block[threadIdx.x] : Candidate{0, 0});
+  if (!arrives_last(search, best_in_block(best))) return;
+  best = best_in_block(threadIdx.x < gridDim.x ? search->of_block[threadIdx.x] : Candidate{0, 0});
   if (threadIdx.x == 0) {
     offer[PivotOffer::kMagnitude] = best.key == 0 ? -1 : fabs(strip.panel(best.row, column));
     offer[PivotOffer::kPanelRow] = static_cast<double>(best.row);

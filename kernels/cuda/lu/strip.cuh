@@ -24,7 +24,7 @@ struct alignas(16) Post {
 };
 
 /// Two sets take turns: no block can be more than one column ahead of another.
-struct PostBoard {
+struct PivotExchange {
   Post posts[2][kMaxStripBlocks][kLanes];
 };
 
@@ -272,10 +272,10 @@ __device__ void swap_beside_strip(const Strip& strip, const RowMove* moves) {
   }
 }
 
-/// The columns' posts carry the tags first_tag, first_tag + 1, ..., none of which may be on the board yet.
+/// The columns' posts carry the tags first_tag, first_tag + 1, ..., none of which may be on the exchange yet.
 template <int Width, int Rows>
 __global__ void __launch_bounds__(kStripThreads, 1)
-    factor_strip_kernel(const __grid_constant__ Strip strip, PostBoard* board, unsigned first_tag) {
+    factor_strip_kernel(const __grid_constant__ Strip strip, PivotExchange* exchange, unsigned first_tag) {
   __shared__ StripShared<Width> shared;
   const int count = strip.end - strip.begin;
   StripRows<Width, Rows> rows(strip, shared);
@@ -286,7 +286,7 @@ __global__ void __launch_bounds__(kStripThreads, 1)
     __syncthreads();
     if (threadIdx.x < kLanes) {
       const unsigned tag = first_tag + index;
-      auto& posts = board->posts[tag % 2];
+      auto& posts = exchange->posts[tag % 2];
       post_best_row(shared, posts[blockIdx.x], tag);
       fetch_pivot_row(shared, posts[await_winner(posts, tag)], tag, index);
     }

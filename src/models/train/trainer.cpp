@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "device/stopwatch.hpp"
+#include "base/stopwatch.hpp"
 
 namespace assay::models {
 namespace {

@@ -1,0 +1,173 @@
+// assay check and assay burn
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+
+#include "base/text.hpp"
+#include "cli/check/options.hpp"
+#include "cli/check/output.hpp"
+#include "health/wire.hpp"
+#include "report/output_file.hpp"
+
+namespace assay::cli {
+namespace {
+
+using health::Mode;
+using health::Verdict;
+
+std::string time_stamp() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  localtime_r(&now, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y%m%d-%H%M%S", &parts)};
+}
+
+class HealthCommand : public Command {
+ public:
+  [[nodiscard]] bool outlives_device_errors() const override { return true; }
+
+  [[nodiscard]] std::string default_json_path() const override { return json_path_; }
+  [[nodiscard]] std::string default_page_path() const override { return page_path_; }
+
+  void prepare(Context& context) override {
+    shared.resolve();
+    if (context.json_path.empty() && !shared.list) name_result(context);
+    std::filesystem::path result = context.json_path.empty() ? json_path_ : context.json_path;
+    if (result.extension() == ".json") page_path_ = result.replace_extension(".html");
+  }
+
+  report::Status run(Context& context) override {
+    if (shared.list) {
+      context.console.print(shared.listing());
+      return report::Status::kPassed;
+    }
+    const health::Report report = examine(context);
+    record(context, report);
+    context.console.print(health_text(report, shared.plan.mode));
+    const Verdict verdict = health::Verdicts(report).overall;
+    if (verdict == Verdict::kFail) return report::Status::kFailed;
+    if (!report.finished) return report::Status::kInterrupted;
+    return verdict == Verdict::kWarn && shared.strict ? report::Status::kFailed : report::Status::kPassed;
+  }
+
+ protected:
+  virtual health::Report examine(Context& context) = 0;
+
+  void record(Context& context, const health::Report& report) const {
+    record_health(context.result, report, shared.plan.mode, duration_seconds);
+  }
+
+  CheckOptions shared;
+  double duration_seconds = 0;  ///< Of a burn-in.
+
+ private:
+  /// Collective. The host and the time keep runs that share a folder apart.
+  void name_result(Context& context) {
+    if (context.world.is_root()) {
+      const std::string path = fmt::format("{}-{}-{}.json", shared.plan.mode == Mode::kBurn ? "burn" : "check",
+                                           context.world.ranks().front().host, time_stamp());
+      try {
+        report::require_writable(path);
+        json_path_ = path;
+      } catch (const InputError& error) {
+        context.warn(fmt::format("{}; without --json FILE the result is only printed", error.what()));
+      }
+    }
+    context.world.broadcast(json_path_);
+  }
+
+  std::string json_path_;
+  std::string page_path_;
+};
+
+Mode parse_mode(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word != "quick" && word != "deep") throw InputError(excerpt(text) + " is neither quick nor deep");
+  return word == "quick" ? Mode::kQuick : Mode::kDeep;
+}
+
+class CheckCommand final : public HealthCommand {
+ public:
+  void declare(Options& options) override {
+    options.add({"mode", "quick|deep", "quick takes seconds; deep holds each load, and takes about 10 minutes", "quick",
+                 [this](const std::string& text) { shared.plan.mode = parse_mode(text); }});
+    options.text("baseline", "FILE", baseline_path_, "judge against this earlier --json result, not the specification");
+    shared.declare(options);
+  }
+
+  void prepare(Context& context) override {
+    HealthCommand::prepare(context);
+    if (baseline_path_.empty()) return;
+    std::vector<health::Precedent>& baseline = shared.plan.limits.baseline;
+    context.world.on_root([&] { baseline = read_baseline(baseline_path_, shared.plan.mode); });
+    baseline = health::collect(context.world, baseline).front();
+  }
+
+ private:
+  health::Report examine(Context& context) override {
+    return health::run_check(context.world, shared.plan, [&](const health::Report& report) {
+      record(context, report);
+      if (!report.results.empty()) context.console.progress("check: " + progress_line(report.results.back()));
+    });
+  }
+
+  std::string baseline_path_;
+};
+
+class BurnCommand final : public HealthCommand {
+ public:
+  void declare(Options& options) override {
+    shared.plan.mode = Mode::kBurn;
+    options.add({"duration", "DURATION", "how long to cycle through the loads (default: 10m, or 5s on the CPU)", "",
+                 [this](const std::string& text) {
+                   duration_seconds = parse_duration(text);
+                   if (duration_seconds <= 0) throw InputError("must be above 0");
+                 }});
+    shared.declare(options);
+  }
+
+  void prepare(Context& context) override {
+    HealthCommand::prepare(context);
+    if (std::ranges::none_of(shared.plan.tests, [](const health::Test* test) { return test->make != nullptr; })) {
+      throw InputError("--only and --skip leave no load to burn in with");
+    }
+    const auto has_gpu = [](const cluster::RankInfo& rank) { return rank.device.backend == device::Backend::kCuda; };
+    if (duration_seconds == 0) duration_seconds = std::ranges::any_of(context.world.ranks(), has_gpu) ? 600 : 5;
+  }
+
+ private:
+  health::Report examine(Context& context) override {
+    context.world.control().set_stoppable(true);
+    double next_line = 0;
+    std::size_t findings = 0;
+    return health::run_burn(context.world, shared.plan, duration_seconds, [&](const health::Report& report) {
+      record(context, report);
+      context.save();
+      const health::Verdicts verdicts(report);
+      if (report.seconds < next_line && verdicts.charges.size() == findings) return;
+      next_line = report.seconds + std::clamp(duration_seconds / 20, 1.0, 300.0);
+      findings = verdicts.charges.size();
+      context.console.progress(fmt::format("burn: {} of {}{}; so far {}", report::format_duration(report.seconds),
+                                           report::format_duration(duration_seconds), hottest(report),
+                                           reason_line(report, verdicts)));
+    });
+  }
+
+  static std::string hottest(const health::Report& report) {
+    double most = health::kUnknown;
+    for (const health::Readings& each : report.readings) most = std::fmax(most, each.max_temperature_c);
+    return std::isnan(most) ? "" : fmt::format(", up to {:.0f} C", most);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_check_command() { return std::make_unique<CheckCommand>(); }
+
+std::unique_ptr<Command> make_burn_command() { return std::make_unique<BurnCommand>(); }
+
+}  // namespace assay::cli

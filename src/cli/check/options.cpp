@@ -1,0 +1,120 @@
+#include "cli/check/options.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/columns.hpp"
+
+namespace assay::cli {
+namespace {
+
+using health::Mode;
+using health::Test;
+
+bool is_part_of(const Test& test, Mode mode) {
+  if (mode == Mode::kBurn) return test.burn_share > 0;
+  return (mode == Mode::kQuick ? test.quick_seconds : test.deep_seconds) > 0;
+}
+
+/// Names apart by commas or blanks. `gemm` stands for all that start with `gemm-`.
+std::vector<const Test*> parse_tests(const std::string& given) {
+  std::string text = lower_case(given);
+  std::ranges::replace(text, ',', ' ');
+  std::ranges::replace(text, '_', '-');
+  std::vector<std::string_view> words;
+  split_words(text, words);
+  if (words.empty()) throw InputError("the value is empty");
+  std::vector<const Test*> tests;
+  for (const std::string_view word : words) {
+    const std::size_t before = tests.size();
+    std::vector<std::string> names;
+    for (const Test& test : health::all_tests()) {
+      const std::string& name = names.emplace_back(test.name);
+      if (name == word || name.starts_with(std::string(word) + '-')) tests.push_back(&test);
+    }
+    if (tests.size() > before) continue;
+    const std::string hint = suggestion(std::string(word), names);
+    throw InputError(fmt::format("there is no test {}{}", excerpt(word), hint.empty() ? "; --list shows all" : hint));
+  }
+  return tests;
+}
+
+health::Injection parse_injection(const std::string& text) {
+  const std::string word = lower_case(text);
+  if (word == "flip") return health::Injection::kFlip;
+  if (word == "nan") return health::Injection::kNan;
+  if (word == "error") return health::Injection::kError;
+  throw InputError(excerpt(text) + " is none of flip, nan and error");
+}
+
+}  // namespace
+
+void CheckOptions::declare(Options& options) {
+  options.flag("list", list, "print the tests and run none");
+  options.add({"only", "TEST,...", "run just these tests; `gemm` stands for all gemm-*", "",
+               [this](const std::string& text) { only_ = parse_tests(text); }});
+  options.add({"skip", "TEST,...", "leave these tests out", "",
+               [this](const std::string& text) { skip_ = parse_tests(text); }});
+  options.flag("strict", strict, "exit with 1 on WARN too");
+  declare_limits(options);
+  options.add({"inject", "flip|nan|error", "plant this fault on the last rank, to rehearse a failure", "",
+               [this](const std::string& text) { plan.injection = parse_injection(text); }});
+}
+
+void CheckOptions::declare_limits(Options& options) {
+  health::Limits& limits = plan.limits;
+  options.integer("expect-gpus", limits.expected_gpus, 1, 1024,
+                  "a node with fewer GPUs fails (default: the most that any has)");
+  options.flag("share-gpus", limits.share_gpus, "allow several ranks on a GPU; its speed is then not judged");
+  options.real("tolerance", limits.tolerance, 0.001, 1,
+               "a rate fails if it is this fraction below its peers' median or its baseline");
+  options.real("warn-tolerance", limits.warn_tolerance, 0.001, 1,
+               "a rate this fraction below its peers' median is a warning");
+  options.real(
+      "floor", limits.floor, 0, 2,
+      "a rate fails below this fraction of its expected value; --min-TEST X sets one test's floor, in its unit");
+  for (const Test& test : health::all_tests()) {
+    if (*test.unit == '\0') continue;
+    options.add({std::string("min-") + test.name, "X", "", "", [&limits, &test](const std::string& text) {
+                   limits.least[test.name] = real_in_range(text, 0, 1e12);
+                 }});
+  }
+  options.real("max-throttled", limits.most_throttled, 0, 1,
+               "a GPU fails if heat or a hardware fault slows it for more than this fraction of the time");
+  options.real("max-temperature", limits.most_temperature_c, 1, 200,
+               "warn above so many degrees C (default: where the card slows down)");
+  options.integer("max-corrected", limits.most_corrected, 0, 1'000'000'000,
+                  "warn of more new corrected ECC errors than this");
+}
+
+void CheckOptions::resolve() {
+  plan.tests.clear();
+  for (const Test& test : health::all_tests()) {
+    const bool named = std::ranges::count(only_, &test) > 0;
+    if (std::ranges::count(skip_, &test) > 0 || (!only_.empty() && !named)) continue;
+    if (is_part_of(test, plan.mode)) {
+      plan.tests.push_back(&test);
+    } else if (named) {
+      throw InputError(fmt::format("the test {} runs only in {}", test.name,
+                                   is_part_of(test, Mode::kDeep) ? "`assay check --mode deep`" : "`assay burn`"));
+    }
+  }
+  if (plan.tests.empty()) throw InputError("--only and --skip leave no test to run");
+}
+
+std::string CheckOptions::listing() const {
+  std::vector<Row> rows = {{"Test", "In", "Unit", "What"}};
+  for (const Test& test : health::all_tests()) {
+    if (plan.mode == Mode::kBurn && !is_part_of(test, Mode::kBurn)) continue;
+    rows.push_back(
+        {test.name,
+         fmt::format("{:6}{:5}{}", is_part_of(test, Mode::kQuick) ? "quick" : "",
+                     is_part_of(test, Mode::kDeep) ? "deep" : "", is_part_of(test, Mode::kBurn) ? "burn" : ""),
+         test.unit, test.summary});
+  }
+  return align_columns(rows);
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,114 @@
+// assay dft: energies and forces of a molecule set.
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/dft/method_options.hpp"
+#include "cli/dft/output.hpp"
+#include "cli/input_options.hpp"
+#include "dataset/input.hpp"
+#include "kernels/api/error.hpp"
+#include "labelling/workload.hpp"
+
+namespace assay::cli {
+namespace {
+
+dataset::Shard parse_shard(const std::string& text) {
+  constexpr std::int64_t kMostShards = 1'000'000;
+  const std::size_t slash = text.find('/');
+  const std::int64_t number = parse_integer(text.substr(0, slash)).value_or(0);
+  const std::int64_t count = slash == std::string::npos ? 0 : parse_integer(text.substr(slash + 1)).value_or(0);
+  if (number < 1 || number > count || count > kMostShards) {
+    throw InputError(fmt::format("'{}' is not K/N with K from 1 to N, and N at most {}", text, kMostShards));
+  }
+  return {number, count};
+}
+
+/// The samples carry PySCF's values for the default method; these are the errors that the default convergence allows.
+bool agrees_with_pyscf(const dataset::Summary& summary) {
+  constexpr double kEnergyHartree = 1e-7;
+  constexpr double kForceHartreePerBohr = 5e-5;
+  return summary.energy.count() == summary.counts.total() && summary.energy.largest() <= kEnergyHartree &&
+         summary.forces.largest() <= kForceHartreePerBohr;
+}
+
+class DftCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.text("output,o", "OUT.h5", output_, "the result file; an unfinished run of it is continued");
+    declare_method(options, method_);
+    declare_saving(options);
+    input_.declare(options);
+    options.add({"shard", "K/N", "evaluate only the K-th of N equal parts of the input, K from 1", "",
+                 [this](const std::string& text) { options_.store.shard = parse_shard(text); }});
+    options.size("memory", memory_bytes_, "the most device memory that a rank takes");
+    options.duration("time-limit", options_.time_limit_seconds, "save and stop after this long, with exit code 75");
+    options.flag("retry-failed", options_.store.retry_failed, "evaluate the output's failed molecules again");
+    options.flag("overwrite", options_.store.overwrite, "discard what the output holds");
+  }
+
+  void prepare(Context& context) override {
+    if (output_.empty()) throw InputError("no output is given: add -o OUT.h5");
+    const std::string ending = lower_case(std::filesystem::path(output_).extension().string());
+    if (ending == ".xyz" || ending == ".extxyz" || ending == ".csv") {
+      throw InputError(fmt::format("results are HDF5: write OUT.h5, then run `assay convert OUT.h5 -o {}`", output_));
+    }
+    method_ = resolve_method(context, method_);
+    options_.store.inputs = input_.paths;
+    options_.store.output = output_;
+    options_.store.reading = input_.reading_in(context);
+    options_.store.method = dft::settings_of(method_);
+    options_.store.method["version"] = report::version();
+    report_ = std::make_unique<DftReport>(context, output_, options_.store.method);
+    options_.on_progress = [this](const dft::Progress& progress) { report_->show_progress(progress); };
+    workload_ = std::make_unique<dft::Workload>(context.world, options_);
+  }
+
+  report::Status run(Context& context) override {
+    const dft::WorkloadResult result =
+        workload_->run([&] { return dft::make_engine_evaluator(context.world.device(), method_, memory_bytes_); });
+    std::optional<bool> verified;
+    if (context.world.is_root()) {
+      if (!result.interrupted && runs_samples_by_default_method()) verified = agrees_with_pyscf(result.summary);
+      report_->show_result(result, verified);
+    }
+    if (result.interrupted) return report::Status::kInterrupted;
+    return result.summary.counts.failed() == 0 && verified.value_or(true) ? report::Status::kPassed
+                                                                          : report::Status::kFailed;
+  }
+
+  std::vector<std::string> default_step(Context& /*context*/, const std::filesystem::path& folder) override {
+    return {dataset::kBuiltInSamples, "--output", folder / "dft.h5", "--overwrite"};
+  }
+
+ private:
+  void declare_saving(Options& options) {
+    options.add(
+        {"save", "LIST",
+         "matrices to save: all, or some of fock, overlap, core, initial_fock, density, orbitals, orbital_energies", "",
+         [this](const std::string& text) { method_.save = dataset::parse_matrices(text); }});
+  }
+
+  [[nodiscard]] bool runs_samples_by_default_method() const {
+    dft::Method usual = dft::resolve({});
+    usual.forces = method_.forces;
+    return input_.paths == std::vector<std::string>{dataset::kBuiltInSamples} && !input_.reading.angstrom_per_unit &&
+           !dataset::method_difference(options_.store.method, dft::settings_of(usual));
+  }
+
+  InputOptions input_;
+  std::string output_;
+  dft::Method method_;
+  std::int64_t memory_bytes_ = 0;
+  dft::WorkloadOptions options_;
+  std::unique_ptr<DftReport> report_;
+  std::unique_ptr<dft::Workload> workload_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_dft_command() { return std::make_unique<DftCommand>(); }
+
+}  // namespace assay::cli

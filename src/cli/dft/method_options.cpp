@@ -1,0 +1,46 @@
+#include "cli/dft/method_options.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "chem/atomic_grid.hpp"
+#include "chem/functional.hpp"
+
+namespace assay::cli {
+namespace {
+
+bool parse_pruning(const std::string& text) {
+  const std::string scheme = lower_case(text);
+  if (scheme != "nwchem" && scheme != "none") throw InputError(fmt::format("'{}' is not nwchem or none", text));
+  return scheme == "nwchem";
+}
+
+}  // namespace
+
+void declare_method(Options& options, dft::Method& method) {
+  constexpr int kMostCycles = 10'000;
+  options.text("xc", "NAME", method.xc, "the exchange-correlation functional");
+  options.text("basis", "NAME", method.basis, "the orbital basis: a name, or a file in NWChem format");
+  options.text("aux-basis", "NAME", method.aux_basis, "the density-fitting basis, if not the family's JKFIT set");
+  options.integer("grid-level", method.grid_level, 0, chem::kHighestGridLevel, "the fineness of the grid, as in PySCF");
+  options.add({"grid-prune", "nwchem|none", "the scheme that thins the grid near the nuclei",
+               method.grid_prune ? "nwchem" : "none",
+               [&method](const std::string& text) { method.grid_prune = parse_pruning(text); }});
+  options.flag("grid-response", method.grid_response, "include the grid's motion in the forces");
+  options.real("conv-tol", method.conv_tol, 1e-13, 1e-2,
+               "the energy change, in hartree, at which the SCF has converged");
+  options.integer("max-cycles", method.max_cycles, 1, kMostCycles, "the most SCF cycles for a molecule");
+  options.add({"no-forces", "", "compute no forces", "",
+               [&method](const std::string& text) { method.forces = !parse_switch(text); }});
+  options.flag("unrestricted", method.unrestricted, "treat singlets as unrestricted too, and break their symmetry");
+}
+
+dft::Method resolve_method(const Context& context, dft::Method method) {
+  method = dft::resolve(method);
+  const std::string note = chem::speed_note(chem::find_functional(method.xc));
+  if (!note.empty() && context.world.is_root() && context.world.device().backend() == device::Backend::kCuda)
+    context.warn(note);
+  return method;
+}
+
+}  // namespace assay::cli

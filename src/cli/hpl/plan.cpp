@@ -1,0 +1,146 @@
+#include "cli/hpl/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "hpl/sizing.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::cli {
+namespace {
+
+constexpr std::int64_t kQuickN = 4096;
+constexpr double kDefaultMemoryFraction = 0.98;
+constexpr double kDefaultHostMemoryFraction = 0.8;
+
+bool on_gpus(cluster::World& world) { return world.device().backend() == device::Backend::kCuda; }
+
+bool every_rank_has_a_gpu(cluster::World& world) {
+  return on_gpus(world) && std::ranges::all_of(world.ranks(), [&](const cluster::RankInfo& rank) {
+           return cluster::ranks_sharing_device(world.ranks(), rank) == 1;
+         });
+}
+
+/// Only rank 0 needs to see the file.
+hpl::DatFile read_on_root(const std::string& path, cluster::World& world) {
+  std::string text;
+  world.on_root([&] { text = hpl::load_dat(path); });
+  world.broadcast(text);
+  return hpl::parse_dat(text, path);
+}
+
+std::filesystem::path resolved(const std::string& path) {
+  std::error_code error;
+  const auto canonical = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  return error ? std::filesystem::path(path) : canonical;
+}
+
+void check_output_file(const std::string& output, const std::string& dat_path, const std::string& json_path) {
+  if (std::error_code missing; std::filesystem::equivalent(output, dat_path, missing)) {
+    throw InputError(dat_path + ", line 3: the output would overwrite this file itself");
+  }
+  if (!json_path.empty() && resolved(output) == resolved(json_path)) {
+    throw InputError(fmt::format("{}, line 3: the JSON result would overwrite the output file {}", dat_path, output));
+  }
+  report::require_writable(output);
+}
+
+hpl::GridShape grid_from_options(const HplOptions& options, cluster::World& world) {
+  if (options.p > 0 && options.q > 0) return {options.p, options.q};
+  if (options.p > 0) return {options.p, std::max(1, world.size() / options.p)};
+  if (options.q > 0) return {std::max(1, world.size() / options.q), options.q};
+  const auto on_first_node = std::ranges::count(world.ranks(), 0, &cluster::RankInfo::node);
+  return hpl::choose_grid(world.size(), static_cast<int>(on_first_node));
+}
+
+hpl::DatFile merge_settings(const HplOptions& options, cluster::World& world) {
+  hpl::DatFile settings;
+  if (options.dat_path.empty()) {
+    const bool fills_memory = options.memory_fraction > 0 || every_rank_has_a_gpu(world);
+    settings.sizes = {fills_memory ? HplOptions::kAutomatic : kQuickN};
+    settings.blocks = {hpl::default_block(world.device().backend(), options.precision, world.size())};
+    settings.grids = {grid_from_options(options, world)};
+  } else {
+    settings = read_on_root(options.dat_path, world);
+  }
+  if (options.n != 0) settings.sizes = {options.n};
+  if (options.nb != 0) settings.blocks = {options.nb};
+  if (options.p != 0 || options.q != 0) {
+    const hpl::GridShape asked = grid_from_options(options, world);
+    settings.grids = {{asked.p, asked.q, settings.grids.front().order}};
+  }
+  return settings;
+}
+
+void check_grid(hpl::GridShape grid, Context& context) {
+  const int ranks = context.world.size();
+  if (grid.ranks() > ranks) {
+    throw InputError(
+        fmt::format("a grid of {} x {} needs {} ranks, but the launch has {}", grid.p, grid.q, grid.ranks(), ranks));
+  }
+  if (grid.ranks() < ranks) {
+    context.warn(
+        fmt::format("the grid of {} x {} leaves {} of the {} ranks idle", grid.p, grid.q, ranks - grid.ranks(), ranks));
+  }
+}
+
+/// Settles an automatic N, and refuses one that does not fit.
+hpl::Problem fit(hpl::Problem problem, std::int64_t usable_bytes, double fraction) {
+  if (problem.n == HplOptions::kAutomatic) {
+    const auto budget = static_cast<std::int64_t>(fraction * static_cast<double>(usable_bytes));
+    problem.n = std::max<std::int64_t>(1, hpl::automatic_n(problem, budget));
+  }
+  if (const std::int64_t needed = hpl::required_bytes(problem); needed > usable_bytes) {
+    throw InputError(fmt::format(
+        "N={} with NB={} on a grid of {} x {} needs {} on a rank, but only {} is free; the largest N that fits is {}",
+        problem.n, problem.nb, problem.grid.p, problem.grid.q, report::format_bytes(needed),
+        report::format_bytes(usable_bytes), hpl::largest_n(problem, usable_bytes)));
+  }
+  return problem;
+}
+
+double memory_fraction(const HplOptions& options, const hpl::DatFile& settings, cluster::World& world) {
+  if (options.memory_fraction == 0) return on_gpus(world) ? kDefaultMemoryFraction : kDefaultHostMemoryFraction;
+  if (settings.sizes.front() != HplOptions::kAutomatic) {
+    throw InputError("--memory-fraction sizes the matrix, so it needs --n auto instead of a given N");
+  }
+  return options.memory_fraction;
+}
+
+}  // namespace
+
+HplPlan plan_hpl(const HplOptions& options, Context& context) {
+  cluster::World& world = context.world;
+  HplPlan plan{merge_settings(options, world), {}};
+  const hpl::DatFile& settings = plan.settings;
+  const double fraction = memory_fraction(options, settings, world);
+  const std::int64_t usable_bytes = hpl::usable_bytes(world);
+  hpl::Problem problem{.precision = options.precision,
+                       .threshold = plan.judged() ? settings.threshold : hpl::kStandardThreshold,
+                       .inject_error = options.inject_error};
+  for (const hpl::GridShape grid : settings.grids) {
+    check_grid(grid, context);
+    problem.grid = grid;
+    for (const std::int64_t n : settings.sizes) {
+      for (const std::int64_t nb : settings.blocks) {
+        problem.n = n;
+        problem.nb = nb;
+        plan.tests.push_back(fit(problem, usable_bytes, fraction));
+      }
+    }
+  }
+  if (settings.destination == hpl::Destination::kFile) {
+    world.on_root([&] { check_output_file(settings.output_path, options.dat_path, context.json_path); });
+  }
+  if (settings.has_tuning_lines) {
+    context.console.progress(
+        options.dat_path +
+        ": the settings after line 13 (PFACT, NBMIN, NDIV, RFACT, BCAST, DEPTH, SWAP, storage, "
+        "equilibration, alignment) are accepted but have no effect, and no test is repeated for them");
+  }
+  return plan;
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,167 @@
+#include "cli/nccl/output.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "sweep/statistics.hpp"
+
+namespace assay::cli {
+namespace {
+
+using cluster::RankInfo;
+using report::Json;
+
+std::string half_row(const sweep::Measurement& half) {
+  const double microseconds = 1e6 * half.seconds;
+  const int decimals = (microseconds < 100 ? 1 : 0) + (microseconds < 10000 ? 1 : 0);
+  return fmt::format("  {:7.{}f}  {:6.2f}  {:6.2f}  {:>6}", microseconds, decimals, half.algbw(), half.busbw(),
+                     half.wrong ? std::to_string(*half.wrong) : "N/A");
+}
+
+Json to_json(const sweep::Measurement& half) {
+  const sweep::Operation& operation = half.operation;
+  std::vector<double> rank_time_us = half.rank_seconds;
+  for (double& time : rank_time_us) time *= 1e6;
+  return {{"collective", name_of(operation.collective)},
+          {"bytes", operation.bytes()},
+          {"count", operation.count},
+          {"type", sweep::name_of(operation.type)},
+          {"op", operation.op_name()},
+          {"root", operation.shown_root()},
+          {"group_size", operation.ranks},
+          {"in_place", operation.in_place},
+          {"time_us", 1e6 * half.seconds},
+          {"algbw", half.algbw()},
+          {"busbw", half.busbw()},
+          {"wrong", half.wrong ? Json(*half.wrong) : Json()},
+          {"wrong_ranks", half.wrong_ranks},
+          {"p50_us", 1e6 * half.p50_seconds},
+          {"p99_us", 1e6 * half.p99_seconds},
+          {"max_us", 1e6 * half.max_seconds},
+          {"rank_time_us", rank_time_us}};
+}
+
+std::string spread(const std::vector<sweep::Link>& links, const std::vector<RankInfo>& ranks, bool between_nodes) {
+  std::vector<double> bandwidths;
+  for (const sweep::Link& link : links) {
+    if ((ranks[link.pair.a].node != ranks[link.pair.b].node) == between_nodes) bandwidths.push_back(link.bandwidth);
+  }
+  if (bandwidths.empty()) return {};
+  return fmt::format("{} pair{} {}: least {:.2f}, median {:.2f}, greatest {:.2f} GB/s\n", bandwidths.size(),
+                     bandwidths.size() > 1 ? "s" : "", between_nodes ? "between nodes" : "inside nodes",
+                     std::ranges::min(bandwidths), sweep::percentile(bandwidths, 0.5), std::ranges::max(bandwidths));
+}
+
+std::string matrix(const std::vector<sweep::Link>& links, std::size_t ranks) {
+  std::vector cells(ranks, std::vector<std::string>(ranks, "- "));
+  for (const sweep::Link& link : links) {
+    const auto [a, b] = link.pair;
+    cells[a][b] = cells[b][a] = fmt::format("{:.2f}{}", link.bandwidth, link.is_slow() || link.wrong > 0 ? '*' : ' ');
+  }
+  std::string text = "rank";
+  for (std::size_t column = 0; column < ranks; ++column) text += fmt::format("{:7} ", column);
+  for (std::size_t row = 0; row < ranks; ++row) {
+    text += fmt::format("\n{:4}", row);
+    for (const std::string& cell : cells[row]) text += fmt::format("{:>8}", cell);
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+std::string table_head(sweep::Collective collective, const NcclOptions& options, const std::vector<RankInfo>& ranks,
+                       const std::vector<int>& process_ids) {
+  const sweep::LoopOptions& loop = options.sweep.loop;
+  const bool multiplies = options.step_factor > 1;
+  std::string text = fmt::format(
+      "# Collective test starting: {}_perf\n"
+      "# nThread 1 nGpus 1 minBytes {} maxBytes {} step: {}({}) warmup iters: {} iters: {} agg iters: {} validation: "
+      "{} "
+      "graph: {}\n#\n# Using devices\n",
+      name_of(collective), options.sweep.sizes.front(), options.sweep.sizes.back(),
+      multiplies ? options.step_factor : options.step_bytes, multiplies ? "factor" : "bytes", loop.warmups,
+      loop.iterations, loop.aggregated, loop.checks, loop.graph_launches);
+  for (const RankInfo& rank : ranks) {
+    const std::string& bus = rank.device.pci_bus_id;
+    text += fmt::format("#  Rank {:2} Group {:2} Pid {:6} on {:>10} device {:2} [{}] {}\n", rank.rank,
+                        options.sweep.colors[rank.rank], process_ids[rank.rank], rank.host,
+                        std::max(rank.device.ordinal, 0), bus.empty() ? "cpu" : bus.substr(0, bus.rfind('.')),
+                        rank.device.name);
+  }
+  const auto twice = [](const char* half) { return std::string(half) + half + '\n'; };
+  return text + fmt::format("#\n#{:53}{:^33}{:^33}\n", "", "out-of-place", "in-place") +
+         "#       size         count      type   redop    root" + twice("     time   algbw   busbw  #wrong") +
+         "#        (B)    (elements)                          " + twice("     (us)  (GB/s)  (GB/s)        ");
+}
+
+std::string table_row(const sweep::Row& row) {
+  const sweep::Operation& operation = row.out_of_place.operation;
+  return fmt::format(" {:11}  {:12}  {:>8}  {:>6}  {:6}{}{}\n", operation.bytes(), operation.count,
+                     sweep::name_of(operation.type), operation.op_name(), operation.shown_root(),
+                     half_row(row.out_of_place), half_row(row.in_place));
+}
+
+std::string table_foot(sweep::Collective collective, std::int64_t wrong, double mean_busbw, const char* verdict) {
+  return fmt::format(
+      "# Out of bounds values : {} {}\n# Avg bus bandwidth    : {:.{}f} {}\n#\n# Collective test concluded: {}_perf\n",
+      wrong, wrong == 0 ? "OK" : "FAILED", mean_busbw, mean_busbw < 1 ? 6 : 3, verdict, name_of(collective));
+}
+
+void record_row(report::Result& result, const sweep::Row& row) {
+  result.append("nccl", to_json(row.out_of_place));
+  result.append("nccl", to_json(row.in_place));
+}
+
+std::string pair_report(const sweep::PairResult& pairs, const NcclOptions& options,
+                        const std::vector<RankInfo>& ranks) {
+  constexpr std::size_t kMostColumns = 16;
+  std::string text =
+      fmt::format("GB/s each way between pairs of ranks that exchange {}\n", report::format_bytes(options.pair.bytes));
+  if (ranks.size() <= kMostColumns) text += matrix(pairs.links, ranks.size());
+  text += spread(pairs.links, ranks, false) + spread(pairs.links, ranks, true);
+  for (const sweep::Finding& finding : pairs.findings) text += "FAILED: " + describe(finding, ranks) + '\n';
+  if (!pairs.findings.empty()) return text;
+  if (options.pair.blame.floor_in_node > 0 || options.pair.blame.floor_between_nodes > 0) {
+    return text + "PASSED: no pair is slower than its peers or the floor\n";
+  }
+  return text +
+         (pairs.links.size() > 1 ? "PASSED: no pair is slower than its peers" : "PASSED: but one pair has no peers") +
+         "; to catch a machine that is slow throughout, give --floor-in-node and --floor-between-nodes\n";
+}
+
+void record_pairs(report::Result& result, const std::vector<sweep::Link>& links,
+                  const std::vector<sweep::Finding>& findings, const NcclOptions& options,
+                  const std::vector<RankInfo>& ranks) {
+  const auto column = [&](auto value_of) {
+    Json values = Json::array();
+    for (const sweep::Link& link : links) values.push_back(value_of(link));
+    return values;
+  };
+  const bool checked = options.pair.loop.checks > 0;
+  Json entries = {
+      {"a", column([](const sweep::Link& link) { return link.pair.a; })},
+      {"b", column([](const sweep::Link& link) { return link.pair.b; })},
+      {"bandwidth", column([](const sweep::Link& link) { return link.bandwidth; })},
+      {"typical", column([](const sweep::Link& link) { return link.typical > 0 ? Json(link.typical) : Json(); })},
+      {"least", column([](const sweep::Link& link) { return link.least > 0 ? Json(link.least) : Json(); })},
+      {"measurements", column([](const sweep::Link& link) { return link.measurements; })},
+      {"wrong", column([&](const sweep::Link& link) { return checked ? Json(link.wrong) : Json(); })}};
+  Json blamed = Json::array();
+  for (const sweep::Finding& finding : findings) {
+    blamed.push_back({{"part", name_of(finding.part)},
+                      {"fault", finding.corrupts ? "wrong_data" : "slow"},
+                      {"between_nodes", finding.between_nodes},
+                      {"ranks", finding.ranks},
+                      {"bandwidth", finding.bandwidth},
+                      {"expected", finding.expected},
+                      {"message", describe(finding, ranks)}});
+  }
+  result.set("nccl_pairs", {{"bytes", options.pair.bytes},
+                            {"iterations", options.pair.loop.iterations},
+                            {"findings", std::move(blamed)},
+                            {"matrix", std::move(entries)}});
+}
+
+}  // namespace assay::cli

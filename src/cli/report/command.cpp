@@ -1,0 +1,93 @@
+// assay report: one HTML page from JSON results.
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "kernels/api/error.hpp"
+#include "report/page.hpp"
+
+namespace assay::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of all results together. Browsers hold no text of more than 512 MiB.
+constexpr std::size_t kMostBytes = std::size_t{256} << 20;
+
+std::string read_up_to(const std::string& path, std::size_t most_bytes) {
+  const auto too_large = [&] {
+    return InputError(fmt::format("{} is too large: a page holds {} MiB of results", path, kMostBytes >> 20));
+  };
+  std::error_code no_size;
+  if (const auto bytes = fs::file_size(path, no_size); !no_size && bytes > most_bytes) throw too_large();
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 1 << 16> block{};
+  while (file) {
+    text.append(block.data(), file.read(block.data(), block.size()).gcount());
+    if (text.size() > most_bytes) throw too_large();
+  }
+  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  return text;
+}
+
+class ReportCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.positional("result", paths_);
+    options.text("output,o", "PAGE.html", output_, "the page to write");
+  }
+
+  void prepare(Context& context) override {
+    if (paths_.empty()) throw InputError("no result is given: name a JSON result, or a folder that holds result.json");
+    context.world.on_root([&] {
+      std::error_code ignored;
+      for (std::string& path : paths_) {
+        if (fs::is_directory(path, ignored)) path = fs::path(path) / "result.json";
+        if (fs::equivalent(path, context.json_path, ignored)) throw InputError("--json would overwrite " + path);
+      }
+      refuse_to_replace_a_result();
+      report::require_writable(output_);
+    });
+  }
+
+  report::Status run(Context& context) override {
+    context.world.on_root([&] { report::replace_file(output_, report::make_page(read_results())); });
+    context.console.progress(fmt::format("Wrote {}", output_));
+    return report::Status::kPassed;
+  }
+
+ private:
+  /// As after `assay report -o *.json`.
+  void refuse_to_replace_a_result() const {
+    std::error_code ignored;
+    bool is_result = lower_case(fs::path(output_).extension().string()) == ".json";
+    for (const std::string& path : paths_) is_result = is_result || fs::equivalent(path, output_, ignored);
+    if (is_result) {
+      throw InputError(fmt::format("-o names the page, not a result such as {}: give a name in .html", output_));
+    }
+  }
+
+  [[nodiscard]] std::vector<report::PageInput> read_results() const {
+    std::vector<report::PageInput> inputs;
+    std::size_t bytes = 0;
+    for (const std::string& path : paths_) {
+      inputs.push_back({path, read_up_to(path, kMostBytes - bytes)});
+      bytes += inputs.back().json.size();
+    }
+    return inputs;
+  }
+
+  std::vector<std::string> paths_;
+  std::string output_ = "report.html";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_report_command() { return std::make_unique<ReportCommand>(); }
+
+}  // namespace assay::cli

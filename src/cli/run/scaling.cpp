@@ -1,0 +1,114 @@
+#include "cli/run/scaling.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <nlohmann/json.hpp>
+
+namespace assay::cli {
+namespace {
+
+using report::Json;
+
+/// Ramble's summary starts here. A sweep that ends below it gives its largest size.
+constexpr std::int64_t kLeastBytes = std::int64_t{1} << 30;
+
+/// NaN and the infinities become null in JSON.
+double number(const Json& value) { return value.is_number() ? value.get<double>() : 0; }
+
+/// Sizes are rounded down to 16 bytes for each rank, so they differ a little from one node count to another.
+bool same_size(std::int64_t a, std::int64_t b) { return std::abs(a - b) <= std::max(a, b) / 1000; }
+
+std::string titled(const char* title, const std::string& heads, const std::string& rows) {
+  return rows.empty() ? "" : fmt::format("\n== {} ==\n{}\n{}", title, heads, rows);
+}
+
+}  // namespace
+
+void Scaling::add(const Trial& trial, const Json& added) {
+  if (added.contains("hpl")) add_lu(trial, added["hpl"]);
+  if (added.contains("nccl")) add_collectives(trial, added["nccl"]);
+}
+
+/// Of several tests, as an HPL.dat has, the fastest stands for all; it passes only if all do.
+void Scaling::add_lu(const Trial& trial, const Json& rows) {
+  const Json& best = *std::max_element(
+      rows.begin(), rows.end(), [](const Json& a, const Json& b) { return number(a["gflops"]) < number(b["gflops"]); });
+  const double gflops = number(best["gflops"]);
+  const bool passed = std::all_of(rows.begin(), rows.end(), [](const Json& row) { return row["passed"].get<bool>(); });
+  points_.push_back({trial, true, best["precision"] == "mixed" ? "hpl-mxp" : "hpl", best["n"].get<std::int64_t>(),
+                     gflops, gflops / (number(best["p"]) * number(best["q"])), passed});
+}
+
+/// A size's first row, which is out of place, gives the figure; it passes only if all its rows do.
+void Scaling::add_collectives(const Trial& trial, const Json& rows) {
+  std::map<std::string, std::map<std::int64_t, Point>> sweeps;
+  for (const Json& row : rows) {
+    const double busbw = number(row["busbw"]);
+    const Point first{trial, false, row["collective"].get<std::string>(), row["bytes"].get<std::int64_t>(), busbw,
+                      busbw, true};
+    Point& point = sweeps[first.workload].try_emplace(first.size, first).first->second;
+    point.passed = point.passed && number(row["wrong"]) == 0;
+  }
+  for (const auto& [collective, sweep] : sweeps) {
+    for (const auto& [bytes, point] : sweep) {
+      if (bytes == sweep.rbegin()->first || bytes > kLeastBytes || same_size(bytes, kLeastBytes))
+        points_.push_back(point);
+    }
+  }
+}
+
+/// Against the fewest nodes that passed. One node is no base for a collective, since it does not use the network.
+std::optional<double> Scaling::efficiency(const Point& point) const {
+  const auto base = std::ranges::find_if(points_, [&](const Point& other) {
+    return other.trial.step == point.trial.step && other.workload == point.workload && other.passed &&
+           other.unit_rate > 0 && (other.is_lu || (other.trial.nodes > 1 && same_size(other.size, point.size)));
+  });
+  if (!point.passed || base == points_.end() || base->trial.nodes > point.trial.nodes) return std::nullopt;
+  return point.unit_rate / base->unit_rate;
+}
+
+Json Scaling::rows() const {
+  Json rows = Json::array();
+  for (const Point& point : points_) {
+    Json row = {{"step", point.trial.step},
+                {"command", point.is_lu ? "hpl" : "nccl"},
+                {"workload", point.workload},
+                {"nodes", point.trial.nodes},
+                {"ranks", point.trial.ranks}};
+    row[point.is_lu ? "n" : "bytes"] = point.size;
+    row[point.is_lu ? "gflops" : "busbw"] = point.rate;
+    if (point.is_lu) row["gflops_per_gpu"] = point.unit_rate;
+    const std::optional<double> share = efficiency(point);
+    row["efficiency"] = share ? Json(*share) : Json();
+    row["passed"] = point.passed;
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+std::string Scaling::tables() const {
+  const auto line = [](const std::string& workload, const auto& nodes, const auto& third, const auto& fourth) {
+    return fmt::format("{:<16}{:>8}{:>16}{:>16}", workload, nodes, third, fourth);
+  };
+  std::string lu;
+  std::string collectives;
+  std::string efficiencies;
+  for (const Point& point : points_) {
+    const auto figure = [&](double rate) { return point.passed ? fmt::format("{:.2f}", rate) : "FAILED"; };
+    const std::string size = std::to_string(point.size);
+    (point.is_lu ? lu : collectives) +=
+        line(point.workload, point.trial.nodes, point.is_lu ? figure(point.rate) : size, figure(point.unit_rate)) +
+        '\n';
+    if (const std::optional<double> share = efficiency(point)) {
+      efficiencies += line(point.workload, point.trial.nodes, size, fmt::format("{:.1f}%", 100 * *share)) + '\n';
+    }
+  }
+  return titled("LU", line("workload", "n_nodes", "GFlop/s", "GFlops/s/GPU"), lu) +
+         titled("collectives", line("workload", "n_nodes", "msg_size", "busbw"), collectives) +
+         titled("scaling efficiency", line("workload", "n_nodes", "size", "efficiency"), efficiencies);
+}
+
+}  // namespace assay::cli

@@ -1,0 +1,106 @@
+// A row for each molecule (RFC 4180), in atomic units.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "base/text.hpp"
+#include "chem/elements.hpp"
+#include "dataset/formats/cells.hpp"
+#include "dataset/formats/text_writer.hpp"
+
+namespace assay::dataset {
+namespace {
+
+/// Letters that can be part of a number, a date, a time or a truth value: "1e5", "MAR1", "3 pm".
+bool may_belong_to_value(std::string_view letters) {
+  constexpr std::array<std::string_view, 12> kMonths = {"january",   "february", "march",    "april",
+                                                        "may",       "june",     "july",     "august",
+                                                        "september", "october",  "november", "december"};
+  constexpr std::array<std::string_view, 7> kWords = {"e", "t", "z", "am", "pm", "true", "false"};
+  return std::ranges::find(kWords, letters) != kWords.end() ||
+         (letters.size() >= 3 &&
+          std::ranges::any_of(kMonths, [&](std::string_view month) { return month.starts_with(letters); }));
+}
+
+/// Whether a spreadsheet would run the text as a formula or turn it into a value.
+bool would_be_interpreted(std::string_view text) {
+  if (text.empty()) return false;
+  if (static_cast<unsigned char>(text[0]) <= ' ') return true;
+  if (std::string_view("=+-@#'").find(text[0]) != std::string_view::npos) return true;
+  std::string letters = lower_case(text);
+  std::ranges::replace_if(letters, [](char c) { return c < 'a' || c > 'z'; }, ' ');
+  std::vector<std::string_view> words;
+  split_words(letters, words);
+  const bool has_digit = text.find_first_of("0123456789") != std::string_view::npos;
+  return has_digit ? std::ranges::all_of(words, may_belong_to_value) : letters == "true" || letters == "false";
+}
+
+std::string result_cells(const chem::MoleculeResult& result) {
+  double max_force = kMissing;
+  for (const auto& [x, y, z] : result.forces) max_force = std::fmax(max_force, std::hypot(x, y, z));
+  std::string cells = fmt::format("{},{},", static_cast<int>(result.status), text_cell(result.message));
+  for (const double value : {result.energy, result.homo, result.lumo, result.dipole[0], result.dipole[1],
+                             result.dipole[2], max_force, result.gradient_norm}) {
+    cells += number_cell(value) + ',';
+  }
+  return cells + fmt::format("{},{},{},{},{},{},", result.cycles, result.nao, number_cell(result.dispersion_energy),
+                             number_cell(result.spin_squared), result.spin_channels,
+                             static_cast<int>(result.scf_method));
+}
+
+std::string header(bool with_results) {
+  constexpr std::string_view kResults =
+      "status,message,energy_hartree,homo_hartree,lumo_hartree,dipole_x_au,dipole_y_au,dipole_z_au,"
+      "max_force_hartree_per_bohr,gradient_norm,cycles,nao,dispersion_energy_hartree,spin_squared,spin_channels,"
+      "scf_method,";
+  return fmt::format("index,name,formula,natoms,charge,multiplicity,{}reference_energy_hartree,source,extra\r\n",
+                     with_results ? kResults : "");
+}
+
+class CsvWriter final : public TextWriter {
+ public:
+  CsvWriter(const Path& path, bool with_results)
+      : TextWriter(path, header(with_results)), with_results_(with_results) {}
+
+ protected:
+  bool append(const Entry& entry, std::string& text) override {
+    text += fmt::format("{},{},{},{},{},{},{}{},{},{}\r\n", index_++, text_cell(entry.name), formula_of(entry.numbers),
+                        entry.numbers.size(), entry.charge, entry.multiplicity,
+                        with_results_ ? result_cells(published_result(entry)) : "", number_cell(entry.reference_energy),
+                        text_cell(entry.source), text_cell(entry.extra));
+    return true;
+  }
+
+ private:
+  bool with_results_;
+  std::int64_t index_ = 0;
+};
+
+}  // namespace
+
+std::string text_cell(std::string_view text) {
+  std::string cell = would_be_interpreted(text) ? "\"'" : "\"";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+std::string number_cell(double value) { return std::isnan(value) ? "" : fmt::to_string(value); }
+
+std::string formula_of(const std::vector<int>& numbers) {
+  const bool organic = std::ranges::find(numbers, 6) != numbers.end();
+  std::map<std::pair<bool, std::string_view>, int> counts;
+  for (const int z : numbers) ++counts[{!organic || (z != 6 && z != 1), chem::symbol(z)}];
+  std::string formula;
+  for (const auto& [element, count] : counts)
+    formula += fmt::format("{}{}", element.second, count > 1 ? fmt::to_string(count) : "");
+  return formula;
+}
+
+std::unique_ptr<Writer> make_csv_writer(const Path& path, const std::optional<Settings>& settings) {
+  return std::make_unique<CsvWriter>(path, settings.has_value());
+}
+
+}  // namespace assay::dataset

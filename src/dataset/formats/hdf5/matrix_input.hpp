@@ -1,0 +1,46 @@
+// Finds and reads the saved matrices of result files and of unfinished runs.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dataset/entry.hpp"
+#include "dataset/formats/hdf5/input.hpp"
+
+namespace assay::dataset {
+
+/// Gives the entries of a result file, taken in order, the references to their blocks.
+class MatrixLocator {
+ public:
+  /// Throws InputError if a part is missing or cut short, which HDF5 itself would pass over in silence.
+  MatrixLocator(const hdf5::Node& root, std::string path);
+
+  void locate(Entry& entry);
+
+ private:
+  struct Located {
+    MatrixArray array;
+    std::int64_t size = 0;
+    std::vector<hdf5::Stretch> stretches;  ///< In order; none unless the dataset is virtual.
+    std::int64_t next = 0;
+  };
+
+  [[nodiscard]] StoredBlock block_of(const Located& located, std::int64_t size) const;
+
+  std::string path_;
+  std::vector<Located> arrays_;
+};
+
+class BlockReader {
+ public:
+  std::vector<double> read(const StoredBlock& block, std::int64_t size);
+
+ private:
+  /// The result file that each array was last read from, and its dataset.
+  std::map<MatrixArray, std::pair<std::string, hdf5::Handle>> open_;
+};
+
+}  // namespace assay::dataset

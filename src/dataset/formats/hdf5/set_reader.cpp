@@ -1,0 +1,337 @@
+// Our own HDF5 layout, with or without results (docs/datasets.md).
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "dataset/formats/frames.hpp"
+#include "dataset/formats/hdf5/matrix_input.hpp"
+#include "dataset/formats/hdf5/published_reader.hpp"
+#include "dataset/limits.hpp"
+#include "dataset/settings.hpp"
+
+namespace assay::dataset {
+namespace {
+
+using hdf5::Node;
+using Result = chem::MoleculeResult;
+
+constexpr std::int64_t kMoleculesPerBlock = 4096;
+constexpr std::int64_t kAtomsPerRead = 1 << 18;
+
+bool is_molecule_set(const Node& root) {
+  return setting_text(root.attributes(), "format") == kSetFormat ||
+         (root.has("molecules") && root.child("molecules").has("natoms"));
+}
+
+void require_known_format(const Node& root) {
+  const Settings settings = root.attributes();
+  if (settings.contains("format") && setting_text(settings, "format") != kSetFormat) {
+    root.fail(fmt::format("has the format {}, not '{}'", excerpt(setting_text(settings, "format")), kSetFormat));
+  }
+  if (settings.contains("format_version") &&
+      parse_integer(setting_text(settings, "format_version")) != kSetFormatVersion) {
+    root.fail(fmt::format("has format_version {}, but this release reads only version {}",
+                          setting_text(settings, "format_version"), kSetFormatVersion));
+  }
+}
+
+/// The datasets of /molecules or /atoms that the layout names. Each read gives the next rows, or none if it is absent.
+class Table {
+ public:
+  Table(Node group, std::int64_t rows) : group_(std::move(group)), rows_(rows) {}
+
+  void open(std::initializer_list<const char*> names, std::int64_t width = 1) {
+    for (const std::string name : names) {
+      if (!group_.has(name)) continue;
+      arrays_[name] = group_.array(name);
+      if (rows_ > 0) arrays_[name]->require_shape({rows_, width});
+    }
+  }
+
+  [[nodiscard]] const Node& group() const { return group_; }
+  [[nodiscard]] bool has(const std::string& name) const { return arrays_.contains(name); }
+
+  /// Nothing unless the node is a dataset with as many rows as the table.
+  [[nodiscard]] std::optional<Shape> row_shape(const Node& node) const {
+    const Shape shape = node.is_group() ? Shape() : node.shape();
+    if (shape.empty() || shape[0] != rows_) return std::nullopt;
+    return Shape(shape.begin() + 1, shape.end());
+  }
+
+  void require(std::initializer_list<const char*> names) const {
+    for (const char* name : names) {
+      if (!has(name)) group_.fail(fmt::format("the dataset {} is missing", name));
+    }
+  }
+
+  [[nodiscard]] double unit(const std::string& name, std::optional<double> (*size_of)(std::string_view)) const {
+    return has(name) ? group_.child(name).unit(size_of).value_or(1) : 1;
+  }
+
+  std::vector<double> numbers(const std::string& name, std::int64_t rows) {
+    return read(name, rows, &Array::next_numbers);
+  }
+  std::vector<int> integers(const std::string& name, std::int64_t rows) {
+    return read(name, rows, &Array::next_integers);
+  }
+  std::vector<std::string> texts(const std::string& name, std::int64_t rows) {
+    return read(name, rows, &Array::next_texts);
+  }
+
+ private:
+  template <class T>
+  std::vector<T> read(const std::string& name, std::int64_t rows, std::vector<T> (Array::*next)(std::int64_t)) {
+    return has(name) ? (arrays_.at(name).get()->*next)(rows) : std::vector<T>();
+  }
+
+  Node group_;
+  std::int64_t rows_;
+  std::map<std::string, std::unique_ptr<Array>> arrays_;
+};
+
+/// Calls assign(item, value) for each value of a column, which is as long as `items` or absent.
+template <class Item, class T, class Assign>
+void spread(std::vector<T> column, std::vector<Item>& items, Assign assign) {
+  for (std::size_t i = 0; i < column.size(); ++i) assign(items[i], std::move(column[i]));
+}
+
+std::vector<int> read_atom_counts(const Node& molecules) {
+  const auto array = molecules.array("natoms");
+  if (array->rows() > kMostMolecules)
+    array->fail(fmt::format("holds more than the limit of {} molecules", kMostMolecules));
+  array->require_shape({array->rows()});
+  std::vector<int> counts;
+  while (std::ssize(counts) < array->rows()) {
+    for (const int count : array->next_integers(std::min(kAtomsPerRead, array->rows() - std::ssize(counts)))) {
+      if (count < 0 || count > kMostAtoms) {
+        array->fail(fmt::format("molecule {} has {} atoms; the limit is {}", counts.size(), count, kMostAtoms));
+      }
+      counts.push_back(count);
+    }
+  }
+  return counts;
+}
+
+class SetReader {
+ public:
+  SetReader(const Node& root, Reading& reading)
+      : reading_(&reading),
+        counts_(read_atom_counts(root.child("molecules"))),
+        molecules_(root.child("molecules"), std::ssize(counts_)),
+        atoms_(root.child("atoms"), total_atoms(root.child("atoms"))) {
+    open_columns();
+    if (root.has("atoms_extra")) open_atom_values(root.child("atoms_extra"));
+    if (reading.options().keep_matrices && molecules_.has("status")) matrices_.emplace(root, reading.path());
+    if (counts_.empty() && !molecules_.has("status")) root.fail("holds no molecules");
+  }
+
+  void read() {
+    for (std::span<const int> left = counts_; !left.empty() && !reading_->full();) {
+      std::size_t count = 0;
+      std::int64_t atoms = 0;
+      while (count < left.size() && count < kMoleculesPerBlock && atoms < kAtomsPerRead) atoms += left[count++];
+      read_block(left.first(count), atoms);
+      left = left.subspan(count);
+    }
+  }
+
+ private:
+  [[nodiscard]] std::int64_t total_atoms(const Node& atoms) const {
+    const std::int64_t total = std::accumulate(counts_.begin(), counts_.end(), std::int64_t{0});
+    if (const auto numbers = atoms.array("numbers"); numbers->rows() != total) {
+      numbers->fail(fmt::format("holds {} atoms, but /molecules/natoms sums to {}", numbers->rows(), total));
+    }
+    return total;
+  }
+
+  void open_extra_keys() {
+    for (const std::string& name : molecules_.group().child_names()) {
+      const auto row = molecules_.row_shape(molecules_.group().child(name));
+      if (!molecules_.has(name) && row && Extras::suits_molecule(*row))
+        extra_.add_keys(name, molecules_.group().array(name));
+    }
+  }
+
+  void open_atom_values(const Node& group) {
+    for (const std::string& name : group.child_names()) {
+      const Node node = group.child(name);
+      const auto row = atoms_.row_shape(node);
+      if ((group.path() == "/atoms" && atoms_.has(name)) || !row || !Extras::suits_atom(*row)) continue;
+      auto array = group.array(name);
+      const auto width = static_cast<int>(array->row_size());
+      extra_.add_atom_values(name, std::move(array), width, node.attributes());
+    }
+  }
+
+  void open_columns() {
+    molecules_.open(
+        {"natoms", "name", "source", "extra", "charge", "multiplicity", "reference_energy", "energy", "status"});
+    atoms_.open({"numbers"});
+    atoms_.open({"positions", "reference_forces", "forces"}, 3);
+    atoms_.require({"positions"});
+    if (molecules_.has("status")) {
+      molecules_.open({"message", "homo", "lumo", "cycles", "gradient_norm", "nao", "dispersion_energy", "spin_squared",
+                       "spin_channels", "scf_method"});
+      atoms_.open({"mulliken_charges"});
+      molecules_.open({"dipole"}, 3);
+    }
+    open_extra_keys();
+    open_atom_values(atoms_.group());
+    if (reading_->options().angstrom_per_unit) return;
+    const Node positions = atoms_.group().child("positions");
+    const auto unit = positions.unit(length_in_angstrom);
+    if (!unit) positions.fail("has no attribute 'units'; set it to angstrom or bohr, or give --units");
+    angstrom_per_unit_ = *unit;
+  }
+
+  void read_block(std::span<const int> counts, std::int64_t atoms) {
+    const std::int64_t count = std::ssize(counts);
+    std::vector<Entry> entries(count);
+    std::vector<Stated> stated(count, Stated{angstrom_per_unit_, {}, {}});
+    spread(molecules_.texts("name", count), entries, [](Entry& e, std::string text) { e.name = std::move(text); });
+    spread(molecules_.texts("source", count), entries, [](Entry& e, std::string text) { e.source = std::move(text); });
+    spread(molecules_.texts("extra", count), entries, [](Entry& e, std::string text) { e.extra = std::move(text); });
+    spread(molecules_.integers("charge", count), stated, [](Stated& s, int value) { s.charge = value; });
+    spread(molecules_.integers("multiplicity", count), stated, [](Stated& s, int value) { s.multiplicity = value; });
+    read_geometries(counts, atoms, entries);
+    extra_.append_to(entries);
+    read_labels("reference_", atoms, entries,
+                [](Entry& e) { return std::tie(e.reference_energy, e.reference_forces); });
+    if (molecules_.has("status")) {
+      read_results(atoms, entries);
+    } else {
+      read_labels("", atoms, entries, [](Entry& e) { return std::tie(e.reference_energy, e.reference_forces); });
+    }
+    for (std::int64_t i = 0; i < count && !reading_->full(); ++i) {
+      if (entries[i].source.empty())
+        entries[i].source = fmt::format("{}[{}]", reading_->path(), reading_->count_in_file());
+      if (matrices_) matrices_->locate(entries[i]);
+      reading_->emit(entries[i], stated[i]);
+    }
+  }
+
+  void read_geometries(std::span<const int> counts, std::int64_t atoms, std::vector<Entry>& entries) {
+    const std::vector<int> numbers = atoms_.integers("numbers", atoms);
+    const std::vector<double> positions = atoms_.numbers("positions", atoms);
+    auto next_number = numbers.begin();
+    std::span<const double> positions_left = positions;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      entries[i].numbers.assign(next_number, next_number + counts[i]);
+      next_number += counts[i];
+      entries[i].positions_angstrom = take_vectors(positions_left, counts[i], 1);
+    }
+  }
+
+  /// Reads PREFIXenergy and PREFIXforces into the pair of fields that `fields` picks from an entry.
+  template <class Fields>
+  void read_labels(const std::string& prefix, std::int64_t atoms, std::vector<Entry>& entries, Fields fields) {
+    const double hartree = molecules_.unit(prefix + "energy", energy_in_hartree);
+    spread(molecules_.numbers(prefix + "energy", std::ssize(entries)), entries,
+           [&](Entry& e, double value) { std::get<0>(fields(e)) = value * hartree; });
+    if (!atoms_.has(prefix + "forces")) return;
+    const double force_unit = atoms_.unit(prefix + "forces", force_in_hartree_per_bohr);
+    const std::vector<double> values = atoms_.numbers(prefix + "forces", atoms);
+    std::span<const double> left = values;
+    for (Entry& entry : entries) {
+      std::vector<chem::Vector3>& forces = std::get<1>(fields(entry));
+      forces = take_vectors(left, entry.numbers.size(), force_unit);
+      drop_if_missing(forces);
+    }
+  }
+
+  std::vector<int> integers_between(const std::string& name, std::int64_t count, int least, int most) {
+    std::vector<int> values = molecules_.integers(name, count);
+    for (const int value : values) {
+      if (value < least || value > most)
+        molecules_.group().child(name).fail(fmt::format("{} is not from {} to {}", value, least, most));
+    }
+    return values;
+  }
+
+  std::vector<Result> read_scalar_results(std::int64_t count) {
+    constexpr int kMostFunctions = 10'000'000;
+    std::vector<Result> results(count);
+    const auto number = [&](const char* name, double Result::* field) {
+      spread(molecules_.numbers(name, count), results, [&](Result& r, double value) { r.*field = value; });
+    };
+    const auto whole = [&]<class T>(const char* name, T Result::* field, T least, T most) {
+      spread(integers_between(name, count, static_cast<int>(least), static_cast<int>(most)), results,
+             [&](Result& r, int value) { r.*field = static_cast<T>(value); });
+    };
+    number("homo", &Result::homo);
+    number("lumo", &Result::lumo);
+    number("gradient_norm", &Result::gradient_norm);
+    number("dispersion_energy", &Result::dispersion_energy);
+    number("spin_squared", &Result::spin_squared);
+    whole("status", &Result::status, chem::Status::kConverged, chem::Status::kPending);
+    whole("scf_method", &Result::scf_method, chem::ScfMethod::kDiis, chem::ScfMethod::kDirectMinimisation);
+    whole("spin_channels", &Result::spin_channels, 1, 2);
+    whole("cycles", &Result::cycles, 0, std::numeric_limits<int>::max());
+    whole("nao", &Result::nao, 0, kMostFunctions);
+    return results;
+  }
+
+  void read_charges(std::int64_t atoms, const std::vector<Entry>& entries, std::vector<Result>& results) {
+    const std::vector<double> charges = atoms_.numbers("mulliken_charges", atoms);
+    std::span<const double> left = charges;
+    for (std::size_t i = 0; i < entries.size() && !left.empty(); ++i) {
+      const std::span<const double> own = left.first(entries[i].numbers.size());
+      if (!own.empty() && !std::isnan(own[0])) results[i].mulliken_charges.assign(own.begin(), own.end());
+      left = left.subspan(own.size());
+    }
+  }
+
+  void read_results(std::int64_t atoms, std::vector<Entry>& entries) {
+    const std::int64_t count = std::ssize(entries);
+    std::vector<Result> results = read_scalar_results(count);
+    spread(molecules_.texts("message", count), results,
+           [](Result& r, std::string text) { r.message = std::move(text); });
+    read_charges(atoms, entries, results);
+    const std::vector<double> dipoles = molecules_.numbers("dipole", count);
+    std::span<const double> left = dipoles;
+    spread(take_vectors(left, dipoles.size() / 3, 1), results,
+           [](Result& r, const chem::Vector3& value) { r.dipole = value; });
+    read_labels("", atoms, entries, [&](Entry& e) {
+      Result& result = results[&e - entries.data()];
+      return std::tie(result.energy, result.forces);
+    });
+    spread(std::move(results), entries, [](Entry& e, Result result) { e.result = std::move(result); });
+  }
+
+  Reading* reading_;
+  std::vector<int> counts_;
+  Table molecules_;
+  Table atoms_;
+  Extras extra_;
+  std::optional<MatrixLocator> matrices_;
+  double angstrom_per_unit_ = 1;
+};
+
+}  // namespace
+
+void read_hdf5(Reading& reading) {
+  const Node root = Node::open_file(reading.path());
+  if (is_molecule_set(root)) {
+    require_known_format(root);
+    SetReader(root, reading).read();
+  } else {
+    read_published_set(root, reading);
+  }
+}
+
+std::optional<Settings> read_result_settings(const std::string& path) {
+  if (!hdf5::is_hdf5(path)) return std::nullopt;
+  const Node root = Node::open_file(path);
+  if (!is_molecule_set(root) || !root.child("molecules").has("status")) return std::nullopt;
+  require_known_format(root);
+  Settings settings = root.attributes();
+  settings.erase("format");
+  settings.erase("format_version");
+  return settings;
+}
+
+}  // namespace assay::dataset

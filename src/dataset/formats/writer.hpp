@@ -1,0 +1,34 @@
+// The output formats. A writer takes entries in order and holds few of them. Failures are RunErrors.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/file.hpp"
+#include "dataset/entry.hpp"
+
+namespace assay::dataset {
+
+class Writer {
+ public:
+  Writer() = default;
+  virtual ~Writer() = default;
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+
+  /// False if the format leaves this molecule out.
+  virtual bool write(const Entry& entry) = 0;
+
+  /// The file is incomplete without this.
+  virtual void close() = 0;
+};
+
+// With `settings` the file holds results, and an entry without one is pending; without, it is a set of molecules.
+std::unique_ptr<Writer> make_hdf5_writer(const Path& path, const std::optional<Settings>& settings);
+std::unique_ptr<Writer> make_xyz_writer(const Path& path, const std::optional<Settings>& settings);
+std::unique_ptr<Writer> make_csv_writer(const Path& path, const std::optional<Settings>& settings);
+
+/// The entry's result as files show it: no number of a molecule that did not converge can be taken for a label.
+chem::MoleculeResult published_result(const Entry& entry);
+
+}  // namespace assay::dataset

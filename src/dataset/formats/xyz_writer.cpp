@@ -1,0 +1,200 @@
+// Extended XYZ in ASE's units: eV, angstrom and the elementary charge.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <set>
+
+#include "base/text.hpp"
+#include "chem/elements.hpp"
+#include "dataset/formats/key_values.hpp"
+#include "dataset/formats/text_writer.hpp"
+#include "dataset/settings.hpp"
+#include "dataset/units.hpp"
+
+namespace assay::dataset {
+namespace {
+
+using chem::Vector3;
+using Vectors = std::vector<Vector3>;
+
+/// With a decimal point or an exponent, so that no reader takes it for an integer.
+std::string real_text(double value) {
+  std::string text = fmt::to_string(value);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+class Comment {
+ public:
+  void add(std::string_view key, std::string_view value) {
+    used_.insert(lower_case(key));
+    append_key_value(text_, key, value);
+  }
+
+  void add_energy(std::string_view key, double hartree) {
+    if (!std::isnan(hartree)) add(key, real_text(hartree * kEvPerHartree));
+  }
+
+  void reserve(std::initializer_list<const char*> keys) { used_.insert(keys.begin(), keys.end()); }
+
+  /// The input's keys, renamed where they would be taken for ours.
+  void add_extra(std::string_view extra) {
+    for (auto& [key, value] : parse_key_values(extra).pairs) {
+      while (used_.contains(lower_case(key))) key.insert(0, "input_");
+      append_key_value(text_, key, value);
+    }
+  }
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+  std::set<std::string> used_;
+};
+
+void add_results(const Entry& entry, const chem::MoleculeResult& result, Comment& comment) {
+  comment.add_energy("energy", result.energy);
+  comment.add_energy("homo", result.homo);
+  comment.add_energy("lumo", result.lumo);
+  const auto component = [&](int axis) { return real_text(result.dipole[axis] * chem::kAngstromPerBohr); };
+  if (!std::isnan(result.dipole[0]))
+    comment.add("dipole", fmt::format("{} {} {}", component(0), component(1), component(2)));
+  if (result.dispersion_energy != 0) comment.add_energy("dispersion_energy", result.dispersion_energy);
+  if (result.spin_channels == 2) comment.add("spin_squared", real_text(result.spin_squared));
+  comment.add_energy("reference_energy", entry.reference_energy);
+  comment.reserve({"free_energy", "stress", "virial", "magmom", "dispersion_energy", "spin_squared"});
+}
+
+/// The columns after the element.
+class Columns {
+ public:
+  explicit Columns(std::size_t atoms) : lines_(atoms) {}
+
+  void add(std::string_view name, const Vectors& vectors, double unit) {
+    if (vectors.empty()) return;
+    declare(name, Type::kReal, 3);
+    for (std::size_t atom = 0; atom < lines_.size(); ++atom) {
+      for (const double x : vectors[atom]) append(atom, real_text(x / unit));
+    }
+  }
+
+  void add(std::string_view name, const std::vector<double>& values) {
+    if (values.empty()) return;
+    declare(name, Type::kReal, 1);
+    for (std::size_t atom = 0; atom < lines_.size(); ++atom) append(atom, real_text(values[atom]));
+  }
+
+  void reserve(std::initializer_list<const char*> names) { used_.insert(names.begin(), names.end()); }
+
+  /// An array of the input, renamed where it would be taken for ours.
+  void add_extra(const AtomArray& array) {
+    std::string name = array.name;
+    while (used_.contains(lower_case(name))) name.insert(0, "input_");
+    const bool whole =
+        std::ranges::all_of(array.numbers, [](double x) { return std::isfinite(x) && x == std::round(x); });
+    const Type type = whole ? array.type : Type::kReal;
+    declare(name, type, array.width);
+    for (std::size_t i = 0; i < array.texts.size(); ++i) append(i / array.width, as_word(array.texts[i]));
+    for (std::size_t i = 0; i < array.numbers.size(); ++i) append(i / array.width, number_text(array.numbers[i], type));
+  }
+
+  [[nodiscard]] const std::string& properties() const { return properties_; }
+  [[nodiscard]] const std::string& line(std::size_t atom) const { return lines_[atom]; }
+
+ private:
+  using Type = AtomArray::Type;
+
+  static std::string as_word(std::string_view text) {
+    std::vector<std::string_view> words;
+    split_words(text, words);
+    std::string word = words.empty() ? "_" : fmt::format("{}", fmt::join(words, "_"));
+    std::ranges::replace_if(word, [](unsigned char c) { return c < ' '; }, '_');
+    return word;
+  }
+
+  static std::string number_text(double value, Type type) {
+    if (type == Type::kLogical) return value != 0 ? "T" : "F";
+    return type == Type::kInteger ? fmt::format("{:.0f}", value) : real_text(value);
+  }
+
+  void declare(std::string_view name, Type type, int width) {
+    used_.insert(lower_case(name));
+    properties_ += fmt::format(":{}:{}:{}", name, static_cast<char>(type), width);
+  }
+
+  void append(std::size_t atom, std::string_view word) {
+    fmt::format_to(std::back_inserter(lines_[atom]), " {:>15}", word);
+  }
+
+  std::string properties_ = "species:S:1";
+  std::vector<std::string> lines_;
+  std::set<std::string> used_ = {"species", "z", "numbers", "positions", "forces", "force"};
+};
+
+class XyzWriter final : public TextWriter {
+ public:
+  XyzWriter(const Path& path, const std::optional<Settings>& settings)
+      : TextWriter(path, ""), with_results_(settings.has_value()), method_(settings.value_or(Settings())) {}
+
+ protected:
+  bool append(const Entry& entry, std::string& text) override {
+    const chem::MoleculeResult result = published_result(entry);
+    if (with_results_ && result.status != chem::Status::kConverged) return false;
+    if (entry.numbers.empty() || !std::ranges::all_of(entry.numbers, chem::is_element)) return false;
+    const Columns columns = columns_of(entry, result);
+    fmt::format_to(std::back_inserter(text), "{}\n{}\n", entry.numbers.size(),
+                   comment_of(entry, result, columns.properties()));
+    for (std::size_t atom = 0; atom < entry.numbers.size(); ++atom)
+      fmt::format_to(std::back_inserter(text), "{:<2}{}\n", chem::symbol(entry.numbers[atom]), columns.line(atom));
+    return true;
+  }
+
+ private:
+  [[nodiscard]] Columns columns_of(const Entry& entry, const chem::MoleculeResult& result) const {
+    Columns columns(entry.numbers.size());
+    columns.add("pos", entry.positions_angstrom, 1);
+    columns.add("forces", with_results_ ? result.forces : entry.reference_forces, kEvAngstrom.force);
+    if (with_results_) {
+      columns.add("reference_forces", entry.reference_forces, kEvAngstrom.force);
+      columns.add("mulliken_charges", result.mulliken_charges);
+      columns.reserve({"reference_forces", "mulliken_charges", "charge", "charges", "magmoms", "energies", "stresses"});
+    }
+    for (const AtomArray& array : entry.atom_arrays) columns.add_extra(array);
+    return columns;
+  }
+
+  [[nodiscard]] std::string comment_of(const Entry& entry, const chem::MoleculeResult& result,
+                                       const std::string& properties) const {
+    Comment comment;
+    comment.add("Properties", properties);
+    if (with_results_) {
+      add_results(entry, result, comment);
+    } else {
+      comment.add_energy("energy", entry.reference_energy);
+    }
+    comment.add("charge", fmt::to_string(entry.charge));
+    comment.add("spin", fmt::to_string(entry.multiplicity));  // The multiplicity, as OMol25 and MACE have it.
+    comment.add("pbc", "F F F");
+    for (const char* key : {"xc", "basis"}) {
+      if (method_.contains(key)) comment.add(key, setting_text(method_, key));
+    }
+    comment.add("name", entry.name);
+    comment.add("assay_source", entry.source);
+    comment.reserve({"energy", "forces", "total_charge", "multiplicity", "mult", "spin_multiplicity", "total_spin"});
+    comment.add_extra(entry.extra);
+    return comment.text();
+  }
+
+  bool with_results_;
+  Settings method_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> make_xyz_writer(const Path& path, const std::optional<Settings>& settings) {
+  return std::make_unique<XyzWriter>(path, settings);
+}
+
+}  // namespace assay::dataset

@@ -1,0 +1,93 @@
+#include "dataset/store/journal.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "dataset/formats/hdf5/matrix_input.hpp"
+#include "dataset/formats/writer.hpp"
+#include "dataset/settings.hpp"
+#include "dataset/store/codec.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::dataset {
+
+Journal::Journal(const WorkFolder& folder, const Settings& settings, std::int64_t launch, int rank)
+    : path_(folder.journal(launch, rank)),
+      writer_(path_),
+      arrays_(arrays_of(saved_matrices(settings))),
+      parts_folder_(parts_folder(
+          std::filesystem::canonical(std::filesystem::absolute(folder.path()).parent_path()) / "", settings)),
+      parts_(parts_folder_, rank) {}
+
+void Journal::expect(std::int64_t index, const MatrixShape& shape) {
+  for (const MatrixArray array : arrays_) parts_.reserve(index, array, array.block_size(shape));
+}
+
+StoredBlock Journal::save(std::int64_t index, MatrixArray array, const chem::MoleculeResult& result) {
+  const std::span<const double> values = result.matrices[array.matrix];
+  const auto size = static_cast<std::size_t>(array.block_size(shape_of(result)));
+  const std::size_t spins = chem::depends_on_spin(array.matrix) ? result.spin_channels : 1;
+  if (values.size() != size * spins) {
+    throw RunError(
+        fmt::format("the {} of molecule {} has {} values, not {}", array.name(), index, values.size(), size * spins));
+  }
+  if (array.beta) return parts_.write(index, array, values.last(size));
+  if (array.matrix != chem::Matrix::kDensity || spins == 1) return parts_.write(index, array, values.first(size));
+  std::vector<double> total(size);  // So that the array means the same for every molecule.
+  std::ranges::transform(values.first(size), values.last(size), total.begin(), std::plus());
+  return parts_.write(index, array, total);
+}
+
+void Journal::add(std::int64_t index, const chem::MoleculeResult& result) {
+  std::vector<StoredBlock> blocks;
+  for (const MatrixArray array : arrays_) {
+    if (result.status == chem::Status::kConverged && array.block_size(shape_of(result)) > 0)
+      blocks.push_back(save(index, array, result));
+  }
+  hold(index, result, blocks);
+}
+
+void Journal::adopt(std::int64_t index, const Entry& entry, BlockReader& reader) {
+  const chem::MoleculeResult result = published_result(entry);
+  std::vector<StoredBlock> blocks = entry.blocks;
+  for (StoredBlock& block : blocks) {
+    if (const Path file = block.file; block.in_part && file.parent_path() == parts_folder_) {
+      block.file = file.filename();
+    } else {
+      block = parts_.write(index, block.array, reader.read(block, block.array.block_size(shape_of(result))));
+    }
+  }
+  hold(index, result, blocks);
+}
+
+void Journal::hold(std::int64_t index, const chem::MoleculeResult& result, const std::vector<StoredBlock>& blocks) {
+  constexpr std::size_t kMostHeld = 4096;
+  parts_.release(index);
+  held_.push_back(encode(index, result, blocks));
+  if (held_.size() == kMostHeld) flush();
+}
+
+void Journal::flush() {
+  parts_.sync();
+  for (const std::string& record : std::exchange(held_, {})) writer_.add(RecordKind::kResult, record);
+  writer_.flush();
+  unsynced_ = true;
+}
+
+void Journal::sync() {
+  if (!unsynced_.exchange(false)) return;
+  writer_.sync();
+  if (!std::exchange(name_synced_, true)) sync_folder_of(path_);
+}
+
+void Journal::close() {
+  flush();
+  sync();
+  parts_.close();
+  writer_.close();
+}
+
+}  // namespace assay::dataset

@@ -1,0 +1,269 @@
+#include "dataset/store/store.hpp"
+
+#include <fmt/format.h>
+
+#include <limits>
+#include <utility>
+
+#include "base/fingerprint.hpp"
+#include "dataset/formats/hdf5/matrix_input.hpp"
+#include "dataset/formats/writer.hpp"
+#include "dataset/input.hpp"
+#include "dataset/store/codec.hpp"
+#include "dataset/store/journal.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::dataset {
+namespace {
+
+namespace fs = std::filesystem;
+using chem::Status;
+
+/// A row of the tasks file.
+struct TaskPlace {
+  std::int64_t index;
+  std::uint64_t offset;
+};
+
+/// Names and labels are no part of a set's identity, so its files may move.
+void add_to_fingerprint(const Entry& entry, Fingerprint& fingerprint) {
+  fingerprint.add_integer(std::ssize(entry.numbers));
+  fingerprint.add_integer(entry.charge);
+  fingerprint.add_integer(entry.multiplicity);
+  for (std::size_t atom = 0; atom < entry.numbers.size(); ++atom) {
+    fingerprint.add_integer(entry.numbers[atom]);
+    for (const double x : entry.positions_angstrom[atom]) fingerprint.add_real(x);
+  }
+}
+
+std::optional<std::string> input_difference(const Settings& has, const Settings& wanted) {
+  const auto texts = [&](const char* name) { return std::pair(setting_text(has, name), setting_text(wanted, name)); };
+  if (const auto [before, now] = texts(kInputFingerprint); before != now) {
+    const auto [count_before, count_now] = texts(kInputMolecules);
+    if (count_before == count_now || !has.contains(kInputMolecules))
+      return "another input: molecules, charges or spins differ";
+    return fmt::format("another input: {} molecules, not {}", count_before, count_now);
+  }
+  const Shard before = shard_of(has);
+  const Shard now = shard_of(wanted);
+  if (before.number == now.number && before.count == now.count) return std::nullopt;
+  return fmt::format("shard {}/{}, not {}/{}", before.number, before.count, now.number, now.count);
+}
+
+std::vector<std::string> checked_files(const StoreOptions& options) {
+  require_writable(options.output);
+  return list_inputs(options.inputs, options.output, options.reading.warn);
+}
+
+std::int64_t count_molecules(const std::vector<std::string>& files, ReadOptions options) {
+  std::int64_t count = 0;
+  options.warn = [](const std::string&) {};
+  read_inputs(files, options, [&](const Entry&) { ++count; });
+  return count;
+}
+
+}  // namespace
+
+Store::Lock::Lock(WorkFolder folder, const Path& output, const Warn& warn) : folder_(std::move(folder)) {
+  make_folder(folder_.path());
+  const File::Lock state = file_.emplace(folder_.lock(), File::Mode::kKeepOrCreate).try_lock();
+  if (state == File::Lock::kBusy) throw InputError(fmt::format("{} is in use by another job", output.string()));
+  if (state == File::Lock::kUnsupported) {
+    warn(fmt::format("the file system has no locks, so nothing keeps a second job from writing {}", output.string()));
+  }
+}
+
+Store::Lock::~Lock() {
+  if (folder_.holds_run()) return;
+  std::error_code ignored;
+  fs::remove(folder_.lock(), ignored);
+  file_.reset();  // NFS keeps an open file in the folder under another name.
+  fs::remove(folder_.path(), ignored);
+}
+
+Store::Store(StoreOptions options)
+    : options_(std::move(options)),
+      files_(checked_files(options_)),
+      folder_(options_.output),
+      lock_(folder_, options_.output, options_.reading.warn),
+      staged_(folder_.molecules().concat(".new"), folder_.molecules()),
+      settings_(options_.method) {
+  const std::optional<Settings> earlier = earlier_settings();
+  if (earlier && !options_.overwrite) require_same(method_difference(*earlier, settings_));
+  stage_input();
+  if (earlier && !options_.overwrite) require_same(input_difference(*earlier, settings_));
+  if (earlier && !method_difference(*earlier, settings_) && !input_difference(*earlier, settings_)) {
+    start_ = folder_.holds_run() ? Start::kFromJournals : Start::kFromResultFile;
+  }
+  if (options_.overwrite || (earlier && earlier->contains(kBegunWithOverwrite)))
+    settings_[kBegunWithOverwrite] = std::int64_t{1};
+  if (!saved_matrices(settings_).empty()) choose_parts_folder(earlier.value_or(Settings()));
+}
+
+void Store::choose_parts_folder(const Settings& earlier) {
+  const Path used = parts_folder(options_.output, earlier);
+  const bool continued = (start_ == Start::kFromJournals && !used.empty()) ||
+                         (start_ == Start::kFromResultFile && owns_parts(options_.output, used));
+  settings_[kMatrixFolder] = continued ? used.filename().string() : new_parts_name(options_.output);
+}
+
+/// The settings of work that this launch must continue or leave alone.
+std::optional<Settings> Store::earlier_settings() const {
+  try {
+    if (folder_.holds_run()) {
+      Settings settings = folder_.read_settings();
+      // A job that is requeued repeats its --overwrite, and must not lose its own work to it.
+      return !options_.overwrite || settings.contains(kBegunWithOverwrite) ? std::optional(std::move(settings))
+                                                                           : std::nullopt;
+    }
+    if (options_.overwrite || !fs::exists(options_.output)) return std::nullopt;
+    auto settings = read_result_settings(options_.output);
+    if (!settings) throw InputError(fmt::format("{} exists and is not a result file", options_.output.string()));
+    return settings;
+  } catch (const InputError& error) {
+    if (options_.overwrite) return std::nullopt;
+    throw InputError(fmt::format("{}; choose another output, or give --overwrite to discard it", error.what()));
+  }
+}
+
+void Store::require_same(const std::optional<std::string>& difference) const {
+  if (!difference) return;
+  throw InputError(fmt::format("{} holds {} with {}; choose another output, or give --overwrite to discard it",
+                               options_.output.string(), folder_.holds_run() ? "an unfinished run" : "a run",
+                               *difference));
+}
+
+/// Copies the input into one file that any rank can read at any place, whatever its format was.
+void Store::stage_input() {
+  const IndexRange own = options_.shard.count == 1
+                             ? IndexRange{0, std::numeric_limits<std::int64_t>::max()}
+                             : molecules_of_shard(options_.shard, count_molecules(files_, options_.reading));
+  RecordWriter writer(staged_.path());
+  Fingerprint fingerprint;
+  std::int64_t count = 0;
+  read_inputs(files_, options_.reading, [&](const Entry& entry) {
+    add_to_fingerprint(entry, fingerprint);
+    if (count >= own.begin && count < own.end) offsets_.push_back(writer.add(RecordKind::kEntry, encode(entry)));
+    ++count;
+  });
+  writer.close();
+  if (molecules_of_shard(options_.shard, count).count() != std::ssize(offsets_))
+    throw InputError("the input changed while it was being read");
+  settings_[kInputFingerprint] = fmt::format("{:016x}", fingerprint.value());
+  settings_[kInputMolecules] = count;
+  settings_[kShard] = options_.shard.number;
+  settings_[kShards] = options_.shard.count;
+}
+
+bool Store::is_task(Status status) const {
+  return status == Status::kPending || (options_.retry_failed && status != Status::kConverged);
+}
+
+void Store::read_output(bool with_matrices, const EntrySink& sink) const {
+  ReadOptions options;
+  options.keep_results = true;
+  options.keep_matrices = with_matrices;
+  read_inputs({options_.output}, options, sink);
+}
+
+void Store::discard_output() const {
+  const std::vector<Path> parts = parts_owned_by(options_.output);
+  folder_.clear();
+  fs::remove(options_.output);  // Or it could be taken for this run's.
+  for (const Path& folder : parts) remove_parts(folder);
+}
+
+void Store::import_output() const {
+  Journal journal(folder_, settings_, 0, 0);
+  BlockReader reader;
+  std::int64_t index = 0;
+  read_output(true, [&](const Entry& entry) { journal.adopt(index++, entry, reader); });
+  journal.close();
+}
+
+Agenda Store::list_tasks() const {
+  const SavedResults saved(folder_, settings_, options_.reading.warn);
+  Agenda agenda{.launch = folder_.next_launch(), .counts = {}};
+  std::vector<TaskPlace> tasks;
+  for (std::int64_t index = 0; index < std::ssize(offsets_); ++index) {
+    const bool to_do = is_task(saved.status(index));
+    ++agenda.counts[to_do ? Status::kPending : saved.status(index)];
+    if (to_do) tasks.push_back({index, offsets_[index]});
+  }
+  const Draft draft(folder_.tasks().concat(".new"), folder_.tasks());
+  File file(draft.path(), File::Mode::kReplace);
+  file.append({reinterpret_cast<const char*>(tasks.data()), tasks.size() * sizeof(TaskPlace)});
+  file.close();
+  draft.publish();
+  return agenda;
+}
+
+Agenda Store::begin() {
+  if (start_ == Start::kAfresh) discard_output();
+  if (start_ == Start::kFromResultFile) {
+    folder_.clear();
+    Summary summary;
+    read_output(false, [&](const Entry& entry) { summary.add(entry); });
+    if (summary.counts.total() != std::ssize(offsets_)) require_same("another number of molecules");
+    if (summary.counts[Status::kPending] == 0 && (!options_.retry_failed || summary.counts.failed() == 0)) {
+      complete_ = summary;
+      return {.counts = summary.counts};
+    }
+    import_output();
+  }
+  staged_.publish();
+  folder_.write_settings(settings_);
+  const Agenda agenda = list_tasks();
+  offsets_ = std::vector<std::uint64_t>();
+  return agenda;
+}
+
+Summary Store::write_result(SavedResults& saved) const {
+  Summary summary;
+  const Draft draft(folder_.result(), options_.output);
+  const auto writer = make_hdf5_writer(draft.path(), settings_);
+  saved.replay([&](const Entry& entry) {
+    summary.add(entry);
+    return writer->write(entry);
+  });
+  if (const std::int64_t missing = summary.counts[Status::kPending]; missing > 0) {
+    throw RunError(fmt::format("the journals in {} lack {} results: is the folder shared by all ranks?",
+                               folder_.path().string(), missing));
+  }
+  writer->close();
+  draft.commit();
+  return summary;
+}
+
+Summary Store::finish() {
+  if (complete_) return *complete_;
+  // Damage was reported by begin(); any since then leaves molecules pending, which write_result() refuses.
+  SavedResults saved(folder_, settings_, [](const std::string&) {});
+  const Path parts = parts_folder(options_.output, settings_);
+  const bool embedded = saved.matrix_bytes() <= options_.most_embedded_bytes;
+  if (embedded) settings_.erase(kMatrixFolder);
+  const std::set<std::string> kept_parts = embedded ? std::set<std::string>() : saved.parts();
+  for (const std::string& part : kept_parts) seal_part(parts / part);
+  Summary summary = write_result(saved);
+  if (!embedded) summary.parts_folder = parts;
+  folder_.clear();
+  if (!parts.empty()) remove_parts(parts, kept_parts);
+  return summary;
+}
+
+TaskList::TaskList(const WorkFolder& folder)
+    : tasks_(folder.tasks(), File::Mode::kRead), molecules_(folder.molecules(), 1U << 15U) {}
+
+std::vector<Task> TaskList::read(std::int64_t begin, std::int64_t end) {
+  std::vector<TaskPlace> places(end - begin);
+  const std::span bytes(reinterpret_cast<char*>(places.data()), places.size() * sizeof(TaskPlace));
+  if (tasks_.read_at(begin * sizeof(TaskPlace), bytes) != bytes.size())
+    throw RunError(fmt::format("{} is cut short", tasks_.path().string()));
+  std::vector<Task> tasks;
+  tasks.reserve(places.size());
+  for (const auto& [index, offset] : places)
+    tasks.push_back({index, decode_entry(molecules_.at(offset).payload).molecule()});
+  return tasks;
+}
+
+}  // namespace assay::dataset

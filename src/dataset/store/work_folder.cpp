@@ -1,0 +1,140 @@
+#include "dataset/store/work_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "dataset/settings.hpp"
+#include "dataset/store/parts.hpp"
+#include "kernels/api/error.hpp"
+
+namespace assay::dataset {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kJournalPrefix = "journal-";
+constexpr std::size_t kSequentialBytes = 1U << 20U;
+
+std::int64_t launch_of(const Path& journal) {
+  const std::string numbers = journal.filename().string().substr(kJournalPrefix.size());
+  return parse_integer(numbers.substr(0, numbers.find('-'))).value_or(0);
+}
+
+}  // namespace
+
+Path WorkFolder::journal(std::int64_t launch, int rank) const {
+  return path_ / fmt::format("{}{}-{}", kJournalPrefix, launch, rank);
+}
+
+std::vector<Path> WorkFolder::journals() const {
+  std::vector<Path> found;
+  for (const auto& item : fs::directory_iterator(path_)) {
+    if (item.path().filename().string().starts_with(kJournalPrefix)) found.push_back(item.path());
+  }
+  std::ranges::sort(found, {}, [](const Path& journal) { return std::pair(launch_of(journal), journal.native()); });
+  return found;
+}
+
+std::int64_t WorkFolder::next_launch() const {
+  const std::vector<Path> found = journals();
+  return found.empty() ? 0 : launch_of(found.back()) + 1;
+}
+
+bool WorkFolder::holds_run() const {
+  std::error_code ignored;
+  return fs::exists(settings(), ignored);
+}
+
+Settings WorkFolder::read_settings() const {
+  RecordReader reader(settings(), 0);
+  const auto record = reader.find(0);
+  if (!record) throw InputError(fmt::format("{} is damaged", settings().string()));
+  return decode_settings(record->payload);
+}
+
+void WorkFolder::write_settings(const Settings& values) const {
+  const Draft draft(settings().concat(".new"), settings());
+  RecordWriter writer(draft.path());
+  writer.add(RecordKind::kSettings, encode(values));
+  writer.close();
+  draft.commit();
+}
+
+void WorkFolder::clear() const {
+  for (const Path& file : {settings(), molecules(), tasks(), result()}) fs::remove(file);
+  for (const Path& file : journals()) fs::remove(file);
+}
+
+SavedResults::SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn)
+    : molecules_(folder.molecules()),
+      journals_(folder.journals()),
+      places_(molecules_of_shard(settings).count()),
+      parts_folder_(parts_folder(folder.path(), settings)) {
+  std::vector<std::int64_t> without_matrices;
+  for (std::uint32_t journal = 0; journal < journals_.size(); ++journal) {
+    const std::uint64_t lost = RecordReader(journals_[journal], kSequentialBytes).scan([&](const Record& record) {
+      if (record.kind != RecordKind::kResult) return;
+      const IndexedResult saved = decode_result(record.payload);
+      if (saved.index < 0 || saved.index >= std::ssize(places_))
+        throw RunError(fmt::format("{} belongs to another run", journals_[journal].string()));
+      if (!has_matrices(saved)) {
+        without_matrices.push_back(saved.index);
+      } else if (status(saved.index) != chem::Status::kConverged) {
+        keep(saved, {record.offset, journal, saved.result.status});
+      }
+    });
+    if (lost > 0) {
+      warn(fmt::format("the journal {} is torn or damaged ({} bytes); every whole result in it is kept",
+                       journals_[journal].string(), lost));
+    }
+  }
+  std::erase_if(without_matrices, [this](std::int64_t index) { return status(index) != chem::Status::kPending; });
+  if (without_matrices.empty()) return;
+  warn(fmt::format("parts in {} are missing or cut short, so {} results count as pending again", parts_folder_.string(),
+                   without_matrices.size()));
+}
+
+bool SavedResults::has_matrices(const IndexedResult& saved) {
+  return std::ranges::all_of(saved.blocks, [&](const StoredBlock& block) {
+    const auto [part, is_new] = values_in_parts_.try_emplace(block.file);
+    if (is_new) part->second = values_in_part(parts_folder_ / block.file);
+    return block.start + block.array.block_size(shape_of(saved.result)) <= part->second;
+  });
+}
+
+void SavedResults::keep(const IndexedResult& saved, const Place& place) {
+  places_[saved.index] = place;
+  for (const StoredBlock& block : saved.blocks) {
+    parts_.insert(block.file);
+    matrix_bytes_ += block.array.block_size(shape_of(saved.result)) * std::int64_t{sizeof(double)};
+  }
+}
+
+IndexedResult SavedResults::read(const Place& place) {
+  constexpr std::size_t kMostOpenJournals = 256;
+  constexpr std::size_t kReadAheadBytes = 2048;  // Molecules finish out of order, so more would seldom be used.
+  if (place.status == chem::Status::kPending) return {};
+  if (open_journals_.size() > kMostOpenJournals) open_journals_.clear();
+  RecordReader& journal =
+      open_journals_.try_emplace(place.journal, journals_[place.journal], kReadAheadBytes).first->second;
+  return decode_result(journal.at(place.offset).payload);
+}
+
+void SavedResults::replay(const std::function<bool(Entry&)>& sink) {
+  RecordReader molecules(molecules_, kSequentialBytes);
+  std::uint64_t offset = 0;
+  for (const Place& place : places_) {
+    const Record record = molecules.at(offset);
+    offset = record.end;
+    Entry entry = decode_entry(record.payload);
+    IndexedResult saved = read(place);
+    entry.result = std::move(saved.result);
+    entry.blocks = std::move(saved.blocks);
+    for (StoredBlock& block : entry.blocks) block.file = parts_folder_ / block.file;
+    if (!sink(entry)) return;
+  }
+}
+
+}  // namespace assay::dataset

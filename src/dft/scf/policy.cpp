@@ -1,0 +1,106 @@
+#include "dft/scf/policy.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace assay::dft {
+namespace {
+
+using chem::ScfMethod;
+
+/// The first full cycle comes as soon as the difference between the levels has settled to about a hundredth.
+constexpr double kFirstCoarseGoal = 3e-2;
+
+/// The most that a round of coarse cycles can be expected to gain.
+constexpr double kGainOfARound = 0.005;
+
+/// A method has stalled when this many cycles have not halved the gradient.
+constexpr int kPatience = 14;
+
+constexpr double kDampingShift = 0.6;
+constexpr int kDampedCycles = 5;
+constexpr double kSteadyShift = 0.1;
+
+}  // namespace
+
+ScfPolicy::ScfPolicy(const Method& method, bool has_coarse_level)
+    : energy_tolerance_(method.conv_tol),
+      gradient_tolerance_(std::sqrt(method.conv_tol)),
+      max_cycles_(method.max_cycles),
+      two_levels_(has_coarse_level),
+      full_guess_(method.save.contains(chem::Matrix::kInitialFock)),
+      coarse_goal_(std::max(kFirstCoarseGoal, gradient_tolerance_)) {}
+
+kernels::dft::Level ScfPolicy::next_level() const {
+  const bool full = !two_levels_ || next_ == Action::kFullCycle || (next_ == Action::kBuildAtGuess && full_guess_);
+  return full ? kernels::dft::Level::kFull : kernels::dft::Level::kCoarse;
+}
+
+Action ScfPolicy::cycle() const {
+  return two_levels_ && cycles_ + 1 < max_cycles_ ? Action::kCoarseCycle : Action::kFullCycle;
+}
+
+bool ScfPolicy::stalled(double gradient_norm) {
+  ++cycles_without_progress_;
+  if (gradient_norm < best_gradient_ / 2) {
+    best_gradient_ = gradient_norm;
+    cycles_without_progress_ = 0;
+  }
+  return method_ != ScfMethod::kDirectMinimisation && cycles_without_progress_ >= kPatience;
+}
+
+void ScfPolicy::escalate() {
+  method_ = method_ == ScfMethod::kDiis ? ScfMethod::kLevelShift : ScfMethod::kDirectMinimisation;
+  two_levels_ = false;
+
+  cycles_without_progress_ = 0;
+  best_gradient_ = kInfinity;
+  diis_ = {.depth = 1, .extrapolate = false, .level_shift = kDampingShift};
+}
+
+void ScfPolicy::adjust_diis() {
+  if (method_ != ScfMethod::kLevelShift) return;
+  diis_.depth = ++cycles_in_method_;
+  diis_.extrapolate = cycles_in_method_ >= kDampedCycles;
+  diis_.level_shift = diis_.extrapolate ? kSteadyShift : kDampingShift;
+}
+
+Action ScfPolicy::after_failed_full_cycle(double gradient_norm) {
+  if (gradient_norm > last_full_gradient_ / 2) two_levels_ = false;
+  last_full_gradient_ = gradient_norm;
+  if (!two_levels_ || gradient_norm < gradient_tolerance_) return Action::kFullCycle;
+  best_gradient_ = std::max(best_gradient_, gradient_norm);
+  coarse_goal_ = std::max(0.7 * gradient_tolerance_, kGainOfARound * gradient_norm);
+  return Action::kCalibrate;
+}
+
+Action ScfPolicy::after_cycle(const Outcome& outcome) {
+  const bool full = next_ == Action::kFullCycle;
+  if (!std::isfinite(outcome.gradient_norm)) return Action::kGiveUp;
+  if (full && outcome.gradient_norm < gradient_tolerance_ && std::fabs(outcome.energy_change) < energy_tolerance_)
+    return Action::kFinish;
+  if (cycles_ >= max_cycles_) return Action::kGiveUp;
+  if (stalled(outcome.gradient_norm)) {
+    escalate();
+    return Action::kFullCycle;
+  }
+  adjust_diis();
+  if (full) return after_failed_full_cycle(outcome.gradient_norm);
+  return outcome.gradient_norm < coarse_goal_ ? Action::kFullCycle : cycle();
+}
+
+void ScfPolicy::refuse_result() {
+  while (method_ != ScfMethod::kDirectMinimisation) escalate();
+  next_ = cycles_ < max_cycles_ ? Action::kFullCycle : Action::kGiveUp;
+}
+
+void ScfPolicy::advance(const Outcome& outcome) {
+  if (next_ == Action::kBuildAtGuess || next_ == Action::kCalibrate) {
+    next_ = cycle();
+    return;
+  }
+  ++cycles_;
+  next_ = after_cycle(outcome);
+}
+
+}  // namespace assay::dft

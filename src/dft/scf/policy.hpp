@@ -1,0 +1,87 @@
+// Decides what one molecule's SCF does next.
+//
+// Most cycles run at the coarse level. After a full cycle that fails the test, a coarse build at the same density gives
+// the difference between the levels, which is added to all later coarse builds. Their fixed point is then the full
+// level's but for the change of that difference, so each round gains about two digits. Only a full cycle can pass.
+//
+// A molecule that stalls goes on at the full level with a level shift, and if it stalls again, by direct minimisation.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "chem/result.hpp"
+#include "dft/method.hpp"
+#include "kernels/api/dft_integrals.hpp"
+
+namespace assay::dft {
+
+enum class Action : std::uint8_t {
+  kBuildAtGuess,
+  kCoarseCycle,
+  kFullCycle,
+  kCalibrate,
+  kFinish,
+  kGiveUp,
+};
+
+struct Outcome {
+  double gradient_norm = 0;
+  double energy_change = 0;  ///< Read after a full cycle only.
+};
+
+/// How the next density follows from the history.
+struct DiisSettings {
+  int depth = std::numeric_limits<int>::max();  ///< The newest iterates that are kept.
+  bool extrapolate = true;                      ///< By DIIS; otherwise only the newest counts.
+  double level_shift = 0;
+};
+
+class ScfPolicy {
+ public:
+  ScfPolicy(const Method& method, bool has_coarse_level);
+
+  [[nodiscard]] Action next() const { return next_; }
+  [[nodiscard]] kernels::dft::Level next_level() const;
+  [[nodiscard]] const DiisSettings& diis() const { return diis_; }
+  [[nodiscard]] chem::ScfMethod method() const { return method_; }
+  [[nodiscard]] int cycles() const { return cycles_; }
+
+  /// In place of the build at the guess. A given Hamiltonian may be better than the coarse level, so its density goes
+  /// to the full one.
+  void start_from_given_hamiltonian() { next_ = Action::kFullCycle; }
+
+  /// Takes the outcome of next().
+  void advance(const Outcome& outcome);
+
+  /// Refuses the state that has just passed the test, and goes on by direct minimisation if cycles are left.
+  void refuse_result();
+
+ private:
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+  Action after_cycle(const Outcome& outcome);
+  Action after_failed_full_cycle(double gradient_norm);
+  [[nodiscard]] bool stalled(double gradient_norm);
+  void escalate();
+  void adjust_diis();
+  [[nodiscard]] Action cycle() const;
+
+  double energy_tolerance_;
+  double gradient_tolerance_;
+  int max_cycles_;
+  bool two_levels_;
+  bool full_guess_;
+  Action next_ = Action::kBuildAtGuess;
+  DiisSettings diis_;
+  chem::ScfMethod method_ = chem::ScfMethod::kDiis;
+  int cycles_ = 0;
+  int cycles_in_method_ = 0;
+  int cycles_without_progress_ = 0;
+  double best_gradient_ = kInfinity;
+
+  double last_full_gradient_ = kInfinity;
+  double coarse_goal_;
+};
+
+}  // namespace assay::dft

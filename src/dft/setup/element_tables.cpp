@@ -1,0 +1,199 @@
+#include "dft/setup/element_tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "chem/atomic_grid.hpp"
+#include "chem/atomic_guess.hpp"
+#include "chem/elements.hpp"
+#include "chem/validation.hpp"
+#include "dft/setup/atom_density.hpp"
+#include "dft/setup/grid_blocks.hpp"
+
+namespace assay::dft {
+namespace {
+
+using kernels::dft::Primitive;
+
+/// The kernels count in 8 and 16 bits.
+constexpr std::size_t kMaxPrimitives = std::numeric_limits<std::uint8_t>::max();
+constexpr int kMaxFunctions = 40000;
+
+/// Ten times looser than these, and large molecules need a third full cycle.
+constexpr double kCoarseGridThreshold = 1e-5;
+constexpr double kCoarsePairThreshold = 1e-7;
+
+/// PySCF gives VV10 this grid, whatever the other one is.
+constexpr int kNonlocalGridLevel = 3;
+
+std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& shells) {
+  std::vector<ElementShell> converted;
+  for (const chem::Shell& shell : shells) {
+    ElementShell& out = converted.emplace_back();
+    out.l = shell.l;
+    const double to_solid = std::sqrt((2 * shell.l + 1) / (4 * std::numbers::pi));
+    for (std::size_t k = shell.exponents.size(); k-- > 0;) {
+      out.primitives.push_back({shell.exponents[k], shell.coefficients[k] * to_solid});
+    }
+  }
+  return converted;
+}
+
+/// Screening tightens with the tolerance, but does not loosen with it.
+double accuracy(const Method& method) { return std::min(method.conv_tol, Method().conv_tol); }
+
+int function_count(const std::vector<chem::Shell>& shells) {
+  int count = 0;
+  for (const chem::Shell& shell : shells) count += 2 * shell.l + 1;
+  return count;
+}
+
+/// The coarse level need only tell how the potential answers to a change of the density.
+std::vector<chem::GridPoint> coarse_grid(int z) {
+  const int period = chem::period(z);
+  return chem::atomic_grid(z, period == 1 ? chem::GridSize{20, 86} : chem::GridSize{8 + 10 * period, 110}, true);
+}
+
+/// The squared distance at which the product of two primitives has shrunk to a charge of `threshold`:
+/// |c_a c_b| (pi / p)^(3/2) exp(-a b R^2 / p) (b R / p + p^(-1/2))^l_a (a R / p + p^(-1/2))^l_b, with p = a + b.
+float reach(const Primitive& a, int l_a, const Primitive& b, int l_b, double threshold) {
+  const double p = a.exponent + b.exponent;
+  const double base =
+      std::log(std::fabs(a.coefficient * b.coefficient) * std::pow(std::numbers::pi / p, 1.5) / threshold);
+  double r2 = 1e4;
+  for (int round = 0; round < 5; ++round) {
+    const auto spread = [&](double other) { return std::log(other * std::sqrt(r2) / p + 1 / std::sqrt(p)); };
+    r2 = std::max(0.0, (base + l_a * spread(b.exponent) + l_b * spread(a.exponent)) * p / (a.exponent * b.exponent));
+  }
+  return static_cast<float>(r2);
+}
+
+void add_candidates(const ElementShell& a, const ElementShell& b, PairCandidate candidate, bool same_shell,
+                    const ByLevel<double>& thresholds, PairTable& table) {
+  candidate.function_pairs = static_cast<std::uint16_t>((2 * a.l + 1) * (2 * b.l + 1));
+  for (std::size_t i = 0; i < a.primitives.size(); ++i) {
+    for (std::size_t j = 0; j < (same_shell ? i + 1 : b.primitives.size()); ++j) {
+      candidate.primitive_a = static_cast<std::uint8_t>(i);
+      candidate.primitive_b = static_cast<std::uint8_t>(j);
+      for (const Level level : kLevels)
+        candidate.reach[level] = reach(a.primitives[i], a.l, b.primitives[j], b.l, thresholds[level]);
+      table.by_order.at(a.l + b.l).push_back(candidate);
+      table.reach = std::max(table.reach, candidate.reach.full);
+    }
+  }
+}
+
+}  // namespace
+
+ElementTables::ElementTables(device::Device& device, kernels::Stream& stream, const Method& method)
+    : device_(device),
+      stream_(stream),
+      method_(resolve(method)),
+      basis_(chem::BasisSet::load(method_.basis)),
+      aux_basis_(chem::BasisSet::load(method_.aux_basis)),
+      functional_(chem::find_functional(method_.xc)),
+      core_potentials_(device, stream, basis_) {
+  split_exchange();
+}
+
+// As in PySCF: short * K + (long - short) * K_erf, or one fit under erfc where there is no long-range part.
+void ElementTables::split_exchange() {
+  const double near = functional_.exact_short_range;
+  const double far = functional_.exact_long_range;
+  const bool separated = functional_.omega != 0 && near != far;
+  const double width = separated ? 1 / (functional_.omega * functional_.omega) : 0;
+  if (separated && far == 0) {
+    metrics_.push_back({{1, 0}, {-1, width}});
+    exchange_terms_.push_back({near, 1});
+    return;
+  }
+  if (near != 0) exchange_terms_.push_back({near, 0});
+  if (!separated) return;
+  metrics_.push_back({{1, width}});
+  exchange_terms_.push_back({far - near, 1});
+}
+
+// What the grid leaves out adds up over the atoms; this keeps its sum under 1e-8 hartree at any size.
+double ElementTables::grid_threshold(Level level, int atoms) const {
+  return level == Level::kFull ? accuracy(method_) / (10.0 * atoms) : kCoarseGridThreshold;
+}
+
+std::optional<std::string> ElementTables::why_unsupported(int z) const {
+  if (auto why = chem::why_not_covered(basis_, aux_basis_, z)) return why;
+  for (const chem::BasisSet* set : {&basis_, &aux_basis_}) {
+    const int highest = set == &basis_ ? kernels::dft::kMaxOrbitalL : kernels::dft::kMaxAuxiliaryL;
+    for (const chem::Shell& shell : set->shells(z)) {
+      if (shell.l > highest || shell.exponents.size() > kMaxPrimitives) {
+        return fmt::format("{} in {} has a shell with l = {} and {} primitives; the limits are {} and {}",
+                           chem::symbol(z), set->name(), shell.l, shell.exponents.size(), highest, kMaxPrimitives);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ElementTables::why_unsupported(const chem::Molecule& molecule) const {
+  if (molecule.numbers.size() > kMaxAtoms)
+    return fmt::format("{} atoms are more than the limit of {}", molecule.numbers.size(), kMaxAtoms);
+  if (auto why = chem::why_invalid(molecule, basis_)) return why;
+  int functions = 0;
+  for (const int z : molecule.numbers) {
+    if (auto why = why_unsupported(z)) return why;
+    functions += function_count(basis_.shells(z));
+  }
+  if (functions > kMaxFunctions)
+    return fmt::format("{} basis functions are more than the limit of {}", functions, kMaxFunctions);
+  if (const std::int64_t electrons = chem::electron_count(molecule, basis_);
+      electrons + molecule.multiplicity - 1 > 2 * std::int64_t{functions}) {
+    return fmt::format("{} electrons do not fit into {} basis functions", electrons, functions);
+  }
+  return std::nullopt;
+}
+
+const Element& ElementTables::element(int z) {
+  if (const auto known = elements_.find(z); known != elements_.end()) return known->second;
+  Element element;
+  element.shells = in_kernel_conventions(basis_.shells(z));
+  element.fit_shells = in_kernel_conventions(aux_basis_.shells(z));
+  element.functions = function_count(basis_.shells(z));
+  element.charge = z - basis_.core_electrons(z);
+  const std::vector<chem::OccupiedShell> free_atom = chem::free_atom_shells(z, basis_.core_electrons(z));
+  for (const chem::OccupiedShell& occupied : free_atom) element.occupied_orbitals += 2 * occupied.shell.l + 1;
+  element.bragg_radius_bohr = chem::bragg_radius_bohr(z);
+  std::vector<Primitive> primitives;
+  for (const ElementShell& shell : element.shells)
+    primitives.insert(primitives.end(), shell.primitives.begin(), shell.primitives.end());
+  element.primitives = device::to_device(device_, stream_, primitives);
+  element.density = device::to_device(device_, stream_, atom_density(free_atom, basis_.shells(z)));
+  const auto on_device = [&](std::vector<chem::GridPoint> points) {
+    return device::to_device(device_, stream_, cut_into_blocks(std::move(points)));
+  };
+  if (functional_.has_semilocal_part)
+    element.blocks.full = on_device(chem::atomic_grid(z, chem::grid_size(z, method_.grid_level), method_.grid_prune));
+  if (functional_.vv10)
+    element.nonlocal_blocks = on_device(chem::atomic_grid(z, chem::grid_size(z, kNonlocalGridLevel), true));
+  if (has_coarse_level()) element.blocks.coarse = on_device(coarse_grid(z));
+  return elements_[z] = std::move(element);
+}
+
+const PairTable& ElementTables::pairs(int z_a, int z_b, bool same_atom) {
+  const std::array key = {z_a, z_b, same_atom ? 1 : 0};
+  if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
+  const ByLevel<double> thresholds = {kCoarsePairThreshold, accuracy(method_) * 1e-4};
+  const std::vector<ElementShell>& first = element(z_a).shells;
+  const std::vector<ElementShell>& second = element(z_b).shells;
+  PairTable table;
+  for (std::size_t a = 0; a < first.size(); ++a) {
+    for (std::size_t b = 0; b < (same_atom ? a + 1 : second.size()); ++b) {
+      const PairCandidate shells = {static_cast<std::uint16_t>(a), static_cast<std::uint16_t>(b), 0, 0, 0, {}};
+      add_candidates(first[a], second[b], shells, same_atom && a == b, thresholds, table);
+    }
+  }
+  return pair_tables_[key] = std::move(table);
+}
+
+}  // namespace assay::dft

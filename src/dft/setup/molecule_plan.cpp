@@ -1,0 +1,185 @@
+#include "dft/setup/molecule_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "dft/setup/broken_symmetry.hpp"
+#include "kernels/math/elementary.hpp"
+#include "kernels/math/monomials.hpp"
+
+namespace assay::dft {
+namespace {
+
+using namespace kernels::dft;
+
+struct Atom {
+  int z;
+  const Element* element;
+  Point position;
+  int first_shell;
+};
+
+std::vector<Atom> add_atoms(const chem::Molecule& molecule, ElementTables& tables, MoleculePlan& plan) {
+  std::vector<Atom> atoms;
+  plan.origin = molecule.positions_bohr.front();
+  for (const int z : molecule.numbers) {
+    const auto index = static_cast<int>(atoms.size());
+    const Element& element = tables.element(z);
+    const Point position = difference(molecule.positions_bohr[index], plan.origin);
+    atoms.push_back({z, &element, position, static_cast<int>(plan.shells.size())});
+    plan.nuclei.push_back(position);
+    plan.atom_densities.push_back({element.density.data(), plan.functions, element.functions, 0});
+    plan.nuclear_charges.push_back(element.charge);
+    plan.guess_rank += element.occupied_orbitals;
+    const Primitive* primitives = element.primitives.data();
+    for (const ElementShell& shell : element.shells) {
+      const auto count = static_cast<int>(shell.primitives.size());
+      plan.shells.push_back({position, primitives, count, shell.l, index, plan.functions});
+      primitives += count;
+      plan.functions += 2 * shell.l + 1;
+    }
+    plan.nuclear_aux.primitives.push_back({0, 1});
+    plan.nuclear_aux.groups.push_back({position, index, index, 1, index});
+    plan.nuclear_multipoles.push_back(-element.charge);
+  }
+  std::fill(plan.nuclear_aux.group_ranges.begin() + 1, plan.nuclear_aux.group_ranges.end(), atoms.size());
+  return atoms;
+}
+
+/// An unrestricted singlet starts with one electron's spin on each atom, or its two channels would stay equal.
+void add_spins(const Method& method, MoleculePlan& plan) {
+  const int electrons =
+      std::accumulate(plan.nuclear_charges.begin(), plan.nuclear_charges.end(), -plan.molecule.charge);
+  const int unpaired = plan.molecule.multiplicity - 1;
+  plan.occupied = {(electrons + unpaired) / 2};
+  if (unpaired > 0 || method.unrestricted) plan.occupied.push_back((electrons - unpaired) / 2);
+
+  if (unpaired > 0 || !method.unrestricted) return;
+  const std::vector<int> spins = alternating_spins(plan.nuclei);
+  for (std::size_t atom = 0; atom < spins.size(); ++atom) {
+    plan.atom_densities[atom].polarisation = static_cast<double>(spins[atom]) / plan.nuclear_charges[atom];
+  }
+}
+
+struct Neighbours {
+  const PairTable* table;
+  int first_shell_a;
+  int first_shell_b;
+  float r2;
+};
+
+std::vector<Neighbours> find_neighbours(const std::vector<Atom>& atoms, ElementTables& tables) {
+  std::vector<Neighbours> neighbours;
+  for (std::size_t a = 0; a < atoms.size(); ++a) {
+    for (std::size_t b = 0; b <= a; ++b) {
+      const PairTable& table = tables.pairs(atoms[a].z, atoms[b].z, a == b);
+      const Point r = difference(atoms[a].position, atoms[b].position);
+      const auto r2 = static_cast<float>(dot(r, r));
+      if (r2 <= table.reach) neighbours.push_back({&table, atoms[a].first_shell, atoms[b].first_shell, r2});
+    }
+  }
+  return neighbours;
+}
+
+/// Appends the pairs of one order that first matter at this level.
+void add_pairs(const std::vector<Neighbours>& neighbours, int order, Level level, int& elements, MoleculePlan& plan) {
+  for (const Neighbours& atoms : neighbours) {
+    for (const PairCandidate& pair : atoms.table->by_order.at(order)) {
+      if (atoms.r2 > pair.reach.full || (atoms.r2 <= pair.reach.coarse) != (level == Level::kCoarse)) continue;
+      plan.pairs.push_back({static_cast<std::uint16_t>(atoms.first_shell_a + pair.shell_a),
+                            static_cast<std::uint16_t>(atoms.first_shell_b + pair.shell_b), pair.primitive_a,
+                            pair.primitive_b, elements});
+      elements += pair.function_pairs;
+    }
+  }
+}
+
+void add_pairs(const std::vector<Neighbours>& neighbours, MoleculePlan& plan) {
+  for (int order = 0; order <= kMaxHermiteOrder; ++order) {
+    const auto added = [&] { return static_cast<int>(plan.pairs.size()) - plan.pair_gaussians.count; };
+    int elements = 0;
+    add_pairs(neighbours, order, Level::kCoarse, elements, plan);
+    const int coarse = added();
+    add_pairs(neighbours, order, Level::kFull, elements, plan);
+    plan.pair_gaussians.add_class(order, added(), coarse);
+    plan.element_gaussians.add_class(order, elements, 0);
+  }
+}
+
+/// Appends one atom's auxiliary shells of one l.
+void add_fit_group(const Atom& atom, int index, int l, MoleculePlan& plan) {
+  AuxPlan& set = plan.fit_aux;
+  const auto next_run = [&] {
+    return AuxRun{atom.position, index, static_cast<int>(set.primitives.size()), 0, set.monomials};
+  };
+  AuxRun group = next_run();
+  for (const ElementShell& shell : atom.element->fit_shells) {
+    if (shell.l != l) continue;
+    plan.fit_shells.push_back({next_run(), l, plan.fit_functions});
+    plan.fit_functions += 2 * l + 1;
+    for (const Primitive& primitive : shell.primitives) {
+      if (group.count++ % bundle_size(l) == 0) set.bundles.push_back(next_run());
+      ++set.bundles.back().count;
+      ++plan.fit_shells.back().run.count;
+      const double width = 1 / primitive.exponent;
+      const double volume = std::numbers::pi * width * std::sqrt(std::numbers::pi * width);
+      set.primitives.push_back({width, primitive.coefficient * volume * std::pow(width, l)});
+      set.monomials += monomials_of_degree(l);
+    }
+  }
+  if (group.count > 0) set.groups.push_back(group);
+}
+
+void add_fit(const std::vector<Atom>& atoms, MoleculePlan& plan) {
+  AuxPlan& set = plan.fit_aux;
+  for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
+    for (std::size_t atom = 0; atom < atoms.size(); ++atom) add_fit_group(atoms[atom], static_cast<int>(atom), l, plan);
+    set.group_ranges.at(l + 1) = static_cast<int>(set.groups.size());
+    set.bundle_ranges.at(l + 1) = static_cast<int>(set.bundles.size());
+    plan.fit_gaussians.add_class(l, static_cast<int>(set.primitives.size()) - plan.fit_gaussians.count, 0);
+  }
+}
+
+/// a_AB = (1 / u - u) / 4 within [-1/2, 1/2], where u is the root of the ratio of the Bragg radii.
+CellBoundary boundary(const Atom& a, const Atom& b) {
+  if (&a == &b) return {0, -1};
+  const Point r = difference(a.position, b.position);
+  const double u = std::sqrt(a.element->bragg_radius_bohr / b.element->bragg_radius_bohr);
+  return {1 / std::sqrt(dot(r, r)), std::clamp((1 / u - u) / 4, -0.5, 0.5)};
+}
+
+void add_grids(const std::vector<Atom>& atoms, MoleculePlan& plan) {
+  for (std::size_t atom = 0; atom < atoms.size(); ++atom) {
+    for (const Atom& other : atoms) plan.boundaries.push_back(boundary(atoms[atom], other));
+    const auto append = [&](const auto& blocks, std::vector<GridBlock>& out) {
+      for (std::int64_t n = 0; n < blocks.size(); ++n) out.push_back({blocks.data() + n, static_cast<int>(atom)});
+    };
+    for (const Level level : kLevels) append(atoms[atom].element->blocks[level], plan.blocks[level]);
+    append(atoms[atom].element->nonlocal_blocks, plan.nonlocal_blocks);
+  }
+}
+
+}  // namespace
+
+void HermitePlan::add_class(int order, int members, int coarse_members) {
+  classes.at(order) = {count, members, coarse_members, coefficients};
+  count += members;
+  coefficients += std::int64_t{members} * monomials_up_to(order + 1);
+}
+
+HermiteSet HermitePlan::place(Layout& layout) const {
+  return {layout.array<HermiteGaussian>(count), layout.array<double>(coefficients), layout.array<double>(coefficients),
+          count, classes};
+}
+
+MoleculePlan::MoleculePlan(chem::Molecule planned, ElementTables& tables) : molecule(std::move(planned)) {
+  const std::vector<Atom> atoms = add_atoms(molecule, tables, *this);
+  add_spins(tables.method(), *this);
+  add_pairs(find_neighbours(atoms, tables), *this);
+  add_fit(atoms, *this);
+  add_grids(atoms, *this);
+}
+
+}  // namespace assay::dft

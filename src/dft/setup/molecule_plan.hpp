@@ -1,0 +1,64 @@
+// A molecule's lists, made on the host from the tables. They decide how much memory its slot needs.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "chem/molecule.hpp"
+#include "dft/layout.hpp"
+#include "dft/setup/element_tables.hpp"
+
+namespace assay::dft {
+
+struct AuxPlan {
+  std::vector<kernels::dft::AuxPrimitive> primitives;
+  std::vector<kernels::dft::AuxRun> groups;
+  std::vector<kernels::dft::AuxRun> bundles;
+  kernels::dft::AuxSet::Ranges group_ranges{};
+  kernels::dft::AuxSet::Ranges bundle_ranges{};
+  int monomials = 0;
+};
+
+struct HermitePlan {
+  std::array<kernels::dft::HermiteClass, kernels::dft::kMaxHermiteOrder + 1> classes{};
+  int count = 0;
+  std::int64_t coefficients = 0;
+
+  void add_class(int order, int members, int coarse_members);
+  kernels::dft::HermiteSet place(Layout& layout) const;
+};
+
+struct MoleculePlan {
+  MoleculePlan(chem::Molecule planned, ElementTables& tables);
+
+  [[nodiscard]] int padded_fit_functions() const { return kernels::dft::Matrix{nullptr, fit_functions}.stride(); }
+
+  chem::Molecule molecule;
+  std::vector<int> nuclear_charges;  ///< With the frozen cores.
+  std::vector<int> occupied;         ///< Orbitals: one count if restricted, and otherwise alpha and beta.
+  int guess_rank = 0;
+
+  std::vector<kernels::dft::Point> nuclei;  ///< Relative to `origin`, so that no digits are lost far from it.
+  kernels::dft::Point origin{};
+  std::vector<kernels::dft::Shell> shells;
+  std::vector<kernels::dft::AtomDensity> atom_densities;
+  int functions = 0;
+
+  std::vector<kernels::dft::PrimitivePair> pairs;
+  HermitePlan pair_gaussians;
+  HermitePlan element_gaussians;  ///< One for each pair of primitives and pair of their functions.
+
+  std::vector<kernels::dft::FitShell> fit_shells;
+  AuxPlan fit_aux;
+  HermitePlan fit_gaussians;
+  int fit_functions = 0;
+
+  AuxPlan nuclear_aux;
+  std::vector<double> nuclear_multipoles;  ///< -Z: the potential is that of an electron.
+
+  std::vector<kernels::dft::CellBoundary> boundaries;
+  ByLevel<std::vector<kernels::dft::GridBlock>> blocks;
+  std::vector<kernels::dft::GridBlock> nonlocal_blocks;
+};
+
+}  // namespace assay::dft

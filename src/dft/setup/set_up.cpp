@@ -1,0 +1,148 @@
+#include "dft/setup/set_up.hpp"
+
+#include <cmath>
+
+#include "dft/terms/exchange.hpp"
+
+namespace assay::dft {
+namespace {
+
+using namespace kernels::dft;
+
+constexpr double kLeastOverlapEigenvalue = 1e-6;
+constexpr double kLeastMetricEigenvalue = 1e-7;
+
+const Matrix& scratch(const System& system, int index) { return system.channels.front().scratch.at(index); }
+
+Combination symmetrised(const Matrix& out, const Matrix& half) {
+  return {.out = out, .terms = {Term{half.data, 1}, Term{half.data, 1, true}}};
+}
+
+Combination transposed(const Matrix& out, const Matrix& in) { return {.out = out, .terms = {Term{in.data, 1, true}}}; }
+
+/// The long-range metric is singular to rounding, where a Cholesky factorisation may succeed by luck.
+bool is_long_range(const MetricFactor& metric) { return metric.operators.front().extra_width > 0; }
+
+void add_one_electron(DeviceQueue& queue, ElementTables& tables, Systems systems) {
+  queue.integrals().one_electron(tasks_of(systems, [](const System& system) {
+    return OneElectron{system.pairs, system.nuclei, scratch(system, 0), scratch(system, 1)};
+  }));
+  tables.core_potentials().add_matrices(
+      tasks_of(systems, [](const System& system) { return CoreMatrix{system.core_sites, scratch(system, 1)}; }));
+  std::vector<AtomicGuess> guesses;
+  for (const System* system : systems) {
+    double spin = system->restricted() ? 0 : 0.5;
+    for (const Channel& channel : system->channels) {
+      guesses.push_back(
+          {system->atom_densities, system->atom_count, channel.density, system->electrons_per_orbital() / 2, spin});
+      spin = -spin;
+    }
+  }
+  queue.integrals().guess(guesses);
+}
+
+/// The parts of an operator add to the same matrix, and so take turns.
+void add_metrics(DeviceQueue& queue, const std::vector<std::pair<const System*, const MetricFactor*>>& metrics) {
+  for (std::size_t part = 0; part < 2; ++part) {
+    std::vector<Metric> tasks;
+    for (const auto& [system, metric] : metrics) {
+      if (part < metric->operators.size()) tasks.push_back({system->fit, metric->factor, metric->operators[part]});
+    }
+    queue.integrals().metric(tasks);
+  }
+}
+
+// X = L^-T spans the same orbitals as PySCF's eigenvectors unless one of those is dropped, which is when the Cholesky
+// factorisation of S - 1e-6 fails.
+void factorise(DeviceQueue& queue, Systems systems) {
+  std::vector<std::pair<const System*, const MetricFactor*>> metrics;
+  std::vector<Combination> matrices;
+  std::vector<InverseCholesky> factors;
+  for (const System* system : systems) {
+    const Matrix& shifted = scratch(*system, 2);
+    matrices.push_back(symmetrised(system->core, scratch(*system, 1)));
+    for (const Matrix& copy : {system->overlap, system->orthonormal, shifted})
+      matrices.push_back(symmetrised(copy, scratch(*system, 0)));
+    matrices.back().shift = -kLeastOverlapEigenvalue;
+    matrices.back().shifted = system->functions;
+    factors.push_back({system->orthonormal, system->cholesky_scratch[0], &system->scalars->overlap_singular});
+    factors.push_back({shifted, system->cholesky_scratch[1], &system->scalars->overlap_singular});
+    for (std::size_t n = 0; n < system->metrics.size(); ++n) {
+      const MetricFactor& metric = system->metrics[n];
+      if (is_long_range(metric)) continue;
+      metrics.emplace_back(system, &metric);
+      factors.push_back({metric.factor, metric.cholesky_scratch, &system->scalars->metric_singular.at(n)});
+    }
+  }
+  queue.enter(Stage::kMetric);
+  add_metrics(queue, metrics);
+  queue.enter(Stage::kFactorisation);
+  queue.matrices().combine(matrices);
+  queue.matrices().invert_cholesky(factors);
+  queue.matrices().combine(tasks_of(
+      systems, [](const System& system) { return transposed(system.orthonormal_transposed, system.orthonormal); }));
+}
+
+void set_up_grids(DeviceQueue& queue, const ElementTables& tables, Systems systems) {
+  for (const Level level : kLevels) {
+    std::vector<GridSetup> tasks;
+    for (const System* system : systems) {
+      const auto add = [&](const Quadrature& quadrature, Field* fields) {
+        tasks.push_back({quadrature.grids[level], tables.grid_threshold(level, system->atom_count), fields,
+                         quadrature.kept_primitives[level]});
+      };
+      if (system->semilocal) add(*system->semilocal, system->channels.front().fields);
+      if (system->nonlocal) add(system->nonlocal->quadrature, system->nonlocal->fields);
+    }
+    queue.grid().set_up(tasks);
+  }
+}
+
+/// Sets `out` to the eigenvectors of a symmetric matrix over the roots of their eigenvalues, as columns from the
+/// largest down, with zeros for eigenvalues up to `least`. Returns how many are kept, or -1.
+int canonical_inverse_root(DeviceQueue& queue, const Matrix& out, const Matrix& lower_triangle, double least) {
+  queue.matrices().combine(std::array{Combination{.out = out, .terms = {Term{lower_triangle.data, -1}}}});
+  std::vector<double> factors = queue.matrices().diagonalise(out, out.size);
+  if (factors.empty()) return -1;
+  int kept = 0;
+  for (double& value : factors) {
+    kept += -value > least ? 1 : 0;
+    value = -value > least ? 1 / std::sqrt(-value) : 0;
+  }
+  queue.matrices().scale_rows(out, factors);
+  queue.matrices().transpose(out);
+  return kept;
+}
+
+}  // namespace
+
+void set_up(DeviceQueue& queue, ElementTables& tables, Systems systems) {
+  if (systems.empty()) return;
+  queue.enter(Stage::kOneElectron);
+  add_one_electron(queue, tables, systems);
+  factorise(queue, systems);
+  queue.enter(Stage::kGridSetup);
+  set_up_grids(queue, tables, systems);
+}
+
+bool complete_set_up(DeviceQueue& queue, System& system, const SystemScalars& scalars) {
+  if (scalars.overlap_singular != 0) {
+    queue.enter(Stage::kFactorisation);
+    system.rank = canonical_inverse_root(queue, system.orthonormal, system.overlap, kLeastOverlapEigenvalue);
+    if (system.rank < 0) return false;
+    queue.matrices().combine(std::array{transposed(system.orthonormal_transposed, system.orthonormal)});
+  }
+  for (std::size_t n = 0; n < system.metrics.size(); ++n) {
+    MetricFactor& metric = system.metrics[n];
+    if (scalars.metric_singular.at(n) == 0 && !is_long_range(metric)) continue;
+    queue.enter(Stage::kFactorisation);
+    queue.matrices().combine(std::array{Combination{.out = metric.factor}});
+    add_metrics(queue, {{&system, &metric}});
+    if (canonical_inverse_root(queue, metric.factor, metric.factor, kLeastMetricEigenvalue) < 0) return false;
+    metric.triangular = false;
+  }
+  store_fitted_tensors(queue, system);
+  return true;
+}
+
+}  // namespace assay::dft

@@ -1,0 +1,151 @@
+// The libraries are opened on first use and never linked. Other runs then start without them, and the BLAS and OpenMP
+// of their own installation cannot displace those of the program.
+#include "dft/terms/dispersion.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "kernels/api/shared_library.hpp"
+
+#ifdef ASSAY_DFTD3_LIBRARY
+#include <s-dftd3.h>
+#endif
+#ifdef ASSAY_DFTD4_LIBRARY
+#include <dftd4.h>
+#endif
+
+namespace assay::dft {
+namespace {
+
+using chem::Dispersion;
+
+/// An object of either library.
+template <typename Handle>
+class Owned {
+ public:
+  Owned(Handle handle, void (*release)(Handle*)) : handle_(handle), release_(release) {}
+  ~Owned() {
+    if (handle_ != nullptr) release_(&handle_);
+  }
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+
+  [[nodiscard]] Handle get() const { return handle_; }
+
+ private:
+  Handle handle_;
+  void (*release_)(Handle*);
+};
+
+template <typename Handle>
+void throw_if_failed(Handle error, int (*failed)(Handle), void (*describe)(Handle, char*, const int*)) {
+  if (failed(error) == 0) return;
+  std::array<char, 512> text{};
+  const int size = text.size() - 1;
+  describe(error, text.data(), &size);
+  throw RunError(fmt::format("dispersion: {}", text.data()));
+}
+
+std::string how_to_install(const char* package) {
+  return fmt::format("install {} (conda-forge has it, and `make dispersion` fetches it) and build again", package);
+}
+
+#ifdef ASSAY_DFTD3_LIBRARY
+const char* d3_loader(Dispersion::Model model) {
+  switch (model) {
+    case Dispersion::Model::kD3Zero:
+      return "dftd3_load_zero_damping";
+    case Dispersion::Model::kD3BjModified:
+      return "dftd3_load_mrational_damping";
+    case Dispersion::Model::kD3ZeroModified:
+      return "dftd3_load_mzero_damping";
+    case Dispersion::Model::kD3OptimizedPower:
+      return "dftd3_load_optimizedpower_damping";
+    default:
+      return "dftd3_load_rational_damping";
+  }
+}
+
+void compute_d3(Dispersion dispersion, const chem::Molecule& molecule, DispersionTerm& term) {
+  static const SharedLibrary d3(ASSAY_DFTD3_LIBRARY, how_to_install("simple-dftd3"));
+  const Owned error(ASSAY_SYMBOL(d3, dftd3_new_error)(), ASSAY_SYMBOL(d3, dftd3_delete_error));
+  const auto check = [&] {
+    throw_if_failed(error.get(), ASSAY_SYMBOL(d3, dftd3_check_error), ASSAY_SYMBOL(d3, dftd3_get_error));
+  };
+  const auto load = d3.find<decltype(dftd3_load_rational_damping)>(d3_loader(dispersion.model));
+  const Owned damping(load(error.get(), dispersion.parameters.data(), dispersion.three_body),
+                      ASSAY_SYMBOL(d3, dftd3_delete_param));
+  check();
+  const Owned structure(
+      ASSAY_SYMBOL(d3, dftd3_new_structure)(error.get(), std::ssize(molecule.numbers), molecule.numbers.data(),
+                                            molecule.positions_bohr.front().data(), nullptr, nullptr),
+      ASSAY_SYMBOL(d3, dftd3_delete_structure));
+  check();
+  const Owned model(ASSAY_SYMBOL(d3, dftd3_new_d3_model)(error.get(), structure.get()),
+                    ASSAY_SYMBOL(d3, dftd3_delete_model));
+  check();
+  std::array<double, 9> virial{};
+  ASSAY_SYMBOL(d3, dftd3_get_dispersion)(error.get(), structure.get(), model.get(), damping.get(), &term.energy,
+                                         term.gradient.front().data(), virial.data());
+  check();
+}
+#else
+void compute_d3(const Dispersion& /*dispersion*/, const chem::Molecule& /*molecule*/, DispersionTerm& /*term*/) {
+  throw InputError("this build has no D3 dispersion; " + how_to_install("simple-dftd3"));
+}
+#endif
+
+#ifdef ASSAY_DFTD4_LIBRARY
+void compute_d4(Dispersion dispersion, const chem::Molecule& molecule, DispersionTerm& term) {
+  static const SharedLibrary d4(ASSAY_DFTD4_LIBRARY, how_to_install("dftd4"));
+  const Owned error(ASSAY_SYMBOL(d4, dftd4_new_error)(), ASSAY_SYMBOL(d4, dftd4_delete_error));
+  const auto check = [&] {
+    throw_if_failed(error.get(), ASSAY_SYMBOL(d4, dftd4_check_error), ASSAY_SYMBOL(d4, dftd4_get_error));
+  };
+  const Owned damping(
+      ASSAY_SYMBOL(d4, dftd4_load_rational_damping)(error.get(), dispersion.parameters.data(), dispersion.three_body),
+      ASSAY_SYMBOL(d4, dftd4_delete_param));
+  check();
+  const double charge = molecule.charge;
+  const Owned structure(
+      ASSAY_SYMBOL(d4, dftd4_new_structure)(error.get(), std::ssize(molecule.numbers), molecule.numbers.data(),
+                                            molecule.positions_bohr.front().data(), &charge, nullptr, nullptr),
+      ASSAY_SYMBOL(d4, dftd4_delete_structure));
+  check();
+  const Owned model(ASSAY_SYMBOL(d4, dftd4_new_d4_model)(error.get(), structure.get()),
+                    ASSAY_SYMBOL(d4, dftd4_delete_model));
+  check();
+  std::array<double, 9> virial{};
+  ASSAY_SYMBOL(d4, dftd4_get_dispersion)(error.get(), structure.get(), model.get(), damping.get(), &term.energy,
+                                         term.gradient.front().data(), virial.data());
+  check();
+}
+#else
+void compute_d4(const Dispersion& /*dispersion*/, const chem::Molecule& /*molecule*/, DispersionTerm& /*term*/) {
+  throw InputError("this build has no D4 dispersion; " + how_to_install("dftd4"));
+}
+#endif
+
+}  // namespace
+
+void require_dispersion(const chem::Functional& functional) {
+  try {
+    dispersion_of(functional, {{1, 1}, {{0, 0, 0}, {0, 0, 1.4}}});
+  } catch (const std::runtime_error& error) {
+    throw InputError(fmt::format("--xc '{}': {}", functional.name, error.what()));
+  }
+}
+
+DispersionTerm dispersion_of(const chem::Functional& functional, const chem::Molecule& molecule) {
+  DispersionTerm term = {0, std::vector<chem::Vector3>(molecule.numbers.size())};
+  if (!functional.dispersion || molecule.numbers.empty()) return term;
+  if (functional.dispersion->model == Dispersion::Model::kD4) {
+    compute_d4(*functional.dispersion, molecule, term);
+  } else {
+    compute_d3(*functional.dispersion, molecule, term);
+  }
+  return term;
+}
+
+}  // namespace assay::dft

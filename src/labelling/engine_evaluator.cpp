@@ -1,0 +1,46 @@
+#include <algorithm>
+
+#include "chem/overlap.hpp"
+#include "device/device.hpp"
+#include "labelling/workload.hpp"
+
+namespace assay::dft {
+namespace {
+
+class EngineEvaluator final : public Evaluator {
+ public:
+  EngineEvaluator(device::Device& device, const Method& method, std::int64_t memory_bytes)
+      : engine_(device, method, memory_bytes),
+        basis_(chem::BasisSet::load(method.basis)),
+        unrestricted_(method.unrestricted) {}
+
+  [[nodiscard]] int wanted() const override { return engine_.wanted(); }
+  void submit(Job job) override { engine_.submit(std::move(job)); }
+  std::vector<Finished> step() override { return engine_.step(); }
+  [[nodiscard]] bool idle() const override { return engine_.idle(); }
+  [[nodiscard]] NamedSeconds stage_seconds() const override { return engine_.stage_seconds(); }
+
+  [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const override {
+    if (!std::ranges::all_of(molecule.numbers, [&](int z) { return basis_.covers(z); })) return {};
+    return {chem::function_count(basis_, molecule.numbers), unrestricted_ || molecule.multiplicity != 1 ? 2 : 1};
+  }
+
+ private:
+  Engine engine_;
+  chem::BasisSet basis_;
+  bool unrestricted_;
+};
+
+}  // namespace
+
+std::int64_t engine_memory(const device::Device& device, std::int64_t memory_bytes) {
+  const std::int64_t available = device.memory_share() / 10 * 9;  // The rest is for the libraries' own workspaces.
+  return memory_bytes > 0 ? std::min(memory_bytes, available) : available;
+}
+
+std::unique_ptr<Evaluator> make_engine_evaluator(device::Device& device, const Method& method,
+                                                 std::int64_t memory_bytes) {
+  return std::make_unique<EngineEvaluator>(device, method, engine_memory(device, memory_bytes));
+}
+
+}  // namespace assay::dft

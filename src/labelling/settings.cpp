@@ -1,0 +1,54 @@
+#include <fmt/core.h>
+
+#include "chem/basis.hpp"
+#include "chem/elements.hpp"
+#include "chem/functional.hpp"
+#include "labelling/workload.hpp"
+
+namespace assay::dft {
+namespace {
+
+/// The electrons that potentials stand in for, as in "Rb-Xe 28, Cs-La 46".
+std::string describe_cores(const chem::BasisSet& basis) {
+  const auto core = [&](int z) { return basis.core_potential(z) == nullptr ? -1 : basis.core_electrons(z); };
+  std::string text;
+  for (int z = 1; z <= chem::kLastElement; ++z) {
+    if (core(z) < 0) continue;
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", chem::symbol(z));
+    const int first = z;
+    while (z < chem::kLastElement && core(z + 1) == core(z)) ++z;
+    text += z == first ? fmt::format(" {}", core(z)) : fmt::format("-{} {}", chem::symbol(z), core(z));
+  }
+  return text;
+}
+
+std::string or_none(const std::string& text) { return text.empty() ? "none" : text; }
+
+}  // namespace
+
+dataset::Settings settings_of(const Method& method) {
+  const chem::Functional functional = chem::find_functional(method.xc);
+  const chem::BasisSet basis = chem::BasisSet::load(method.basis);
+  const auto fingerprint = [](const chem::BasisSet& set) { return fmt::format("{:016x}", set.fingerprint()); };
+  const auto whole = [](int value) { return std::int64_t{value}; };
+  const auto flag = [](bool value) { return std::int64_t{value ? 1 : 0}; };
+  return {{"xc", method.xc},
+          {"xc_components", chem::describe_components(functional)},
+          {"dispersion", or_none(chem::describe_dispersion(functional))},
+          {"libxc_version", chem::libxc_version()},
+          {"basis", method.basis},
+          {"basis_fingerprint", fingerprint(basis)},
+          {"core_potentials", or_none(describe_cores(basis))},
+          {"aux_basis", method.aux_basis},
+          {"aux_basis_fingerprint", fingerprint(chem::BasisSet::load(method.aux_basis))},
+          {"grid_level", whole(method.grid_level)},
+          {"grid_prune", method.grid_prune ? "nwchem" : "none"},
+          {"grid_response", flag(method.grid_response)},
+          {"conv_tol", method.conv_tol},
+          {"max_cycles", whole(method.max_cycles)},
+          {"forces", flag(method.forces)},
+          {"unrestricted", flag(method.unrestricted)},
+          {dataset::kSave, dataset::matrices_text(method.save)}};
+}
+
+}  // namespace assay::dft
