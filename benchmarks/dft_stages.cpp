@@ -11,8 +11,9 @@
 
 #include "dataset/input.hpp"
 #include "dft/engine.hpp"
-#include "dft/standalone.hpp"
+#include "dft/terms/grid.hpp"
 #include "kernels/api/error.hpp"
+#include "tests/dft/standalone.hpp"
 
 namespace assay::dft {
 namespace {
@@ -68,7 +69,7 @@ std::map<std::string, double> floors(device::Device& device, const chem::Molecul
                                      double cycles) {
   Standalone prepared(device, {}, {molecule});
   const System& system = *prepared.systems.front();
-  const ByLevel<kernels::dft::Grid> grids = system.semilocal.value_or(Quadrature()).grids;
+  const ByLevel<kernels::dft::Grid> grids = state_of<GridState>(system).semilocal.value_or(Quadrature()).grids;
   const GridWork small = grid_work(prepared.queue.stream(), grids.coarse);
   const GridWork large = grid_work(prepared.queue.stream(), grids.full);
   ByLevel<double> pass;

@@ -24,9 +24,11 @@ struct PoolLimits {
 
 namespace {
 
-PoolLimits limits_of(const device::Device& device, const ElementTables& tables) {
+PoolLimits limits_of(const device::Device& device, const EnergyTerms& terms) {
   if (device.backend() != device::Backend::kCuda) return {4, std::int64_t{32} << 20};
-  return {384, std::int64_t{tables.exchange_terms().empty() ? 12 : 48} << 30};
+  PoolLimits limits = {384, 0};
+  for (const auto& term : terms) limits.bytes = std::max(limits.bytes, term->pool_bytes());
+  return limits;
 }
 
 /// The CUDA context and the stacks of the deepest kernels count against the limit, as far as it allows.
@@ -50,26 +52,27 @@ class Engine::Pool {
   Pool(device::Device& device, const Method& method, std::int64_t memory_bytes)
       : queue_(device, chem::find_functional(method.xc)),
         tables_(device, queue_.stream(), method),
-        limits_(limits_of(device, tables_)),
+        terms_(make_terms(device, queue_, tables_)),
+        limits_(limits_of(device, terms_)),
         arena_(device, room_for_slots(device, memory_bytes)),
         slots_(limits_.slots),
         device_scalars_(device, limits_.slots),
         scalars_(limits_.slots) {}
 
   std::vector<Finished> step() {
-    queue_trials(queue_, tables_, slots_in(Slot::Phase::kTrials));
-    queue_properties(queue_, tables_, slots_in(Slot::Phase::kProperties));
+    queue_trials(queue_, tables_, terms_, slots_in(Slot::Phase::kTrials));
+    queue_properties(queue_, tables_, terms_, slots_in(Slot::Phase::kProperties));
     start_from_hamiltonians(queue_, slots_in(Slot::Phase::kScf));
-    run_scf_step(queue_, tasks_of(slots_in(Slot::Phase::kScf), [](Slot& slot) { return &slot.scf; }));
+    run_scf_step(queue_, terms_, tasks_of(slots_in(Slot::Phase::kScf), [](Slot& slot) { return &slot.scf; }));
     save_initial_focks();
     admit();  // The host plans new molecules while the device works on the others.
-    set_up(queue_, tables_, tasks_of(slots_in(Slot::Phase::kSetUp), [](Slot& slot) { return &slot.system; }));
+    set_up(queue_, terms_, tasks_of(slots_in(Slot::Phase::kSetUp), [](Slot& slot) { return &slot.system; }));
     read_scalars();
     for (std::size_t index = 0; index < slots_.size(); ++index) {
       if (!slots_[index]) continue;
       Slot& slot = *slots_[index];
       if (slot.phase == Slot::Phase::kTrials) {
-        retire(slots_[index], take_trial_results(slot));
+        retire(slots_[index], take_trial_results(terms_, slot));
       } else if (auto result = advance(slot, scalars_[index])) {
         retire(slots_[index], {slot.index, std::move(*result)});
       }
@@ -131,7 +134,7 @@ class Engine::Pool {
 
   /// False if the molecule must wait until others have left.
   bool place(Job& job) {
-    if (!next_plan_) next_plan_.emplace(job.molecule, tables_);
+    if (!next_plan_) next_plan_.emplace(job.molecule, tables_, tables_.method().forces);
     const MoleculePlan& plan = *next_plan_;
     if (!fits(job, plan)) {
       finished_.push_back(
@@ -141,7 +144,7 @@ class Engine::Pool {
     }
     const auto place = std::find(slots_.begin(), slots_.end(), nullptr);
     SlotScalars* scalars = device_scalars_.data() + (place - slots_.begin());
-    const SlotSize size = size_slot(plan, job.trials.size(), tables_, scalars, arena_.limit_bytes());
+    const SlotSize size = size_slot(plan, job.trials.size(), tables_, terms_, scalars, arena_.limit_bytes());
     const std::int64_t bytes = size.measured.bytes();
     std::byte* range = arena_.take(bytes);
     if (range == nullptr && resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
@@ -150,7 +153,7 @@ class Engine::Pool {
       finished_.back().result.nao = plan.functions;
     } else {
       Layout layout(range, size.measured);
-      *place = std::make_unique<Slot>(plan, job.trials.size(), tables_, size.memory, scalars, layout);
+      *place = std::make_unique<Slot>(plan, job.trials.size(), tables_, terms_, size.spare, scalars, layout);
       occupy(*place, job, range, layout);
     }
     next_plan_.reset();
@@ -170,7 +173,7 @@ class Engine::Pool {
     ++resident_;
     usual_bytes_ += (static_cast<double>(slot->bytes) - usual_bytes_) / (usual_bytes_ > 0 ? 16 : 1);
     try {
-      slot->dispersion = dispersion_of(tables_.functional(), slot->molecule);
+      for (const auto& term : terms_) term->prepare(slot->system);
     } catch (const RunError& error) {
       retire(slot, {job.index, failure(chem::Status::kInvalid, error.what())});
     }
@@ -193,14 +196,14 @@ class Engine::Pool {
     if (slot.phase == Slot::Phase::kProperties) return accept_or_resume(slot, scalars);
     if (slot.phase == Slot::Phase::kSetUp) {
       slot.phase = slot.runs_scf ? Slot::Phase::kScf : Slot::Phase::kTrials;
-      if (!complete_set_up(queue_, slot.system, scalars.system)) return eigensolver_failure();
+      if (!complete_set_up(queue_, terms_, slot.system, scalars.system)) return eigensolver_failure();
       if (slot.system.rank >= slot.system.channels.front().occupied) return std::nullopt;
       return failure(chem::Status::kInvalid,
                      fmt::format("the basis has {} independent orbitals for {} electrons of one spin", slot.system.rank,
                                  slot.system.channels.front().occupied));
     }
     ++(slot.scf.policy.next_level() == Level::kFull ? builds_.full : builds_.coarse);
-    slot.scf.advance(scalars.scf, scalars.system.electronic_energy());
+    slot.scf.advance(scalars.scf, electronic_energy(terms_, scalars.system));
     if (slot.scf.policy.next() == Action::kGiveUp) return not_converged(slot.scf);
     if (slot.scf.policy.next() == Action::kFinish) {
       slot.phase = Slot::Phase::kProperties;
@@ -212,7 +215,8 @@ class Engine::Pool {
   /// The stronger methods can come to rest in an excited state, which is no result.
   std::optional<chem::MoleculeResult> accept_or_resume(Slot& slot, const SlotScalars& scalars) {
     const double inversion = orbital_inversion(slot.system, scalars);
-    if (inversion <= kWorstInversion) return finish_or_go_on_to_trials(slot, take_converged_result(slot, scalars));
+    if (inversion <= kWorstInversion)
+      return finish_or_go_on_to_trials(slot, take_converged_result(terms_, slot, scalars));
     slot.scf.policy.refuse_result();
     if (slot.scf.policy.next() == Action::kGiveUp) {
       return failure(
@@ -257,6 +261,7 @@ class Engine::Pool {
 
   DeviceQueue queue_;
   ElementTables tables_;
+  EnergyTerms terms_;
   PoolLimits limits_;
   Arena arena_;
   std::deque<Job> waiting_;

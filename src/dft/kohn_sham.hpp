@@ -1,36 +1,27 @@
-// The Fock matrix, the energy and the forces at a given density, for many molecules at once.
+// The Fock matrix, the energy and the forces at a given density, for many molecules at once: sums over the terms.
 #pragma once
 
-#include <span>
+#include <vector>
 
-#include "chem/molecule.hpp"
-#include "dft/device_queue.hpp"
-#include "dft/system.hpp"
+#include "dft/terms/term.hpp"
 
 namespace assay::dft {
 
-struct FockRequest {
-  System* system;
-  Level level;
-};
+[[nodiscard]] bool has_coarse_level(const EnergyTerms& terms, const System& system);
 
 /// From each channel's density to its Fock matrix. The full level also leaves the energies in the scalars.
-void build_fock(DeviceQueue& queue, std::span<const FockRequest> requests);
-
-struct GradientRequest {
-  System* system;
-  Matrix energy_weighted_density;  ///< Of both spins. It must not be a channel's third or fourth scratch matrix.
-};
+void build_fock(DeviceQueue& queue, const EnergyTerms& terms, FockRequests requests);
 
 /// Adds the electrons' part of the gradient. Follows a full-level build_fock() at the same density.
-void add_gradient(DeviceQueue& queue, ElementTables& tables, std::span<const GradientRequest> requests);
+void add_gradient(const EnergyTerms& terms, GradientRequests requests);
 
-struct NuclearRepulsion {
-  double energy = 0;
-  std::vector<chem::Vector3> gradient;
-};
+/// All that depends on the density, from the host's copy of the scalars.
+double electronic_energy(const EnergyTerms& terms, const SystemScalars& scalars);
 
-/// `charges` are those of the nuclei with their frozen cores.
-NuclearRepulsion nuclear_repulsion(const std::vector<int>& charges, const std::vector<chem::Vector3>& positions_bohr);
+/// Adds what depends on the nuclei alone. `electronic_gradient` is empty if no forces are wanted.
+Totals totals_of(const EnergyTerms& terms, const System& system, const SystemScalars& scalars,
+                 std::vector<chem::Vector3> electronic_gradient);
+
+std::vector<chem::Vector3> forces_from(std::vector<chem::Vector3> gradient);
 
 }  // namespace assay::dft

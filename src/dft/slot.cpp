@@ -1,31 +1,37 @@
 #include "dft/slot.hpp"
 
+#include "dft/kohn_sham.hpp"
+
 namespace assay::dft {
 
-Slot::Slot(const MoleculePlan& plan, std::size_t trial_count, ElementTables& tables, const ExchangeMemory& memory,
-           SlotScalars* device_scalars, Layout& layout)
-    : molecule(plan.molecule),
-      nuclear_charges(plan.nuclear_charges),
-      atoms(plan.atom_densities),
+Slot::Slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables, const EnergyTerms& terms,
+           const SpareBytes& spare, SlotScalars* device_scalars, Layout& layout)
+    : atoms(plan.atom_densities),
       origin(plan.origin),
       scalars(device_scalars),
-      system(plan, tables, memory, &scalars->system, layout),
-      scf(system, tables, &scalars->scf, layout),
+      system(plan, tables, terms, spare, &scalars->system, layout),
+      scf(system, {tables.method(), has_coarse_level(terms, system)}, &scalars->scf, layout),
       populations(layout.array<double>(system.atom_count)) {
   while (trials.size() < trial_count) trials.push_back({{system, layout}});
 }
 
-SlotSize size_slot(const MoleculePlan& plan, std::size_t trial_count, ElementTables& tables,
-                   SlotScalars* device_scalars, std::int64_t limit_bytes) {
-  const auto with = [&](const ExchangeMemory& memory) {
-    SlotSize size = {memory, {}};
-    const Slot sized(plan, trial_count, tables, memory, device_scalars, size.measured);
-    return size;
+SlotSize size_slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables,
+                   const EnergyTerms& terms, SlotScalars* device_scalars, std::int64_t limit_bytes) {
+  SlotSize size;
+  const auto bytes_left = [&] {
+    size.measured = {};
+    const Slot sized(plan, trial_count, tables, terms, size.spare, device_scalars, size.measured);
+    return limit_bytes - size.measured.bytes();
   };
-  if (tables.exchange_terms().empty()) return with({});
-  SlotSize stored = with(ExchangeMemory::ample(plan));
-  if (stored.measured.bytes() <= limit_bytes) return stored;
-  return with(ExchangeMemory::direct(plan, limit_bytes - with({false, 0}).measured.bytes()));
+  size.spare.fill(EnergyTerm::kUnlimited);
+  if (bytes_left() >= 0) return size;
+  size.spare.fill(0);
+  std::int64_t left = bytes_left();
+  for (std::size_t n = 0; n < terms.size() && left > 0; ++n) {
+    size.spare.at(n) = left;
+    left = bytes_left();
+  }
+  return size;
 }
 
 }  // namespace assay::dft

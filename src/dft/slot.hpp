@@ -8,7 +8,6 @@
 #include "dft/engine.hpp"
 #include "dft/scf/scf.hpp"
 #include "dft/system.hpp"
-#include "dft/terms/dispersion.hpp"
 
 namespace assay::dft {
 
@@ -32,15 +31,13 @@ struct Trial {
 struct Slot {
   enum class Phase : std::uint8_t { kSetUp, kScf, kProperties, kTrials };
 
-  Slot(const MoleculePlan& plan, std::size_t trial_count, ElementTables& tables, const ExchangeMemory& memory,
-       SlotScalars* device_scalars, Layout& layout);
+  Slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables, const EnergyTerms& terms,
+       const SpareBytes& spare, SlotScalars* device_scalars, Layout& layout);
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
   ~Slot() = default;
 
   std::int64_t index = 0;
-  chem::Molecule molecule;
-  std::vector<int> nuclear_charges;
   std::vector<kernels::dft::AtomDensity> atoms;  ///< For their ranges of functions.
   kernels::dft::Point origin;
   SlotScalars* scalars;  ///< On the device.
@@ -53,20 +50,19 @@ struct Slot {
   std::vector<Orbitals> orbitals;
   Phase phase = Phase::kSetUp;
   double fock_norm = 0;
-  DispersionTerm dispersion;
   chem::MoleculeResult result;  ///< Its arrays arrive from the device as they are made.
   std::byte* range = nullptr;
   std::int64_t bytes = 0;
 };
 
-/// What a molecule's slot takes, and how its exchange is to be laid out.
+/// What a molecule's slot takes, and what its terms were offered.
 struct SlotSize {
-  ExchangeMemory memory;
+  SpareBytes spare{};
   Layout measured;
 };
 
-/// With a stored tensor if that fits into `limit_bytes`. The answer exceeds the limit if nothing fits.
-SlotSize size_slot(const MoleculePlan& plan, std::size_t trial_count, ElementTables& tables,
-                   SlotScalars* device_scalars, std::int64_t limit_bytes);
+/// With all that the terms would like, if that fits into `limit_bytes`. The answer exceeds the limit if nothing fits.
+SlotSize size_slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables,
+                   const EnergyTerms& terms, SlotScalars* device_scalars, std::int64_t limit_bytes);
 
 }  // namespace assay::dft

@@ -1,9 +1,11 @@
 // One molecule on the device: all that its Fock matrix, energy and forces at a given density need.
 #pragma once
 
+#include <any>
 #include <array>
+#include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -11,26 +13,26 @@
 #include "dft/layout.hpp"
 #include "dft/setup/element_tables.hpp"
 #include "dft/setup/molecule_plan.hpp"
-#include "dft/terms/exchange_layout.hpp"
 
 namespace assay::dft {
 
 using kernels::dft::Matrix;
+
+class EnergyTerm;
+using EnergyTerms = std::vector<std::unique_ptr<EnergyTerm>>;
+
+inline constexpr std::size_t kMaxTerms = 8;
+inline constexpr std::size_t kEnergiesPerTerm = 2;
+
+/// What each term is offered in EnergyTerm::place().
+using SpareBytes = std::array<std::int64_t, kMaxTerms>;
 
 /// The numbers that the host reads after a step. Those of all slots lie in one array, which takes one copy.
 struct SystemScalars {
   double overlap_singular;
   std::array<double, 2> metric_singular;
   double core_energy;
-  double twice_coulomb_energy;
-  double xc_energy;
-  double nonlocal_energy;
-  std::array<double, 2> exchange_energy;
-
-  [[nodiscard]] double electronic_energy() const {
-    return core_energy + twice_coulomb_energy / 2 + xc_energy + nonlocal_energy + exchange_energy[0] +
-           exchange_energy[1];
-  }
+  std::array<std::array<double, kEnergiesPerTerm>, kMaxTerms> term_energies;
 };
 
 /// What belongs to one spin. A restricted molecule has one channel, with two electrons in each orbital.
@@ -40,8 +42,6 @@ struct Channel {
   Matrix density;
   Matrix fock;
   Matrix half_fock;
-  kernels::dft::Field* fields = nullptr;
-  double* tau = nullptr;
   std::array<Matrix, 4> scratch;
   std::array<double*, 2> purification_progress{};
 };
@@ -54,35 +54,19 @@ struct MetricFactor {
   double* cholesky_scratch = nullptr;
 };
 
-/// A grid with the values on it that belong to no spin.
-struct Quadrature {
-  ByLevel<kernels::dft::Grid> grids;
-  ByLevel<std::uint8_t*> kept_primitives;
-  double* energy_density = nullptr;
-
-  [[nodiscard]] std::int64_t most_points() const {
-    return std::max(grids.coarse.point_count(), grids.full.point_count());
-  }
-};
-
-struct Nonlocal {
-  Quadrature quadrature;
-  kernels::dft::Field* fields = nullptr;
-  double* scratch = nullptr;
-};
-
 struct System {
   /// `device_scalars` must be zero.
-  System(const MoleculePlan& plan, ElementTables& tables, const ExchangeMemory& memory, SystemScalars* device_scalars,
-         Layout& layout);
+  System(const MoleculePlan& plan, const ElementTables& tables, const EnergyTerms& terms, const SpareBytes& spare,
+         SystemScalars* device_scalars, Layout& layout);
 
   [[nodiscard]] bool restricted() const { return channels.size() == 1; }
   [[nodiscard]] double electrons_per_orbital() const { return restricted() ? 2 : 1; }
 
-  [[nodiscard]] kernels::dft::Coulomb coulomb(Level level) const {
-    return {pairs, fit, level, density, projection, coefficients, half_fock};
-  }
+  /// During the set-up, the core Hamiltonian is this plus its transpose.
+  [[nodiscard]] const Matrix& half_core() const { return channels.front().scratch[1]; }
 
+  chem::Molecule molecule;
+  std::vector<int> nuclear_charges;  ///< With the frozen cores.
   int atom_count;
   int functions;
   int rank;  ///< Orthonormal orbitals: fewer than functions where the overlap is nearly singular.
@@ -91,18 +75,9 @@ struct System {
   kernels::dft::PairSet pairs;
   kernels::dft::FitSet fit;
   kernels::dft::AuxSet nuclei;
-  CoreSites core_sites;
   const kernels::dft::AtomDensity* atom_densities;
 
-  std::optional<Quadrature> semilocal;
-  std::optional<Nonlocal> nonlocal;
-  double* response_scratch = nullptr;
-
   std::vector<MetricFactor> metrics;  ///< The Coulomb one, and then any attenuated one.
-  double* projection;
-  double* half_solved_projection;
-  double* coefficients;
-  std::optional<Exchange> exchange;
 
   Matrix overlap;
   Matrix core;
@@ -114,6 +89,8 @@ struct System {
   Matrix density;    ///< Of both spins; a single channel's own.
   Matrix half_fock;  ///< What both spins feel alike; a single channel's own.
   double* gradient;  ///< Three per atom.
+
+  std::array<std::any, kMaxTerms> term_states;
 };
 
 /// One task for each of the items.

@@ -59,7 +59,7 @@ void expect_what_its_program_gives(const std::string& name, const std::filesyste
   ASSERT_EQ(outcome.exit_code, 0) << outcome.out << outcome.err;
 
   const nlohmann::json expected = test::read_json(input.parent_path() / "out.json");
-  const DispersionTerm term = dispersion_of(find_functional(name), molecule);
+  const DispersionEnergy term = dispersion_of(find_functional(name), molecule);
   EXPECT_LT(term.energy, -1e-5);
   EXPECT_NEAR(term.energy, expected.at("energy").get<double>(), 1e-12);
   for (std::size_t n = 0; n < 3 * term.gradient.size(); ++n) {
@@ -97,7 +97,7 @@ TEST(Dispersion, D4EqualsItsProgramsOrSaysWhatToInstall) {
 }
 
 TEST(Dispersion, IsZeroWithoutACorrection) {
-  const DispersionTerm term = dispersion_of(find_functional("pbe"), complex());
+  const DispersionEnergy term = dispersion_of(find_functional("pbe"), complex());
   EXPECT_EQ(term.energy, 0);
   EXPECT_EQ(term.gradient, std::vector<chem::Vector3>(8));
 }

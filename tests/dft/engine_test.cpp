@@ -1,5 +1,7 @@
 #include "dft/kohn_sham.hpp"
+#include "dft/terms/coulomb.hpp"
 #include "dft/terms/dispersion.hpp"
+#include "dft/terms/repulsion.hpp"
 #include "kernels/api/error.hpp"
 #include "tests/dft/fixtures.hpp"
 #include "tests/support/expect.hpp"
@@ -143,7 +145,7 @@ TEST(Engine, AddsDispersionToTheEnergyAndTheForces) {
   method.xc = "pbe-d3bj";
   if (const std::string why = refusal([&] { resolve(method); }); !why.empty()) GTEST_SKIP() << why;
   const chem::MoleculeResult corrected = evaluate(cpu(), method, {water()}).front();
-  const DispersionTerm term = dispersion_of(chem::find_functional(method.xc), water());
+  const DispersionEnergy term = dispersion_of(chem::find_functional(method.xc), water());
   EXPECT_LT(term.energy, -1e-4);
   EXPECT_NEAR(corrected.energy - plain.energy, term.energy, 1e-12);
   EXPECT_NEAR(plain.forces.at(1)[0] - corrected.forces.at(1)[0], term.gradient[1][0], 1e-12);
@@ -203,13 +205,13 @@ TEST_F(WaterMatrices, OneElectronIntegralsEqualPyscfs) {
 
 TEST_F(WaterMatrices, CoulombAndFockMatricesAtAGivenDensityEqualPyscfs) {
   prepared.write(channel.density, pyscf("density"));
-  build_fock(prepared.queue, std::array{FockRequest{&system, Level::kFull}});
+  build_fock(prepared.queue, prepared.terms, std::array{FockRequest{&system, Level::kFull}});
   EXPECT_LT(largest_difference(prepared.read(channel.fock), pyscf("fock")), 1e-8);
-  EXPECT_NEAR(system.scalars->electronic_energy() +
+  EXPECT_NEAR(electronic_energy(prepared.terms, *system.scalars) +
                   nuclear_repulsion(reference.at("numbers"), reference.at("positions_bohr")).energy,
               reference.at("energy").get<double>(), 1e-9);
 
-  kernels::dft::Coulomb coulomb = system.coulomb(Level::kFull);
+  kernels::dft::Coulomb coulomb = state_of<CoulombState>(system).task(system, Level::kFull);
   coulomb.half_fock = channel.scratch[1];
   prepared.write(coulomb.half_fock, std::vector<double>(coulomb.half_fock.elements()));
   prepared.queue.integrals().project(std::array{coulomb});

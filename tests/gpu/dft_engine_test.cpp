@@ -1,5 +1,7 @@
 // The integral and grid operations on the GPU against their CPU twins, and the whole engine against PySCF.
 #include "dft/kohn_sham.hpp"
+#include "dft/terms/coulomb.hpp"
+#include "dft/terms/grid.hpp"
 #include "tests/dft/fixtures.hpp"
 
 namespace assay::dft {
@@ -8,7 +10,9 @@ namespace {
 using namespace test;
 using kernels::dft::Field;
 
-kernels::dft::Grid full_grid(const System& system) { return system.semilocal.value_or(Quadrature()).grids.full; }
+Quadrature semilocal(const System& system) { return state_of<GridState>(system).semilocal.value_or(Quadrature()); }
+kernels::dft::Grid full_grid(const System& system) { return semilocal(system).grids.full; }
+double* projection(const System& system) { return state_of<CoulombState>(system).projection; }
 
 /// A mixed batch on both backends, with tau and exact exchange. The cluster's blocks span several chunks, and copper
 /// brings i functions.
@@ -33,7 +37,8 @@ class DftTwins : public testing::Test {
 
   void build(Level level) {
     for (Standalone* side : {&host, &card}) {
-      build_fock(side->queue, tasks_of(side->systems, [&](System& system) { return FockRequest{&system, level}; }));
+      build_fock(side->queue, side->terms,
+                 tasks_of(side->systems, [&](System& system) { return FockRequest{&system, level}; }));
     }
   }
 
@@ -56,23 +61,24 @@ TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
 
   build(Level::kFull);
   expect_same("projection", 1e-9, [](Standalone& p, System& s) {
-    return fetch(p.queue.stream(), s.projection, s.metrics.front().factor.size);
+    return fetch(p.queue.stream(), projection(s), s.metrics.front().factor.size);
   });
   expect_same("potential", 1e-9, [](Standalone& p, System& s) {
-    return fetch(p.queue.stream(), &s.channels.back().fields->scalar,
+    return fetch(p.queue.stream(), &semilocal(s).fields.at(s.channels.size() - 1)->scalar,
                  full_grid(s).point_count() * static_cast<int>(sizeof(Field) / sizeof(double)));
   });
   expect_same("Fock", 1e-7, [](Standalone& p, System& s) { return p.read(s.channels.back().fock); });
-  expect_same("energies", 1e-8,
-              [](Standalone& p, System& s) { return fetch(p.queue.stream(), &s.scalars->core_energy, 6); });
+  expect_same("energies", 1e-8, [](Standalone& p, System& s) {
+    return fetch(p.queue.stream(), &s.scalars->core_energy, 1 + kMaxTerms * kEnergiesPerTerm);
+  });
 
   for (Standalone* side : {&host, &card}) {
     side->queue.integrals().add_first_moment(
-        tasks_of(side->systems, [](System& s) { return kernels::dft::FirstMoment{s.pairs.gaussians, s.projection}; }));
-    add_gradient(side->queue, side->tables,
+        tasks_of(side->systems, [](System& s) { return kernels::dft::FirstMoment{s.pairs.gaussians, projection(s)}; }));
+    add_gradient(side->terms,
                  tasks_of(side->systems, [](System& s) { return GradientRequest{&s, s.channels.back().fock}; }));
   }
-  expect_same("moment", 1e-9, [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.projection, 3); });
+  expect_same("moment", 1e-9, [](Standalone& p, System& s) { return fetch(p.queue.stream(), projection(s), 3); });
   expect_same("gradient", 1e-6,
               [](Standalone& p, System& s) { return fetch(p.queue.stream(), s.gradient, 3 * s.atom_count); });
 

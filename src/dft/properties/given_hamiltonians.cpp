@@ -102,7 +102,7 @@ void fill_lowest_orbitals(DeviceQueue& queue, const std::vector<Spectrum>& spect
   queue.matrices().multiply(densities);
 }
 
-void find_gradients(DeviceQueue& queue, ElementTables& tables, Slots slots, std::size_t trial) {
+void find_gradients(DeviceQueue& queue, const EnergyTerms& terms, Slots slots, std::size_t trial) {
   std::vector<Combination> sums;
   std::vector<GradientRequest> requests;
   for (Slot* slot : slots) {
@@ -114,7 +114,7 @@ void find_gradients(DeviceQueue& queue, ElementTables& tables, Slots slots, std:
     requests.push_back({&system, sum});
   }
   queue.matrices().combine(sums);
-  add_gradient(queue, tables, requests);
+  add_gradient(terms, requests);
   queue.enter(Stage::kProperties);
   for (Slot* slot : slots) {
     std::vector<chem::Vector3>& forces = slot->trials[trial].evaluation.forces;
@@ -159,7 +159,7 @@ void start_from_hamiltonians(DeviceQueue& queue, Slots slots) {
   upload_in_orthonormal_orbitals(queue, uploads);
 }
 
-void queue_trials(DeviceQueue& queue, ElementTables& tables, Slots slots) {
+void queue_trials(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms, Slots slots) {
   if (slots.empty()) return;
   std::vector<Spectrum> converged;
   for (Slot* slot : slots) {
@@ -178,22 +178,22 @@ void queue_trials(DeviceQueue& queue, ElementTables& tables, Slots slots) {
     const Round& round = rounds[n];
     download_occupied(queue, round.spectra);
     fill_lowest_orbitals(queue, round.spectra);
-    build_fock(queue, tasks_of(round.slots, [](Slot& slot) { return FockRequest{&slot.system, Level::kFull}; }));
+    build_fock(queue, terms, tasks_of(round.slots, [](Slot& slot) { return FockRequest{&slot.system, Level::kFull}; }));
     for (Slot* slot : round.slots)
       queue.download(std::as_writable_bytes(std::span(&slot->trials[n].scalars, 1)), slot->system.scalars);
-    if (tables.method().forces) find_gradients(queue, tables, round.slots, n);
+    if (tables.method().forces) find_gradients(queue, terms, round.slots, n);
   }
 }
 
-Finished take_trial_results(Slot& slot) {
+Finished take_trial_results(const EnergyTerms& terms, Slot& slot) {
   if (slot.scf.eigensolver_failed) return {slot.index, eigensolver_failure()};
-  const NuclearRepulsion repulsion = nuclear_repulsion(slot.nuclear_charges, slot.molecule.positions_bohr);
   Finished finished = {slot.index, std::move(slot.result), std::move(slot.orbitals)};
   finished.result.status = chem::Status::kConverged;
   for (Trial& trial : slot.trials) {
     Evaluation& evaluation = finished.trials.emplace_back(std::move(trial.evaluation));
-    evaluation.energy = trial.scalars.electronic_energy() + repulsion.energy + slot.dispersion.energy;
-    complete_forces(slot, repulsion, evaluation.forces);
+    Totals totals = totals_of(terms, slot.system, trial.scalars, std::move(evaluation.forces));
+    evaluation.energy = totals.energy;
+    evaluation.forces = forces_from(std::move(totals.gradient));
     double sum = evaluation.energy;
     for (const auto& [x, y, z] : evaluation.forces) sum += x + y + z;
     if (!std::isfinite(sum)) return {slot.index, failure(chem::Status::kFailed, "the results are not finite")};

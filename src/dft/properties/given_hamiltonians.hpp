@@ -11,9 +11,10 @@ namespace assay::dft {
 void start_from_hamiltonians(DeviceQueue& queue, std::span<Slot* const> slots);
 
 /// Evaluates all trials of the slots, and finds the orbitals of those whose SCF has converged.
-void queue_trials(DeviceQueue& queue, ElementTables& tables, std::span<Slot* const> slots);
+void queue_trials(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms,
+                  std::span<Slot* const> slots);
 
 /// After the queue has finished.
-Finished take_trial_results(Slot& slot);
+Finished take_trial_results(const EnergyTerms& terms, Slot& slot);
 
 }  // namespace assay::dft

@@ -80,7 +80,7 @@ void count_electrons(DeviceQueue& queue, Slots slots) {
   }));
 }
 
-void find_gradients(DeviceQueue& queue, ElementTables& tables, Slots slots) {
+void find_gradients(DeviceQueue& queue, const EnergyTerms& terms, Slots slots) {
   std::vector<Combination> sums;
   std::vector<Transformation> weighted;
   std::vector<GradientRequest> requests;
@@ -95,7 +95,7 @@ void find_gradients(DeviceQueue& queue, ElementTables& tables, Slots slots) {
   }
   queue.matrices().combine(sums);
   transform(queue, weighted);
-  add_gradient(queue, tables, requests);
+  add_gradient(terms, requests);
 }
 
 void read_frontier_and_spin(const System& system, const SlotScalars& scalars, chem::MoleculeResult& result) {
@@ -116,13 +116,13 @@ bool all_finite(const chem::MoleculeResult& result) {
 
 }  // namespace
 
-void queue_properties(DeviceQueue& queue, ElementTables& tables, Slots slots) {
+void queue_properties(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms, Slots slots) {
   if (slots.empty()) return;
   queue.enter(Stage::kProperties);
   for (Slot* slot : slots) save_final_matrices(queue, tables.method().save, *slot);
   find_frontier_orbitals(queue, slots);
   count_electrons(queue, slots);
-  if (tables.method().forces) find_gradients(queue, tables, slots);
+  if (tables.method().forces) find_gradients(queue, terms, slots);
   queue.enter(Stage::kProperties);
   for (Slot* slot : slots) {
     chem::MoleculeResult& result = slot->result;
@@ -143,35 +143,26 @@ double orbital_inversion(const System& system, const SlotScalars& scalars) {
   return worst;
 }
 
-void complete_forces(const Slot& slot, const NuclearRepulsion& repulsion, std::vector<chem::Vector3>& gradient) {
-  for (std::size_t atom = 0; atom < gradient.size(); ++atom) {
-    for (std::size_t axis = 0; axis < 3; ++axis) {
-      double& force = gradient[atom].at(axis);
-      force = -(force + repulsion.gradient[atom].at(axis) + slot.dispersion.gradient[atom].at(axis));
-    }
-  }
-}
-
 // The arrays arrive as populations and as the electrons' gradient.
-chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars) {
-  const chem::Molecule& molecule = slot.molecule;
-  const NuclearRepulsion repulsion = nuclear_repulsion(slot.nuclear_charges, molecule.positions_bohr);
+chem::MoleculeResult take_converged_result(const EnergyTerms& terms, Slot& slot, const SlotScalars& scalars) {
+  const chem::Molecule& molecule = slot.system.molecule;
   chem::MoleculeResult result = std::move(slot.result);
+  Totals totals = totals_of(terms, slot.system, scalars.system, std::move(result.forces));
   result.status = chem::Status::kConverged;
-  result.dispersion_energy = slot.dispersion.energy;
-  result.energy = scalars.system.electronic_energy() + repulsion.energy + slot.dispersion.energy;
+  result.energy = totals.energy;
+  result.dispersion_energy = totals.dispersion_energy;
+  result.forces = forces_from(std::move(totals.gradient));
   result.gradient_norm = slot.scf.gradient_norm;
   read_frontier_and_spin(slot.system, scalars, result);
   for (std::size_t axis = 0; axis < 3; ++axis)
     result.dipole.at(axis) = molecule.charge * slot.origin.at(axis) - scalars.first_moment.at(axis);
   for (std::size_t atom = 0; atom < slot.atoms.size(); ++atom) {
-    const int charge = slot.nuclear_charges[atom];
+    const int charge = slot.system.nuclear_charges[atom];
     result.mulliken_charges[atom] = charge - result.mulliken_charges[atom];
     for (std::size_t axis = 0; axis < 3; ++axis) {
       result.dipole.at(axis) += charge * (molecule.positions_bohr[atom].at(axis) - slot.origin.at(axis));
     }
   }
-  complete_forces(slot, repulsion, result.forces);
   if (slot.scf.eigensolver_failed) return eigensolver_failure();
   if (!all_finite(result)) return failure(chem::Status::kFailed, "the results are not finite");
   return result;

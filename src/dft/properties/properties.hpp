@@ -11,7 +11,8 @@
 
 namespace assay::dft {
 
-void queue_properties(DeviceQueue& queue, ElementTables& tables, std::span<Slot* const> slots);
+void queue_properties(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms,
+                      std::span<Slot* const> slots);
 
 inline chem::MoleculeResult failure(chem::Status status, std::string message) {
   chem::MoleculeResult result;
@@ -27,10 +28,7 @@ inline chem::MoleculeResult eigensolver_failure() {
 /// How far the highest occupied orbital lies above the lowest virtual one of its spin; 0 if it does not.
 double orbital_inversion(const System& system, const SlotScalars& scalars);
 
-/// Turns the electrons' gradient, if there is one, into the forces.
-void complete_forces(const Slot& slot, const NuclearRepulsion& repulsion, std::vector<chem::Vector3>& gradient);
-
 /// After the queue has finished.
-chem::MoleculeResult take_converged_result(Slot& slot, const SlotScalars& scalars);
+chem::MoleculeResult take_converged_result(const EnergyTerms& terms, Slot& slot, const SlotScalars& scalars);
 
 }  // namespace assay::dft

@@ -222,16 +222,11 @@ void measure_energy_changes(DeviceQueue& queue, const std::vector<Spin>& spins) 
   queue.matrices().dot(traces);
 }
 
-/// Exchange without a stored tensor costs as much at either level.
-bool has_coarse_level(const System& system, const ElementTables& tables) {
-  return tables.has_coarse_level() && (!system.exchange || system.exchange->memory.stored);
-}
-
 }  // namespace
 
-Scf::Scf(System& of, const ElementTables& tables, ScfScalars* device_scalars, Layout& layout)
+Scf::Scf(System& of, const ScfPolicy& initial_policy, ScfScalars* device_scalars, Layout& layout)
     : system(&of),
-      policy(tables.method(), has_coarse_level(of, tables)),
+      policy(initial_policy),
       scalars(device_scalars),
       guess_fock(of, layout),
       correction(of, layout),
@@ -260,13 +255,14 @@ void Scf::advance(const ScfScalars& read, double full_energy) {
   }
 }
 
-void run_scf_step(DeviceQueue& queue, States states) {
+void run_scf_step(DeviceQueue& queue, const EnergyTerms& terms, States states) {
   if (states.empty()) return;
   std::vector<Scf*> moving;
   std::copy_if(states.begin(), states.end(), std::back_inserter(moving),
                [](const Scf* scf) { return is_cycle(scf->policy.next()); });
   move_to_next_density(queue, moving);
-  build_fock(queue, tasks_of(states, [](const Scf& scf) { return FockRequest{scf.system, scf.policy.next_level()}; }));
+  build_fock(queue, terms,
+             tasks_of(states, [](const Scf& scf) { return FockRequest{scf.system, scf.policy.next_level()}; }));
   queue.enter(Stage::kScfAlgebra);
   const std::vector<Spin> spins = spins_of(states);
   std::vector<Transformation> focks;

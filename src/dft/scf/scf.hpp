@@ -29,7 +29,7 @@ struct Iterate {
 };
 
 struct Scf {
-  Scf(System& of, const ElementTables& tables, ScfScalars* device_scalars, Layout& layout);
+  Scf(System& of, const ScfPolicy& initial_policy, ScfScalars* device_scalars, Layout& layout);
 
   [[nodiscard]] const Iterate& newest() const { return history.front(); }
 
@@ -53,6 +53,6 @@ struct Scf {
 };
 
 /// Does what each policy asks for next, which must be a build.
-void run_scf_step(DeviceQueue& queue, std::span<Scf* const> states);
+void run_scf_step(DeviceQueue& queue, const EnergyTerms& terms, std::span<Scf* const> states);
 
 }  // namespace assay::dft

@@ -7,12 +7,10 @@
 #include <limits>
 #include <numbers>
 
-#include "chem/atomic_grid.hpp"
 #include "chem/atomic_guess.hpp"
 #include "chem/elements.hpp"
 #include "chem/validation.hpp"
 #include "dft/setup/atom_density.hpp"
-#include "dft/setup/grid_blocks.hpp"
 
 namespace assay::dft {
 namespace {
@@ -23,12 +21,8 @@ using kernels::dft::Primitive;
 constexpr std::size_t kMaxPrimitives = std::numeric_limits<std::uint8_t>::max();
 constexpr int kMaxFunctions = 40000;
 
-/// Ten times looser than these, and large molecules need a third full cycle.
-constexpr double kCoarseGridThreshold = 1e-5;
+/// Ten times looser than this, and large molecules need a third full cycle.
 constexpr double kCoarsePairThreshold = 1e-7;
-
-/// PySCF gives VV10 this grid, whatever the other one is.
-constexpr int kNonlocalGridLevel = 3;
 
 std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& shells) {
   std::vector<ElementShell> converted;
@@ -43,19 +37,10 @@ std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& 
   return converted;
 }
 
-/// Screening tightens with the tolerance, but does not loosen with it.
-double accuracy(const Method& method) { return std::min(method.conv_tol, Method().conv_tol); }
-
 int function_count(const std::vector<chem::Shell>& shells) {
   int count = 0;
   for (const chem::Shell& shell : shells) count += 2 * shell.l + 1;
   return count;
-}
-
-/// The coarse level need only tell how the potential answers to a change of the density.
-std::vector<chem::GridPoint> coarse_grid(int z) {
-  const int period = chem::period(z);
-  return chem::atomic_grid(z, period == 1 ? chem::GridSize{20, 86} : chem::GridSize{8 + 10 * period, 110}, true);
 }
 
 /// The squared distance at which the product of two primitives has shrunk to a charge of `threshold`:
@@ -95,8 +80,7 @@ ElementTables::ElementTables(device::Device& device, kernels::Stream& stream, co
       method_(resolve(method)),
       basis_(chem::BasisSet::load(method_.basis)),
       aux_basis_(chem::BasisSet::load(method_.aux_basis)),
-      functional_(chem::find_functional(method_.xc)),
-      core_potentials_(device, stream, basis_) {
+      functional_(chem::find_functional(method_.xc)) {
   split_exchange();
 }
 
@@ -117,10 +101,7 @@ void ElementTables::split_exchange() {
   exchange_terms_.push_back({far - near, 1});
 }
 
-// What the grid leaves out adds up over the atoms; this keeps its sum under 1e-8 hartree at any size.
-double ElementTables::grid_threshold(Level level, int atoms) const {
-  return level == Level::kFull ? accuracy(method_) / (10.0 * atoms) : kCoarseGridThreshold;
-}
+double ElementTables::accuracy() const { return std::min(method_.conv_tol, Method().conv_tol); }
 
 std::optional<std::string> ElementTables::why_unsupported(int z) const {
   if (auto why = chem::why_not_covered(basis_, aux_basis_, z)) return why;
@@ -163,27 +144,18 @@ const Element& ElementTables::element(int z) {
   element.charge = z - basis_.core_electrons(z);
   const std::vector<chem::OccupiedShell> free_atom = chem::free_atom_shells(z, basis_.core_electrons(z));
   for (const chem::OccupiedShell& occupied : free_atom) element.occupied_orbitals += 2 * occupied.shell.l + 1;
-  element.bragg_radius_bohr = chem::bragg_radius_bohr(z);
   std::vector<Primitive> primitives;
   for (const ElementShell& shell : element.shells)
     primitives.insert(primitives.end(), shell.primitives.begin(), shell.primitives.end());
   element.primitives = device::to_device(device_, stream_, primitives);
   element.density = device::to_device(device_, stream_, atom_density(free_atom, basis_.shells(z)));
-  const auto on_device = [&](std::vector<chem::GridPoint> points) {
-    return device::to_device(device_, stream_, cut_into_blocks(std::move(points)));
-  };
-  if (functional_.has_semilocal_part)
-    element.blocks.full = on_device(chem::atomic_grid(z, chem::grid_size(z, method_.grid_level), method_.grid_prune));
-  if (functional_.vv10)
-    element.nonlocal_blocks = on_device(chem::atomic_grid(z, chem::grid_size(z, kNonlocalGridLevel), true));
-  if (has_coarse_level()) element.blocks.coarse = on_device(coarse_grid(z));
   return elements_[z] = std::move(element);
 }
 
 const PairTable& ElementTables::pairs(int z_a, int z_b, bool same_atom) {
   const std::array key = {z_a, z_b, same_atom ? 1 : 0};
   if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
-  const ByLevel<double> thresholds = {kCoarsePairThreshold, accuracy(method_) * 1e-4};
+  const ByLevel<double> thresholds = {kCoarsePairThreshold, accuracy() * 1e-4};
   const std::vector<ElementShell>& first = element(z_a).shells;
   const std::vector<ElementShell>& second = element(z_b).shells;
   PairTable table;

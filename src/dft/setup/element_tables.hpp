@@ -13,7 +13,6 @@
 #include "chem/molecule.hpp"
 #include "device/buffer.hpp"
 #include "dft/method.hpp"
-#include "dft/terms/core_potentials.hpp"
 #include "kernels/api/dft.hpp"
 
 namespace assay::dft {
@@ -42,13 +41,10 @@ struct Element {
   std::vector<ElementShell> shells;
   std::vector<ElementShell> fit_shells;
   int functions = 0;
-  int charge = 0;             ///< Of the nucleus with its frozen core.
-  int occupied_orbitals = 0;  ///< Of the free atom, in whole shells.
-  double bragg_radius_bohr = 0;
+  int charge = 0;                                      ///< Of the nucleus with its frozen core.
+  int occupied_orbitals = 0;                           ///< Of the free atom, in whole shells.
   device::Buffer<kernels::dft::Primitive> primitives;  ///< Of `shells`, one after the other.
   device::Buffer<double> density;                      ///< Of the free atom.
-  ByLevel<device::Buffer<kernels::dft::BlockPoints>> blocks;
-  device::Buffer<kernels::dft::BlockPoints> nonlocal_blocks;  ///< VV10's full grid.
 };
 
 /// A pair of primitives, and the squared distance of their atoms up to which it matters.
@@ -83,16 +79,14 @@ class ElementTables {
   [[nodiscard]] const Method& method() const { return method_; }
 
   [[nodiscard]] const chem::Functional& functional() const { return functional_; }
-  [[nodiscard]] CorePotentials& core_potentials() { return core_potentials_; }
+  [[nodiscard]] const chem::BasisSet& basis() const { return basis_; }
 
   /// The interactions that are fitted: Coulomb's, and then an attenuated one if exchange needs it.
   [[nodiscard]] const std::vector<Operators>& metrics() const { return metrics_; }
   [[nodiscard]] const std::vector<ExchangeTerm>& exchange_terms() const { return exchange_terms_; }
 
-  /// False where there is no grid, or it is too small for a coarser one to pay.
-  [[nodiscard]] bool has_coarse_level() const { return functional_.has_semilocal_part && method_.grid_level > 0; }
-
-  [[nodiscard]] double grid_threshold(Level level, int atoms) const;
+  /// In hartree. Screening tightens with the tolerance, but does not loosen with it.
+  [[nodiscard]] double accuracy() const;
 
   /// Why this method cannot evaluate the molecule, if that is so. Nothing else here may be asked about such a one.
   [[nodiscard]] std::optional<std::string> why_unsupported(const chem::Molecule& molecule) const;
@@ -112,7 +106,6 @@ class ElementTables {
   chem::BasisSet basis_;
   chem::BasisSet aux_basis_;
   chem::Functional functional_;
-  CorePotentials core_potentials_;
   std::vector<Operators> metrics_ = {Operators(1)};
   std::vector<ExchangeTerm> exchange_terms_;
   std::map<int, Element> elements_;

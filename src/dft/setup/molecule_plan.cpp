@@ -142,25 +142,6 @@ void add_fit(const std::vector<Atom>& atoms, MoleculePlan& plan) {
   }
 }
 
-/// a_AB = (1 / u - u) / 4 within [-1/2, 1/2], where u is the root of the ratio of the Bragg radii.
-CellBoundary boundary(const Atom& a, const Atom& b) {
-  if (&a == &b) return {0, -1};
-  const Point r = difference(a.position, b.position);
-  const double u = std::sqrt(a.element->bragg_radius_bohr / b.element->bragg_radius_bohr);
-  return {1 / std::sqrt(dot(r, r)), std::clamp((1 / u - u) / 4, -0.5, 0.5)};
-}
-
-void add_grids(const std::vector<Atom>& atoms, MoleculePlan& plan) {
-  for (std::size_t atom = 0; atom < atoms.size(); ++atom) {
-    for (const Atom& other : atoms) plan.boundaries.push_back(boundary(atoms[atom], other));
-    const auto append = [&](const auto& blocks, std::vector<GridBlock>& out) {
-      for (std::int64_t n = 0; n < blocks.size(); ++n) out.push_back({blocks.data() + n, static_cast<int>(atom)});
-    };
-    for (const Level level : kLevels) append(atoms[atom].element->blocks[level], plan.blocks[level]);
-    append(atoms[atom].element->nonlocal_blocks, plan.nonlocal_blocks);
-  }
-}
-
 }  // namespace
 
 void HermitePlan::add_class(int order, int members, int coarse_members) {
@@ -174,12 +155,12 @@ HermiteSet HermitePlan::place(Layout& layout) const {
           count, classes};
 }
 
-MoleculePlan::MoleculePlan(chem::Molecule planned, ElementTables& tables) : molecule(std::move(planned)) {
+MoleculePlan::MoleculePlan(chem::Molecule planned, ElementTables& tables, bool with_forces)
+    : molecule(std::move(planned)), forces(with_forces) {
   const std::vector<Atom> atoms = add_atoms(molecule, tables, *this);
   add_spins(tables.method(), *this);
   add_pairs(find_neighbours(atoms, tables), *this);
   add_fit(atoms, *this);
-  add_grids(atoms, *this);
 }
 
 }  // namespace assay::dft

@@ -29,11 +29,12 @@ struct HermitePlan {
 };
 
 struct MoleculePlan {
-  MoleculePlan(chem::Molecule planned, ElementTables& tables);
+  MoleculePlan(chem::Molecule planned, ElementTables& tables, bool with_forces);
 
   [[nodiscard]] int padded_fit_functions() const { return kernels::dft::Matrix{nullptr, fit_functions}.stride(); }
 
   chem::Molecule molecule;
+  bool forces;
   std::vector<int> nuclear_charges;  ///< With the frozen cores.
   std::vector<int> occupied;         ///< Orbitals: one count if restricted, and otherwise alpha and beta.
   int guess_rank = 0;
@@ -55,10 +56,6 @@ struct MoleculePlan {
 
   AuxPlan nuclear_aux;
   std::vector<double> nuclear_multipoles;  ///< -Z: the potential is that of an electron.
-
-  std::vector<kernels::dft::CellBoundary> boundaries;
-  ByLevel<std::vector<kernels::dft::GridBlock>> blocks;
-  std::vector<kernels::dft::GridBlock> nonlocal_blocks;
 };
 
 }  // namespace assay::dft

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "dft/terms/exchange.hpp"
+#include "dft/terms/term.hpp"
 
 namespace assay::dft {
 namespace {
@@ -23,12 +23,11 @@ Combination transposed(const Matrix& out, const Matrix& in) { return {.out = out
 /// The long-range metric is singular to rounding, where a Cholesky factorisation may succeed by luck.
 bool is_long_range(const MetricFactor& metric) { return metric.operators.front().extra_width > 0; }
 
-void add_one_electron(DeviceQueue& queue, ElementTables& tables, Systems systems) {
+void add_one_electron(DeviceQueue& queue, const EnergyTerms& terms, Systems systems) {
   queue.integrals().one_electron(tasks_of(systems, [](const System& system) {
-    return OneElectron{system.pairs, system.nuclei, scratch(system, 0), scratch(system, 1)};
+    return OneElectron{system.pairs, system.nuclei, scratch(system, 0), system.half_core()};
   }));
-  tables.core_potentials().add_matrices(
-      tasks_of(systems, [](const System& system) { return CoreMatrix{system.core_sites, scratch(system, 1)}; }));
+  for (const auto& term : terms) term->add_to_core(systems);
   std::vector<AtomicGuess> guesses;
   for (const System* system : systems) {
     double spin = system->restricted() ? 0 : 0.5;
@@ -60,7 +59,7 @@ void factorise(DeviceQueue& queue, Systems systems) {
   std::vector<InverseCholesky> factors;
   for (const System* system : systems) {
     const Matrix& shifted = scratch(*system, 2);
-    matrices.push_back(symmetrised(system->core, scratch(*system, 1)));
+    matrices.push_back(symmetrised(system->core, system->half_core()));
     for (const Matrix& copy : {system->overlap, system->orthonormal, shifted})
       matrices.push_back(symmetrised(copy, scratch(*system, 0)));
     matrices.back().shift = -kLeastOverlapEigenvalue;
@@ -83,21 +82,6 @@ void factorise(DeviceQueue& queue, Systems systems) {
       systems, [](const System& system) { return transposed(system.orthonormal_transposed, system.orthonormal); }));
 }
 
-void set_up_grids(DeviceQueue& queue, const ElementTables& tables, Systems systems) {
-  for (const Level level : kLevels) {
-    std::vector<GridSetup> tasks;
-    for (const System* system : systems) {
-      const auto add = [&](const Quadrature& quadrature, Field* fields) {
-        tasks.push_back({quadrature.grids[level], tables.grid_threshold(level, system->atom_count), fields,
-                         quadrature.kept_primitives[level]});
-      };
-      if (system->semilocal) add(*system->semilocal, system->channels.front().fields);
-      if (system->nonlocal) add(system->nonlocal->quadrature, system->nonlocal->fields);
-    }
-    queue.grid().set_up(tasks);
-  }
-}
-
 /// Sets `out` to the eigenvectors of a symmetric matrix over the roots of their eigenvalues, as columns from the
 /// largest down, with zeros for eigenvalues up to `least`. Returns how many are kept, or -1.
 int canonical_inverse_root(DeviceQueue& queue, const Matrix& out, const Matrix& lower_triangle, double least) {
@@ -116,16 +100,15 @@ int canonical_inverse_root(DeviceQueue& queue, const Matrix& out, const Matrix& 
 
 }  // namespace
 
-void set_up(DeviceQueue& queue, ElementTables& tables, Systems systems) {
+void set_up(DeviceQueue& queue, const EnergyTerms& terms, Systems systems) {
   if (systems.empty()) return;
   queue.enter(Stage::kOneElectron);
-  add_one_electron(queue, tables, systems);
+  add_one_electron(queue, terms, systems);
   factorise(queue, systems);
-  queue.enter(Stage::kGridSetup);
-  set_up_grids(queue, tables, systems);
+  for (const auto& term : terms) term->set_up(systems);
 }
 
-bool complete_set_up(DeviceQueue& queue, System& system, const SystemScalars& scalars) {
+bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& system, const SystemScalars& scalars) {
   if (scalars.overlap_singular != 0) {
     queue.enter(Stage::kFactorisation);
     system.rank = canonical_inverse_root(queue, system.orthonormal, system.overlap, kLeastOverlapEigenvalue);
@@ -141,7 +124,7 @@ bool complete_set_up(DeviceQueue& queue, System& system, const SystemScalars& sc
     if (canonical_inverse_root(queue, metric.factor, metric.factor, kLeastMetricEigenvalue) < 0) return false;
     metric.triangular = false;
   }
-  store_fitted_tensors(queue, system);
+  for (const auto& term : terms) term->complete_set_up(system);
   return true;
 }
 

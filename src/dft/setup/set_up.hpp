@@ -7,10 +7,10 @@
 namespace assay::dft {
 
 /// Once the queue has finished, each system must go through complete_set_up().
-void set_up(DeviceQueue& queue, ElementTables& tables, Systems systems);
+void set_up(DeviceQueue& queue, const EnergyTerms& terms, Systems systems);
 
 /// Drops the eigenvectors that PySCF drops from a matrix that the scalars call singular, which may lower the rank, and
-/// stores the tensors of exact exchange. False if the eigensolver fails.
-bool complete_set_up(DeviceQueue& queue, System& system, const SystemScalars& scalars);
+/// lets the terms complete theirs. False if the eigensolver fails.
+bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& system, const SystemScalars& scalars);
 
 }  // namespace assay::dft

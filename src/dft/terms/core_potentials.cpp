@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "device/dft_core_potential.hpp"
-#include "dft/layout.hpp"
-#include "dft/setup/molecule_plan.hpp"
 #include "dft/terms/core_quadrature.hpp"
+#include "dft/terms/term.hpp"
 #include "kernels/math/elementary.hpp"
 
 namespace assay::dft {
@@ -30,11 +29,38 @@ std::vector<Task> with_sites(std::span<const Task> tasks) {
   return kept;
 }
 
+class CorePotentialTerm final : public EnergyTerm {
+ public:
+  explicit CorePotentialTerm(const TermContext& given)
+      : EnergyTerm(given), potentials_(given.device, given.queue.stream(), given.tables.basis()) {}
+
+  std::any place(const MoleculePlan& plan, const System& system, std::int64_t /*spare_bytes*/,
+                 Layout& layout) override {
+    return potentials_.place(plan.molecule.numbers, plan.nuclei, system.pairs.shells, layout);
+  }
+
+  /// Their energy is thus a part of the core Hamiltonian's.
+  void add_to_core(Systems systems) override {
+    potentials_.add_matrices(tasks_of(
+        systems, [&](const System& system) { return CoreMatrix{state<CoreSites>(system), system.half_core()}; }));
+  }
+
+  void add_gradient(GradientRequests requests) override {
+    std::vector<CoreGradient> tasks;
+    for (const auto& [system, weighted] : requests)
+      tasks.push_back({state<CoreSites>(*system), system->density, system->gradient});
+    queue().enter(Stage::kIntegralGradient);
+    potentials_.add_gradients(tasks);
+  }
+
+ private:
+  CorePotentials potentials_;
+};
+
 }  // namespace
 
-CoreSites CorePotentials::place(const chem::Molecule& molecule, const MoleculePlan& plan, const Shell* device_shells,
-                                Layout& layout) {
-  return place(molecule.numbers, plan.nuclei, device_shells, layout);
+std::unique_ptr<EnergyTerm> make_core_potential_term(const TermContext& context) {
+  return std::make_unique<CorePotentialTerm>(context);
 }
 
 CoreSites CorePotentials::place(std::span<const int> numbers, std::span<const Point> nuclei, const Shell* device_shells,

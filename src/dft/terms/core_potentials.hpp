@@ -13,7 +13,6 @@
 namespace assay::dft {
 
 class Layout;
-struct MoleculePlan;
 
 using kernels::dft::CoreGradient;
 using kernels::dft::CoreMatrix;
@@ -25,11 +24,7 @@ class CorePotentials {
   CorePotentials(device::Device& device, kernels::Stream& stream, const chem::BasisSet& basis)
       : device_(device), stream_(stream), basis_(basis) {}
 
-  /// Takes the molecule's tables and scratch from `layout`. `device_shells` is the device's copy of plan.shells.
-  CoreSites place(const chem::Molecule& molecule, const MoleculePlan& plan, const kernels::dft::Shell* device_shells,
-                  Layout& layout);
-
-  /// The same for these atoms, whose shells are those of the basis set, in order.
+  /// Takes the molecule's tables and scratch from `layout`. `device_shells` are those of the basis set, in order.
   CoreSites place(std::span<const int> numbers, std::span<const kernels::dft::Point> nuclei,
                   const kernels::dft::Shell* device_shells, Layout& layout);
 

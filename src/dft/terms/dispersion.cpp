@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "dft/terms/term.hpp"
 #include "kernels/api/shared_library.hpp"
 
 #ifdef ASSAY_DFTD3_LIBRARY
@@ -67,7 +68,7 @@ const char* d3_loader(Dispersion::Model model) {
   }
 }
 
-void compute_d3(Dispersion dispersion, const chem::Molecule& molecule, DispersionTerm& term) {
+void compute_d3(Dispersion dispersion, const chem::Molecule& molecule, DispersionEnergy& term) {
   static const SharedLibrary d3(ASSAY_DFTD3_LIBRARY, how_to_install("simple-dftd3"));
   const Owned error(ASSAY_SYMBOL(d3, dftd3_new_error)(), ASSAY_SYMBOL(d3, dftd3_delete_error));
   const auto check = [&] {
@@ -91,13 +92,13 @@ void compute_d3(Dispersion dispersion, const chem::Molecule& molecule, Dispersio
   check();
 }
 #else
-void compute_d3(const Dispersion& /*dispersion*/, const chem::Molecule& /*molecule*/, DispersionTerm& /*term*/) {
+void compute_d3(const Dispersion& /*dispersion*/, const chem::Molecule& /*molecule*/, DispersionEnergy& /*term*/) {
   throw InputError("this build has no D3 dispersion; " + how_to_install("simple-dftd3"));
 }
 #endif
 
 #ifdef ASSAY_DFTD4_LIBRARY
-void compute_d4(Dispersion dispersion, const chem::Molecule& molecule, DispersionTerm& term) {
+void compute_d4(Dispersion dispersion, const chem::Molecule& molecule, DispersionEnergy& term) {
   static const SharedLibrary d4(ASSAY_DFTD4_LIBRARY, how_to_install("dftd4"));
   const Owned error(ASSAY_SYMBOL(d4, dftd4_new_error)(), ASSAY_SYMBOL(d4, dftd4_delete_error));
   const auto check = [&] {
@@ -122,12 +123,36 @@ void compute_d4(Dispersion dispersion, const chem::Molecule& molecule, Dispersio
   check();
 }
 #else
-void compute_d4(const Dispersion& /*dispersion*/, const chem::Molecule& /*molecule*/, DispersionTerm& /*term*/) {
+void compute_d4(const Dispersion& /*dispersion*/, const chem::Molecule& /*molecule*/, DispersionEnergy& /*term*/) {
   throw InputError("this build has no D4 dispersion; " + how_to_install("dftd4"));
 }
 #endif
 
+class DispersionTerm final : public EnergyTerm {
+ public:
+  using EnergyTerm::EnergyTerm;
+
+  std::any place(const MoleculePlan& /*plan*/, const System& /*system*/, std::int64_t /*spare_bytes*/,
+                 Layout& /*layout*/) override {
+    return DispersionEnergy();
+  }
+
+  void prepare(System& system) override {
+    state<DispersionEnergy>(system) = dispersion_of(tables().functional(), system.molecule);
+  }
+
+  void add_on_host(const System& system, Totals& totals) const override {
+    const DispersionEnergy& own = state<DispersionEnergy>(system);
+    totals.add(own.energy, own.gradient);
+    totals.dispersion_energy = own.energy;
+  }
+};
+
 }  // namespace
+
+std::unique_ptr<EnergyTerm> make_dispersion_term(const TermContext& context) {
+  return context.tables.functional().dispersion ? std::make_unique<DispersionTerm>(context) : nullptr;
+}
 
 void require_dispersion(const chem::Functional& functional) {
   try {
@@ -137,8 +162,8 @@ void require_dispersion(const chem::Functional& functional) {
   }
 }
 
-DispersionTerm dispersion_of(const chem::Functional& functional, const chem::Molecule& molecule) {
-  DispersionTerm term = {0, std::vector<chem::Vector3>(molecule.numbers.size())};
+DispersionEnergy dispersion_of(const chem::Functional& functional, const chem::Molecule& molecule) {
+  DispersionEnergy term = {0, std::vector<chem::Vector3>(molecule.numbers.size())};
   if (!functional.dispersion || molecule.numbers.empty()) return term;
   if (functional.dispersion->model == Dispersion::Model::kD4) {
     compute_d4(*functional.dispersion, molecule, term);

@@ -8,7 +8,7 @@
 
 namespace assay::dft {
 
-struct DispersionTerm {
+struct DispersionEnergy {
   double energy = 0;
   std::vector<chem::Vector3> gradient;  ///< dE/dX for each atom, in hartree per bohr.
 };
@@ -17,6 +17,6 @@ struct DispersionTerm {
 void require_dispersion(const chem::Functional& functional);
 
 /// Zero for a functional without a correction. Throws RunError for a molecule that the library refuses.
-DispersionTerm dispersion_of(const chem::Functional& functional, const chem::Molecule& molecule);
+DispersionEnergy dispersion_of(const chem::Functional& functional, const chem::Molecule& molecule);
 
 }  // namespace assay::dft

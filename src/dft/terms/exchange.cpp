@@ -1,6 +1,10 @@
-#include "dft/terms/exchange.hpp"
-
+// Density-fitted exact exchange and its gradient (Weigend, Phys. Chem. Chem. Phys. 4, 4285).
+//
+// With D = sum_i c_i^T c_i and Y[nu][i][Q] = sum_mu,P c_i,mu (mu nu|P) U_PQ, the matrix is K = sum_i,Q Y Y^T.
 #include <algorithm>
+
+#include "dft/terms/exchange_layout.hpp"
+#include "dft/terms/term.hpp"
 
 namespace assay::dft {
 namespace {
@@ -222,38 +226,75 @@ class FitWork {
   double* other_;
 };
 
-void for_each_fit(DeviceQueue& queue, const System& system, void (FitWork::*work)()) {
-  if (!system.exchange) return;
-  for (const Exchange::Fit& fit : system.exchange->fits) (FitWork(queue, system, *system.exchange, fit).*work)();
-}
+class ExactExchange final : public EnergyTerm {
+ public:
+  using EnergyTerm::EnergyTerm;
+
+  [[nodiscard]] std::int64_t pool_bytes() const override { return std::int64_t{48} << 30; }
+
+  std::any place(const MoleculePlan& plan, const System& system, std::int64_t spare_bytes, Layout& layout) override {
+    const auto direct = [&] {
+      return ExchangeMemory::direct(plan,
+                                    spare_bytes + 2 * ExchangeMemory::direct(plan, 0).buffer_size * kElementBytes);
+    };
+    return Exchange(plan, tables(), spare_bytes == kUnlimited ? ExchangeMemory::ample(plan) : direct(),
+                    system.fit.aux.primitives, layout);
+  }
+
+  /// Without a stored tensor, a build costs as much at either level.
+  [[nodiscard]] CoarseLevel coarse_level(const System& system) const override {
+    return state<Exchange>(system).memory.stored ? CoarseLevel::kIndifferent : CoarseLevel::kWasteful;
+  }
+
+  void complete_set_up(System& system) override {
+    if (state<Exchange>(system).memory.stored) for_each_fit(system, &FitWork::store_tensor);
+  }
+
+  /// A channel's energy is tr(D half_fock), while that holds nothing else.
+  void begin_fock(FockRequests requests) override {
+    std::vector<System*> systems;
+    std::vector<DotProduct> traces;
+    for (const auto& [system, level] : requests) {
+      systems.push_back(system);
+      for (std::size_t n = 0; level == Level::kFull && n < system->channels.size(); ++n) {
+        const Channel& channel = system->channels[n];
+        traces.push_back(
+            {energies(*system) + n, channel.density.data, channel.half_fock.data, channel.density.elements()});
+      }
+    }
+    queue().enter(Stage::kExchangeTransform);
+    factor_densities(queue(), systems);
+    for (const System* system : systems) for_each_fit(*system, &FitWork::add_matrices);
+    queue().matrices().dot(traces);
+  }
+
+  void add_gradient(GradientRequests requests) override {
+    std::vector<System*> systems;
+    std::vector<ElementGaussians> elements;
+    for (const auto& [system, weighted] : requests) {
+      const Exchange& own = state<Exchange>(*system);
+      systems.push_back(system);
+      elements.push_back({system->pairs, own.elements, own.element_rows, system->functions, system->gradient});
+    }
+    queue().enter(Stage::kExchangeGradient);
+    factor_densities(queue(), systems);
+    queue().exchange().place_elements(elements);
+    for (const System* system : systems) for_each_fit(*system, &FitWork::add_gradient);
+    queue().enter(Stage::kThreeCentreGradient);
+    queue().exchange().add_element_gradient(elements);
+  }
+
+ private:
+  void for_each_fit(const System& system, void (FitWork::*work)()) {
+    const Exchange& own = state<Exchange>(system);
+    for (const Exchange::Fit& fit : own.fits) (FitWork(queue(), system, own, fit).*work)();
+  }
+};
 
 }  // namespace
 
-void store_fitted_tensors(DeviceQueue& queue, const System& system) {
-  if (system.exchange && system.exchange->memory.stored) for_each_fit(queue, system, &FitWork::store_tensor);
-}
-
-void add_exchange(DeviceQueue& queue, Systems systems) {
-  if (systems.empty() || !systems.front()->exchange) return;
-  queue.enter(Stage::kExchangeTransform);
-  factor_densities(queue, systems);
-  for (const System* system : systems) for_each_fit(queue, *system, &FitWork::add_matrices);
-}
-
-void add_exchange_gradient(DeviceQueue& queue, Systems systems) {
-  std::vector<ElementGaussians> elements;
-  for (const System* system : systems) {
-    if (const auto& exchange = system->exchange)
-      elements.push_back(
-          {system->pairs, exchange->elements, exchange->element_rows, system->functions, system->gradient});
-  }
-  if (elements.empty()) return;
-  queue.enter(Stage::kExchangeGradient);
-  factor_densities(queue, systems);
-  queue.exchange().place_elements(elements);
-  for (const System* system : systems) for_each_fit(queue, *system, &FitWork::add_gradient);
-  queue.enter(Stage::kThreeCentreGradient);
-  queue.exchange().add_element_gradient(elements);
+std::unique_ptr<EnergyTerm> make_exchange_term(const TermContext& context) {
+  return context.tables.exchange_terms().empty() ? nullptr : std::make_unique<ExactExchange>(context);
 }
 
 }  // namespace assay::dft

@@ -121,7 +121,7 @@ Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const 
                               : nullptr});
   }
   for (double*& buffer : buffers) buffer = layout.array<double>(memory.buffer_size);
-  if (!tables.method().forces) return;
+  if (!plan.forces) return;
   elements = plan.element_gaussians.place(layout);
   element_rows = layout.array<int>(elements.count);
   place_function_gaussians(plan, *this, layout);

@@ -1,0 +1,24 @@
+// The density-fitted Coulomb energy: with b_P = (P|D) and the metric V, the fit is c = V^-1 b and E = b^T c / 2.
+#pragma once
+
+#include "dft/system.hpp"
+
+namespace assay::dft {
+
+struct CoulombState {
+  double* projection;              ///< b
+  double* half_solved_projection;  ///< U^T b, where U U^T = V^-1.
+  double* coefficients;            ///< c
+
+  [[nodiscard]] kernels::dft::Coulomb task(const System& system, Level level) const {
+    return {.pairs = system.pairs,
+            .fit = system.fit,
+            .level = level,
+            .density = system.density,
+            .projection = projection,
+            .coefficients = coefficients,
+            .half_fock = system.half_fock};
+  }
+};
+
+}  // namespace assay::dft

@@ -1,0 +1,33 @@
+// Exchange and correlation by quadrature on Becke's grids: the semilocal part and VV10, which share their launches.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "dft/system.hpp"
+
+namespace assay::dft {
+
+/// The grids of both levels, and the values on the one that was used last.
+struct Quadrature {
+  ByLevel<kernels::dft::Grid> grids;
+  ByLevel<std::uint8_t*> kept_primitives;
+  double* energy_density = nullptr;
+  std::array<kernels::dft::Field*, 2> fields{};  ///< By channel. VV10 has one, of the total density.
+  std::array<double*, 2> tau{};
+
+  [[nodiscard]] std::int64_t most_points() const {
+    return std::max(grids.coarse.point_count(), grids.full.point_count());
+  }
+};
+
+struct GridState {
+  std::optional<Quadrature> semilocal;
+  std::optional<Quadrature> nonlocal;
+  double* nonlocal_scratch = nullptr;
+  double* response_scratch = nullptr;  ///< Null unless the forces include the motion of the grid.
+};
+
+}  // namespace assay::dft
