@@ -12,7 +12,7 @@ override CMAKE_FLAGS += $(if $(UNITY),-DASSAY_UNITY=$(UNITY))
 setup = $(if $(filter 0,$(SETUP)),,@scripts/setup.sh $(1))
 export BUILD JOBS
 
-BUILD_TESTS = test-clone test-conda test-architectures test-as-volta
+BUILD_TESTS = test-sanitize test-clone test-conda test-architectures test-as-volta
 .PHONY: build dispersion cudnn configure tests run test test-gpu test-slurm test-container $(BUILD_TESTS) bench lint install package clean
 .NOTPARALLEL:
 

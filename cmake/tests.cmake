@@ -48,6 +48,11 @@ if(ASSAY_PYTHON)
   set_tests_properties(page PROPERTIES ENVIRONMENT ASSAY_BINARY=$<TARGET_FILE:assay> TIMEOUT 900 SKIP_RETURN_CODE 77)
 endif()
 
+option(ASSAY_SANITIZE "Instrument the parsers and the store, as `make test-sanitize` does" OFF)
+if(ASSAY_SANITIZE)
+  include(cmake/sanitize.cmake)
+endif()
+
 add_custom_target(benchmarks)
 assay_glob(sources GLOB benchmarks/*)
 foreach(source IN LISTS sources)

@@ -15,6 +15,12 @@ from pyscf import dft, gto
 
 DATA = Path(__file__).resolve().parent.parent / "tests/dft/data"
 WATER = "O 0.03 -0.02 0.12; H 0.76 0.11 -0.47; H -0.73 -0.08 -0.51"
+# Propanol, extended: its ends are 5 Å apart, so that screening drops pairs of primitives and orbitals on grid blocks.
+PROPANOL = (
+    "C -1.89 0.13 0.02; C -0.54 -0.58 -0.03; C 0.63 0.40 0.04; O 1.85 -0.34 -0.05; H -2.72 -0.59 -0.04; "
+    "H -2.00 0.70 0.96; H -1.99 0.84 -0.82; H -0.45 -1.17 -0.96; H -0.46 -1.29 0.81; H 0.57 1.13 -0.79; "
+    "H 0.59 0.97 0.99; H 2.59 0.28 0.03"
+)
 
 
 @dataclass
@@ -57,6 +63,8 @@ CASES = [
     Case("water_cation_r2scan_response", WATER, 1, 2, "r2scan", grid_level=1, grid_response=True),
     Case("oxygen_triplet_pbe0", "O 0 0 0; O 0.5 0.7 0.85", multiplicity=3, xc="pbe0", grid_level=1),
     Case("hydrogen_iodide_b3lyp", "I 0 0 0; H 0.6 0.8 1.25", xc="b3lyp", grid_level=1),
+    Case("water_wb97x_diffuse", WATER, xc="wb97x", basis="def2-svpd", grid_level=1),
+    Case("propanol_b3lyp", PROPANOL, xc="b3lyp", basis="6-31g*", aux_basis="cc-pvdz-jkfit", grid_level=0),
 ]
 
 

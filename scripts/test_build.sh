@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds that take too long for `make test`. Each keeps its folder, so that a second call compiles only what has changed.
+#   sanitize       the tests of the parsers and the store under ASan and UBSan, without CUDA or optimisation
 #   clone          a fresh clone of HEAD without CUDA, installed, and run after the clone is gone
 #   conda          in environment.yml (CUDA 12, Open MPI 5) for sm_70, with all tests
 #   architectures  the kernels alone, for $ARCH or else sm_80, 89 and 100
@@ -8,6 +9,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 export JOBS=${JOBS:-$(nproc)}
 unset MAKEFLAGS MAKELEVEL
+
+sanitize() {
+  make configure BUILD=build-sanitize CUDA=OFF UNITY=ON CMAKE_FLAGS="-DASSAY_SANITIZE=ON -DCMAKE_BUILD_TYPE=None"
+  cmake --build build-sanitize -j "$JOBS" --target sanitized_tests
+  UBSAN_OPTIONS=print_stacktrace=1 ctest --test-dir build-sanitize -j "$JOBS" -L sanitize --output-on-failure
+}
 
 clone() {
   scratch=$(mktemp -d)
@@ -63,6 +70,6 @@ as_volta() {
 }
 
 case ${1:-} in
-  clone | conda | architectures | as-volta) "${1//-/_}" ;;
-  *) echo "usage: $0 clone|conda|architectures|as-volta" >&2 && exit 2 ;;
+  sanitize | clone | conda | architectures | as-volta) "${1//-/_}" ;;
+  *) echo "usage: $0 sanitize|clone|conda|architectures|as-volta" >&2 && exit 2 ;;
 esac
