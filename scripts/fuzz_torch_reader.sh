@@ -12,6 +12,6 @@ for file in tests/score/fixtures/*.pt tests/score/fixtures/faulty/{command,spars
 done
 
 "${CLANG:-clang++}" -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -I. -Isrc \
-  tests/score/fuzz_target.cpp src/score/{pickle,tensor,torch_file}.cpp src/base/{zip,text}.cpp \
+  tests/score/fuzz_target.cpp src/score/torch/*.cpp src/base/{zip,text}.cpp \
   -lfmt -lz -o "$work/torch_reader"
 "$work/torch_reader" -max_total_time="${1:-60}" -timeout=5 -print_final_stats=1 -artifact_prefix="$work/" "$work/corpus"

@@ -37,7 +37,7 @@ Configuration configuration(int z) {
   return electrons;
 }
 
-/// A core takes the atom's shells in the order 1s 2s 2p 3s 3p 3d 4s 4p 4d 4f 5s 5p 5d 6s 6p.
+/// A core potential replaces the atom's shells in the order 1s 2s 2p 3s 3p 3d 4s 4p 4d 4f 5s 5p 5d 6s 6p.
 Configuration core_of(const Configuration& atom, int electrons) {
   Configuration core = {};
   for (const int l : {0, 0, 1, 0, 1, 2, 0, 1, 2, 3, 0, 1, 2, 0, 1}) {

@@ -79,8 +79,8 @@ const BuiltIn* find_built_in(std::string_view name) {
   return found == kBuiltIn.end() ? nullptr : found;
 }
 
-/// A family's file lists its sets in a line "#sets ...". A heading such as "C S #ac" marks a shell of the first and
-/// the third, and what has no mark belongs to all.
+/// A family's file lists its sets in a line "#sets ...". The heading "C S #ac" marks a shell of the first (a) and
+/// the third (c) set; a shell without a mark belongs to all.
 std::string text_of(const BuiltIn& set) {
   std::string kept;
   char letter = 'a';
@@ -136,7 +136,7 @@ bool has_shell_like(const std::vector<Shell>& shells, int l, double exponent) {
   });
 }
 
-/// The single Gaussians that best stand in for the 1s orbital and for the 2p orbital, which sees 4 charges less.
+/// The single Gaussians that best approximate the 1s orbital (nuclear charge z) and the 2p orbital (z - 4).
 bool has_core_functions(const std::vector<Shell>& shells, int z) {
   return has_shell_like(shells, 0, 0.283 * z * z) && has_shell_like(shells, 1, 0.0453 * (z - 4) * (z - 4));
 }

@@ -24,7 +24,7 @@ struct PotentialTerm {
   double coefficient = 0;
 };
 
-/// What stands in for an atom's core electrons: U = local(r) + sum_l projected[l](r) sum_m |Y_lm><Y_lm|.
+/// An effective core potential: U = local(r) + sum_l projected[l](r) sum_m |Y_lm><Y_lm|.
 struct CorePotential {
   static constexpr int kMaxL = 5;
 
@@ -55,7 +55,7 @@ class BasisSet {
   /// 0 where all electrons are treated.
   [[nodiscard]] int core_electrons(int z) const;
 
-  /// A checksum of the numbers as written, which tells an edited file from the one that a run began with.
+  /// A checksum of the numbers as written, to detect that a basis file was edited during a run.
   [[nodiscard]] std::uint64_t fingerprint() const { return fingerprint_; }
 
  private:

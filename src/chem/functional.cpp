@@ -34,7 +34,7 @@ constexpr auto kSuffixes = std::to_array<DispersionSuffix>({
     {"d4", "D4", Model::kD4},
 });
 
-/// Names whose functional is not the one before the suffix. Their correction stands in for any VV10.
+/// Names whose functional is not simply the part before the dispersion suffix. The correction replaces any VV10 term.
 struct Refitted {
   std::string_view name;
   std::string_view formula;
@@ -52,7 +52,7 @@ constexpr auto kRefitted = std::to_array<Refitted>({
     {"b97m-d4", "b97m-v", Model::kD4, "b97m"},
 });
 
-/// Lower case without blanks, and with what papers print turned into what programs read.
+/// Lower case without blanks, and with typographic characters replaced by ASCII.
 std::string normalized(const std::string& name) {
   constexpr auto kSpellings = std::to_array<std::array<std::string_view, 2>>({
       {"\u03c9", "w"},

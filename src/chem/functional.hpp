@@ -29,7 +29,7 @@ struct Dispersion {
 };
 
 struct Functional {
-  std::string name;  ///< In lower case; find_functional() takes it again.
+  std::string name;  ///< In lower case; valid input for find_functional().
   std::vector<LibxcComponent> components;
   bool has_semilocal_part = false;
   bool needs_tau = false;
@@ -50,7 +50,7 @@ std::string describe_components(const Functional& functional);
 /// Such as "D3(BJ) with the parameters of b3lyp, two-body", or empty.
 std::string describe_dispersion(const Functional& functional);
 
-/// What to tell someone who runs this functional on a GPU, or empty.
+/// A note for the user who runs this functional on a GPU, or empty.
 std::string speed_note(const Functional& functional);
 
 std::string libxc_version();

@@ -92,7 +92,7 @@ constexpr auto kPairs = std::to_array<Alias>({
     {"revscan-vv10", "revscan,revscan_vv10"},
 });
 
-/// The spellings that results carry, which are also the first to be suggested.
+/// The spellings written to results. They are also preferred as suggestions.
 constexpr auto kUsualNames = std::to_array<std::string_view>({"pbe", "pbe0", "b3lyp", "b3lyp5", "blyp", "hf", "lda,vwn",
                                                               "r2scan", "scan", "tpss", "wb97x", "wb97x-v", "wb97m-v",
                                                               "b97m-v", "cam-b3lyp", "hse06", "m06-2x", "m06-l"});
@@ -104,7 +104,7 @@ std::string_view kind_at(Place place) {
   return place == Place::kExchange ? "x" : "c";
 }
 
-/// The functional with this full name, or with this name of its own among those of `kind`.
+/// The functional with this full name, or with this short name among those of `kind`.
 const LibxcName* find_in_libxc(std::string_view name, std::string_view kind) {
   const std::string key = folded(name);
   const LibxcName* found = nullptr;

@@ -11,7 +11,7 @@ namespace assay::chem {
 
 struct Formula {
   std::vector<LibxcComponent> components;  ///< By ascending number, each once.
-  double hartree_fock = 0;                 ///< Beyond what the components bring.
+  double hartree_fock = 0;                 ///< Exact exchange in addition to that of the components.
 
   friend bool operator==(const Formula&, const Formula&) = default;
 };

@@ -13,7 +13,7 @@ using kernels::dft::Family;
 using kernels::dft::Recipe;
 
 /// A libxc functional holds `weight` of one formula. Hybrids have several rows.
-struct Ingredient {
+struct FormulaTerm {
   int id;
   double Recipe::* formula;
   Family family;
@@ -30,7 +30,7 @@ constexpr B97Series kWb97x = {0.3,
 /// Mardirossian and Head-Gordon, Phys. Chem. Chem. Phys. 16, 9904.
 constexpr B97Series kWb97xV = {0.3, {0.833, 0.603, 1.194}, {0.556, -0.257}, {1.219, -1.850}};
 
-constexpr auto kIngredients = std::to_array<Ingredient>({
+constexpr auto kFormulaTerms = std::to_array<FormulaTerm>({
     {XC_GGA_X_PBE, &Recipe::pbe_exchange, Family::kPbe},
     {XC_GGA_C_PBE, &Recipe::pbe_correlation, Family::kPbe},
     {XC_HYB_GGA_XC_PBEH, &Recipe::pbe_exchange, Family::kPbe, 0.75},
@@ -62,15 +62,15 @@ std::optional<Recipe> device_recipe(std::span<const LibxcComponent> components) 
   bool has_gga = false;
   for (const LibxcComponent& component : components) {
     bool known = false;
-    for (const Ingredient& ingredient : kIngredients) {
-      if (ingredient.id != component.id) continue;
-      if (ingredient.series != nullptr) {
+    for (const FormulaTerm& term : kFormulaTerms) {
+      if (term.id != component.id) continue;
+      if (term.series != nullptr) {
         if (recipe.b97 != 0) return std::nullopt;
-        recipe.b97_series = *ingredient.series;
+        recipe.b97_series = *term.series;
       }
-      recipe.*ingredient.formula += component.weight * ingredient.weight;
-      recipe.family = std::max(recipe.family, ingredient.family);
-      has_gga |= ingredient.family != Family::kMetaGga;
+      recipe.*term.formula += component.weight * term.weight;
+      recipe.family = std::max(recipe.family, term.family);
+      has_gga |= term.family != Family::kMetaGga;
       known = true;
     }
     if (!known) return std::nullopt;

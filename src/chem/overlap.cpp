@@ -22,7 +22,7 @@ struct PlacedShell {
   int first_function;
 };
 
-/// By j and then i, over S(0, 0).
+/// S(i, j) / S(0, 0), indexed by j and then i.
 using AxisOverlaps = std::array<std::array<double, 2 * kMostL + 1>, kMostL + 1>;
 
 void fill_axis(int l_a, int l_b, double p, double x_pa, double x_ab, AxisOverlaps& s) {

@@ -1,4 +1,4 @@
-// One molecule of a set with all that travels with it: what readers give and writers take.
+// One molecule of a set with its labels and its result: what readers produce and writers consume.
 #pragma once
 
 #include <cstdint>
@@ -31,7 +31,7 @@ struct Entry {
   std::vector<chem::Vector3> reference_forces;  ///< In hartree/bohr; empty if the input has none.
   std::vector<AtomArray> atom_arrays;
   std::optional<chem::MoleculeResult> result;  ///< Without its matrices.
-  std::vector<StoredBlock> blocks;             ///< Where those are.
+  std::vector<StoredBlock> blocks;             ///< Where the matrices are stored.
 
   [[nodiscard]] chem::Molecule molecule() const;
 };

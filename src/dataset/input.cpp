@@ -43,7 +43,7 @@ Format format_of(std::istream& stream, const std::string& path) {
   return head == "\x89HDF" || hdf5::is_hdf5(path) ? Format::kHdf5 : Format::kText;
 }
 
-/// Tells a folder's molecule files, the broken ones too, from its notes and scripts.
+/// True for molecule files, also broken ones; false for the notes and scripts that may lie beside them.
 bool may_hold_molecules(const Path& file) {
   constexpr std::array<std::string_view, 5> kEndings = {".xyz", ".extxyz", ".npz", ".h5", ".hdf5"};
   if (std::ranges::find(kEndings, lower_case(file.extension().string())) != kEndings.end()) return true;
@@ -75,7 +75,7 @@ std::vector<std::string> list_folder(const Path& folder, const Path& output, con
     const Path path = as_result_file(item.path());
     if (path.filename().string().starts_with('.') || is_parts_folder(path) || same_file(path, output)) continue;
     std::error_code ignored;
-    const bool is_file = item.is_regular_file(ignored) || !item.exists(ignored);  // A broken link must not pass unseen.
+    const bool is_file = item.is_regular_file(ignored) || !item.exists(ignored);  // A broken link must be reported.
     (path != item.path() || (is_file && may_hold_molecules(path)) ? files : others).push_back(path);
   }
   if (error) throw InputError(fmt::format("{}: {}", folder.string(), error.message()));
@@ -169,7 +169,7 @@ std::vector<Path> parts_owned_by(const Path& output) {
       const Path folder = parts_folder(output, read(output).value_or(Settings()));
       if (owns_parts(output, folder)) folders.push_back(folder);
     } catch (const InputError&) {
-      continue;  // What cannot be read names no folder.
+      continue;  // An unreadable file has no known folder of parts.
     }
   }
   return folders;

@@ -24,7 +24,7 @@ void read_inputs(const std::vector<std::string>& files, const ReadOptions& optio
 /// The settings of a result file or an unfinished run; nothing for any other input.
 std::optional<Settings> settings_of(const std::string& file);
 
-/// The folders of parts that go when the result file or unfinished run is discarded.
+/// The folders of parts that are removed when the result file or unfinished run is discarded.
 std::vector<Path> parts_owned_by(const Path& output);
 
 }  // namespace assay::dataset

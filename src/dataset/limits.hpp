@@ -1,4 +1,4 @@
-// What the readers refuse, so that a damaged file cannot take all memory or time. Stated in docs/datasets.md.
+// What the readers refuse, so that a damaged file cannot take all memory or time. FileMetadata in docs/datasets.md.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ inline constexpr std::int64_t kMostMolecules = 200'000'000;
 inline constexpr std::int64_t kLongestLineBytes = std::int64_t{1} << 20;
 inline constexpr std::int64_t kLargestUnpackedBytes = std::int64_t{32} << 30;
 
-/// Per-atom arrays beyond these are left behind: values for an atom, and different arrays in an input.
+/// Per-atom arrays beyond these are dropped: the values for one atom, and the different arrays in one input.
 inline constexpr int kWidestAtomArray = 9;
 inline constexpr int kMostAtomArrays = 64;
 

@@ -30,7 +30,7 @@ struct MatrixArray {
   [[nodiscard]] std::int64_t block_size(const MatrixShape& shape) const;
 };
 
-/// Where one molecule's values of one array lie. Only the reference travels with an entry.
+/// Where one molecule's values of one array lie. An entry holds this reference, not the values.
 struct StoredBlock {
   MatrixArray array;
   std::string file;

@@ -1,4 +1,4 @@
-// Signs that a readable file does not mean what we take it for.
+// Checks for a file that parses but is probably misread: a wrong unit, or a periodic system.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@ namespace assay::dataset {
 /// The least distance between two atoms, as a multiple of the sum of their radii: about 1 in any molecule.
 std::optional<double> shortest_bond_ratio(const Entry& entry);
 
-/// What the ratios of a file's molecules say against the unit it was read in.
+/// A warning if the bond ratios of a file's molecules suggest that it was read in the wrong unit.
 std::optional<std::string> doubt_about_unit(std::vector<double> ratios);
 
 struct Cell {
@@ -22,7 +22,7 @@ struct Cell {
   std::array<bool, 3> periodic = {true, true, true};
 };
 
-/// Whether the atoms come near their periodic images, unlike a molecule in a box that is only a formality.
+/// Whether the atoms come near their periodic images, unlike a molecule in a large, empty box.
 bool is_truly_periodic(const Cell& cell, std::span<const chem::Vector3> positions_angstrom);
 
 }  // namespace assay::dataset

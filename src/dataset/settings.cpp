@@ -35,12 +35,12 @@ std::optional<std::string> method_difference(const Settings& has, const Settings
   const auto described = [&](const std::string& name) {
     return fmt::format("{} {}, not {}", name, setting_text(has, name), setting_text(wanted, name));
   };
-  // A basis is known by its numbers: its file may move, but not change.
+  // Bases are compared by fingerprint, so a basis file may move but not change.
   for (const std::string basis : {"basis", "aux_basis"}) {
     if (differs(basis + "_fingerprint"))
       return differs(basis) ? described(basis) : "another version of " + setting_text(has, basis);
   }
-  // A functional is known by what it consists of: it may have several names.
+  // Functionals are compared by their components, since one may have several names.
   const bool both_described = has.contains("xc_components") && wanted.contains("xc_components");
   for (const std::string part : {both_described ? "xc_components" : "xc", "dispersion"}) {
     if (differs(part)) return described(differs("xc") ? "xc" : part);

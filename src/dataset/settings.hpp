@@ -18,7 +18,7 @@ inline constexpr const char* kInputMolecules = "input_molecules";
 inline constexpr const char* kShard = "shard";
 inline constexpr const char* kShards = "shards";
 
-/// The matrices that are saved, and the folder of parts beside the file, where they are in one.
+/// Which matrices are saved, and the folder of parts beside the file that holds them, if any.
 inline constexpr const char* kSave = "save";
 inline constexpr const char* kMatrixFolder = "matrix_folder";
 

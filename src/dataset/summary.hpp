@@ -1,4 +1,4 @@
-// What a set of results amounts to.
+// Counts and error statistics of a set of results.
 #pragma once
 
 #include <array>
@@ -28,7 +28,7 @@ struct StatusCounts {
 /// Statistics of ours minus the input's labels.
 class Differences {
  public:
-  /// Passes over NaN, the mark of a missing value.
+  /// Ignores NaN, which marks a missing value.
   void add(double difference);
 
   [[nodiscard]] std::int64_t count() const { return count_; }

@@ -97,7 +97,7 @@ WorkloadResult Workload::run(const MakeEvaluator& make_evaluator) {
   cluster::Control& control = world_->control();
   Stopwatch watch;
   control.set_phase("dft: reading earlier results");
-  std::vector<dataset::Agenda> agenda(1);
+  std::vector<dataset::PendingWork> agenda(1);
   world_->on_root([&] { agenda[0] = store_->begin(); });
   world_->broadcast_values(agenda);
 
@@ -119,7 +119,8 @@ WorkloadResult Workload::run(const MakeEvaluator& make_evaluator) {
   return result;
 }
 
-void Workload::evaluate(const dataset::Agenda& agenda, const MakeEvaluator& make_evaluator, WorkloadResult& result) {
+void Workload::evaluate(const dataset::PendingWork& agenda, const MakeEvaluator& make_evaluator,
+                        WorkloadResult& result) {
   cluster::Control& control = world_->control();
   const dataset::WorkFolder folder(options_.store.output);
   if (!folder.holds_run()) {

@@ -93,7 +93,7 @@ class Workload {
   WorkloadResult run(const MakeEvaluator& make_evaluator);
 
  private:
-  void evaluate(const dataset::Agenda& agenda, const MakeEvaluator& make_evaluator, WorkloadResult& result);
+  void evaluate(const dataset::PendingWork& agenda, const MakeEvaluator& make_evaluator, WorkloadResult& result);
 
   cluster::World* world_;
   WorkloadOptions options_;

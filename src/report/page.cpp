@@ -93,7 +93,7 @@ std::string html_at(const Json& json, const char* key) {
   return found != json.end() && found->is_string() ? as_html(found->get<std::string>()) : "";
 }
 
-/// The verdict and the culprits, for a viewer that runs no script.
+/// The verdict and the failed parts, for a viewer that runs no script.
 std::string plain_summary(const Json& result) {
   const std::string verdict =
       result.contains("running") ? "unfinished at " + html_at(result["running"], "saved") : html_at(result, "status");

@@ -17,7 +17,7 @@ using Duration = std::chrono::steady_clock::duration;
 constexpr int kPausePerWrite = 50;
 constexpr Duration kLongestPause = 60s;
 
-/// Quick at first, when someone is likely to look.
+/// Shorter early in a run, when someone is likely to be watching.
 Duration heartbeat(Duration elapsed) { return std::clamp<Duration>(elapsed / 6, 2s, 10s); }
 
 }  // namespace

@@ -23,7 +23,7 @@ class Recorder {
   /// An empty path is no file.
   void set_paths(std::string json_path, std::string page_path);
 
-  /// On the one rank that writes during the run. With a page, saves now and then every few seconds.
+  /// On the one rank that writes during the run. With a page, saves at once and then every few seconds.
   void start();
 
   /// Writes at once, or from another thread if writing would take over a fiftieth of the time. Does nothing before
@@ -53,7 +53,7 @@ class Recorder {
   bool save_pending_ = false;
   Clock::time_point started_at_;
   Clock::time_point earliest_;  ///< Of the next write.
-  Clock::time_point promised_;  ///< The page takes the run for dead soon after this.
+  Clock::time_point promised_;  ///< Without a write by then, the page shows the run as dead.
   Clock::duration least_pause_{};
   std::thread thread_;
 };

@@ -58,7 +58,7 @@ struct Result::State {
       {"format", "assay-result"}, {"format_version", 1}, {"version", version()},  {"command", ""}, {"status", ""},
       {"started", utc_now()},     {"seconds", 0.0},      {"ranks", Json::array()}};
 
-  /// With `key` for this once, unless its value is null. The caller holds the mutex.
+  /// Includes `key` in this text only, unless its value is null. The caller holds the mutex.
   std::string text(Status status, const char* key, Json value) {
     json["status"] = status_name(status);
     json["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();

@@ -78,7 +78,7 @@ std::optional<FreshScf> decode_scf(const std::string& key, std::string_view byte
   return scf;
 }
 
-/// A basis is known by its fingerprint, wherever its file lies.
+/// Only a basis's fingerprint is part of the key, so its file may move.
 std::string without_names(dataset::Settings method) {
   method.erase("basis");
   method.erase("aux_basis");
@@ -96,18 +96,18 @@ fs::path default_cache_folder() {
   return (base.is_absolute() ? base : variable("HOME") / ".cache") / "assay" / "score";
 }
 
-void Trouble::note(const std::string& message) {
+void FirstWriteError::note(const std::string& message) {
   const std::scoped_lock lock(mutex_);
   if (message_.empty()) message_ = message;
 }
 
-std::string Trouble::message() const {
+std::string FirstWriteError::message() const {
   const std::scoped_lock lock(mutex_);
   return message_;
 }
 
-ScfCache::ScfCache(const fs::path& cache, const dataset::Settings& method, Trouble& trouble)
-    : method_(without_names(method)), folder_(cache / ("scf-" + digest(method_))), trouble_(&trouble) {}
+ScfCache::ScfCache(const fs::path& cache, const dataset::Settings& method, FirstWriteError& write_error)
+    : method_(without_names(method)), folder_(cache / ("scf-" + digest(method_))), write_error_(&write_error) {}
 
 std::string ScfCache::key_of(const chem::Molecule& molecule) const {
   Encoder encoder;
@@ -147,12 +147,12 @@ void ScfCache::store(const chem::Molecule& molecule, const FreshScf& scf) const 
     file.close();
     draft.publish();
   } catch (const RunError& error) {
-    trouble_->note(error.what());
+    write_error_->note(error.what());
   }
 }
 
-Progress::Progress(const fs::path& cache, const dataset::Settings& run, Trouble& trouble)
-    : folder_(cache / ("run-" + digest(dataset::encode(run)))), trouble_(&trouble) {
+Progress::Progress(const fs::path& cache, const dataset::Settings& run, FirstWriteError& write_error)
+    : folder_(cache / ("run-" + digest(dataset::encode(run)))), write_error_(&write_error) {
   constexpr std::size_t kReadAheadBytes = 1U << 20U;
   std::error_code error;
   for (fs::directory_iterator at(folder_, error); !error && at != fs::directory_iterator(); at.increment(error)) {
@@ -171,7 +171,7 @@ Progress::Progress(const fs::path& cache, const dataset::Settings& run, Trouble&
     make_folders(folder_);
     writer_ = std::make_unique<dataset::RecordWriter>(folder_ / unique_name());
   } catch (const RunError& failure) {
-    trouble.note(failure.what());
+    write_error.note(failure.what());
   }
 }
 
@@ -190,7 +190,7 @@ void Progress::flush() {
   try {
     if (writer_) writer_->flush();
   } catch (const RunError& error) {
-    trouble_->note(error.what());
+    write_error_->note(error.what());
     writer_.reset();
   }
 }

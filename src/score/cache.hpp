@@ -1,5 +1,5 @@
-// What outlives a run. It is filed under its content, so no change of a file or a setting finds a stale entry, and runs
-// may share it while they write. A cache that cannot be written costs time and stops nothing.
+// Results kept between runs. Entries are keyed by their input's content, so a changed file or setting never finds a
+// stale one, and concurrent runs may share the cache. A failure to write is a warning, not an error.
 #pragma once
 
 #include <map>
@@ -18,8 +18,8 @@ namespace assay::score {
 /// assay/score in $XDG_CACHE_HOME, or else in ~/.cache, or else in the working directory's .cache.
 Path default_cache_folder();
 
-/// The first failure to write, among threads.
-class Trouble {
+/// Keeps the first failure to write. Several threads may use it at once.
+class FirstWriteError {
  public:
   void note(const std::string& message);
   [[nodiscard]] std::string message() const;
@@ -32,7 +32,7 @@ class Trouble {
 /// Fresh SCFs, a file for each. Several threads may use it at once.
 class ScfCache {
  public:
-  ScfCache(const Path& cache, const dataset::Settings& method, Trouble& trouble);
+  ScfCache(const Path& cache, const dataset::Settings& method, FirstWriteError& write_error);
 
   /// Nothing for an entry that is absent or damaged.
   [[nodiscard]] std::optional<FreshScf> find(const chem::Molecule& molecule) const;
@@ -44,22 +44,22 @@ class ScfCache {
 
   std::string method_;
   Path folder_;
-  Trouble* trouble_;
+  FirstWriteError* write_error_;
 };
 
 /// The scores of a run that has not finished, by a fingerprint of each molecule's input. Every rank of every launch
 /// appends to a file of its own.
 class Progress {
  public:
-  /// `run` tells one command from another. Reads what earlier launches have left.
-  Progress(const Path& cache, const dataset::Settings& run, Trouble& trouble);
+  /// `run` identifies the command. Reads what earlier launches have left.
+  Progress(const Path& cache, const dataset::Settings& run, FirstWriteError& write_error);
 
   /// Null unless an earlier launch has scored this input. Several threads may call it at once.
   [[nodiscard]] const std::vector<double>* find(std::uint64_t input) const;
 
   void add(std::uint64_t input, const std::vector<double>& values);
 
-  /// What was added then outlives the process.
+  /// After this, what was added survives a kill.
   void flush();
 
   /// When the run is complete.
@@ -67,7 +67,7 @@ class Progress {
 
  private:
   Path folder_;
-  Trouble* trouble_;
+  FirstWriteError* write_error_;
   std::map<std::uint64_t, std::vector<double>> found_;
   std::unique_ptr<dataset::RecordWriter> writer_;
 };

@@ -8,7 +8,7 @@
 #include "chem/molecule.hpp"
 #include "kernels/api/error.hpp"
 #include "score/orbital_order.hpp"
-#include "score/torch_file.hpp"
+#include "score/torch/torch_file.hpp"
 
 namespace assay::score {
 

@@ -16,7 +16,7 @@ namespace {
 using dataset::kMissing;
 using Row = std::span<const double>;
 
-/// About what rounding a matrix to float32 splits a degenerate level by.
+/// Rounding a matrix to float32 splits a degenerate level by about this much.
 constexpr double kDegenerateHartree = 1e-6;
 
 class Mean {
@@ -98,7 +98,7 @@ double similarity(const State& a, const State& b) {
 
 double dot(Row a, Row b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
 
-/// By Gram and Schmidt, under the plain product of coefficients.
+/// Gram-Schmidt with the Euclidean product of the coefficients, not the overlap metric.
 void extend_basis(std::vector<std::vector<double>>& basis, Row row) {
   std::vector<double> rest(row.begin(), row.end());
   for (const std::vector<double>& unit : basis) {

@@ -24,7 +24,7 @@ struct Metric {
 /// In the order of a molecule's values.
 const std::vector<Metric>& metrics();
 
-/// Of a key that exists.
+/// The key must exist.
 std::size_t metric_index(std::string_view key);
 
 // The keys that the program itself looks at.
@@ -32,7 +32,7 @@ inline constexpr const char* kEnergyError = "energy_diff (pred-gt)";
 inline constexpr const char* kCyclesFromPrediction = "scf_cycles (pred)";
 inline constexpr const char* kCyclesSaved = "scf_cycles_saved";
 
-/// A Hamiltonian with what follows from it.
+/// A Hamiltonian, and the energy, forces and orbitals computed from it.
 struct State {
   dft::Hamiltonian hamiltonian;
   dft::Evaluation evaluation;

@@ -11,14 +11,14 @@ namespace assay::score {
 namespace {
 
 /// Where a function of PySCF's stands in another program's matrix.
-struct Origin {
+struct SignedIndex {
   int index;
   double sign;
 };
 
 /// PySCF has x, y, z for p and otherwise m = -l to l, which e3nn has for p too. Psi4 and ORCA have m = 0, 1, -1, 2, -2,
 /// and so on, and ORCA's functions with |m| of 3 and 4 have the opposite sign.
-Origin origin_in_shell(OrbitalOrder order, int l, int component) {
+SignedIndex origin_in_shell(OrbitalOrder order, int l, int component) {
   if (order == OrbitalOrder::kPyscf) return {component, 1};
   const int m = l == 1 ? (component + 2) % 3 - 1 : component - l;
   if (order == OrbitalOrder::kE3nn) return {m + l, 1};
@@ -43,7 +43,7 @@ OrbitalOrder parse_orbital_order(std::string_view text) {
 
 std::vector<double> to_pyscf_order(const std::vector<double>& matrices, OrbitalOrder order, const chem::BasisSet& basis,
                                    const std::vector<int>& numbers) {
-  std::vector<Origin> origins;
+  std::vector<SignedIndex> origins;
   for (const int z : numbers) {
     for (const chem::Shell& shell : basis.shells(z)) {
       const auto first = static_cast<int>(origins.size());
@@ -54,7 +54,7 @@ std::vector<double> to_pyscf_order(const std::vector<double>& matrices, OrbitalO
   const std::size_t n = origins.size();
   std::vector<double> ordered(matrices.size());
   for (std::size_t row = 0; row * n < matrices.size(); ++row) {
-    const Origin& origin = origins[row % n];
+    const SignedIndex& origin = origins[row % n];
     const double* from = &matrices[(row - row % n + origin.index) * n];
     for (std::size_t column = 0; column < n; ++column)
       ordered[row * n + column] = origin.sign * origins[column].sign * from[origins[column].index];

@@ -8,7 +8,7 @@
 
 namespace assay::score {
 
-/// A stored overlap that another unit or orbital order than the stated one explains. No label of the dump can then be
+/// The stored overlap matches a unit or orbital order other than the stated one. No label of the dump can then be
 /// trusted.
 class WrongConvention : public InputError {
  public:
@@ -21,7 +21,7 @@ double mean_absolute_difference(const std::vector<double>& a, const std::vector<
 /// Throws WrongConvention if they disagree, or WrongBasis if nothing explains that.
 std::optional<double> check_overlap(Dump& dump, const chem::BasisSet& basis, const std::vector<double>& exact);
 
-/// For a dump whose geometry is not its partner's. Throws WrongConvention if that is the reason.
+/// For a dump whose geometry differs from its partner's. Throws WrongConvention if a wrong unit is the reason.
 void rule_out_wrong_unit(Dump& dump, const chem::BasisSet& basis);
 
 }  // namespace assay::score

@@ -36,7 +36,7 @@ struct Side {
   std::string other_prefix;
 };
 
-void marry(Items& pred, std::size_t i, Items& gt, std::size_t j) {
+void match(Items& pred, std::size_t i, Items& gt, std::size_t j) {
   pred[i].partner = j;
   gt[j].partner = i;
 }
@@ -114,7 +114,7 @@ Items list_side(const Side& side, const chem::BasisSet& basis) {
                   side.prefix, side.role));
 }
 
-/// Pairs the items that are still alone and the only ones of their side with their key. An empty key pairs nothing.
+/// Pairs unmatched items whose key occurs exactly once on each side. An empty key pairs nothing.
 void match_by(Items& pred, Items& gt, std::string_view (*key_of)(std::string_view)) {
   std::map<std::string_view, std::array<std::vector<std::size_t>, 2>> by_key;
   for (std::size_t side = 0; side < 2; ++side) {
@@ -124,7 +124,7 @@ void match_by(Items& pred, Items& gt, std::string_view (*key_of)(std::string_vie
     }
   }
   for (const auto& [key, found] : by_key) {
-    if (!key.empty() && found[0].size() == 1 && found[1].size() == 1) marry(pred, found[0][0], gt, found[1][0]);
+    if (!key.empty() && found[0].size() == 1 && found[1].size() == 1) match(pred, found[0][0], gt, found[1][0]);
   }
 }
 
@@ -147,7 +147,7 @@ double largest_shift(const chem::Molecule& a, const chem::Molecule& b) {
   return largest;
 }
 
-/// A weighted mean of the coordinates, which therefore moves no further than they do.
+/// A sort key: the mean of the coordinates with weights in [-1, 1], so it changes no more than the largest shift.
 double signature(const chem::Molecule& molecule) {
   double sum = 0;
   double count = 0;
@@ -168,7 +168,7 @@ void read_geometries(Items& items, const Conventions& conventions) {
   }
 }
 
-/// Of equal geometries, a result file's pairs only with one in the same state.
+/// The largest shift of an atom; infinite between result files' molecules that differ in charge or multiplicity.
 double distance(const Source& a, const Source& b) {
   const bool same_state =
       a.is_dump || b.is_dump ||
@@ -177,38 +177,39 @@ double distance(const Source& a, const Source& b) {
 }
 
 void match_by_geometry(Items& pred, Items& gt) {
-  std::multimap<double, std::size_t> alone;
+  std::multimap<double, std::size_t> unmatched;
   for (std::size_t j = 0; j < gt.size(); ++j) {
-    if (!gt[j].source.molecule.numbers.empty()) alone.emplace(signature(gt[j].source.molecule), j);
+    if (!gt[j].source.molecule.numbers.empty()) unmatched.emplace(signature(gt[j].source.molecule), j);
   }
   for (std::size_t i = 0; i < pred.size(); ++i) {
     const double own = signature(pred[i].source.molecule);
-    auto best = alone.end();
+    auto best = unmatched.end();
     double least = kSamePositionBohr;
-    for (auto at = alone.lower_bound(own - least); least > 0 && at != alone.end() && at->first <= own + least; ++at) {
+    for (auto at = unmatched.lower_bound(own - least); least > 0 && at != unmatched.end() && at->first <= own + least;
+         ++at) {
       if (const double shift = distance(pred[i].source, gt[at->second].source); shift < least) {
         least = shift;
         best = at;
       }
     }
-    if (best == alone.end()) continue;
-    marry(pred, i, gt, best->second);
-    alone.erase(best);
+    if (best == unmatched.end()) continue;
+    match(pred, i, gt, best->second);
+    unmatched.erase(best);
   }
 }
 
-/// A dump that is unreadable or has moved atoms is one error, and not another for the molecule that it leaves alone.
-void match_strays(Items& pred, Items& gt) {
+/// Pairs what is left in order, so that an unreadable or displaced dump gives one error, not one for each side.
+void match_leftovers(Items& pred, Items& gt) {
   for (std::size_t i = 0, j = 0; i < pred.size(); ++i) {
     while (j < gt.size() && gt[j].partner != kUnmatched) ++j;
     if (pred[i].partner != kUnmatched || j == gt.size()) continue;
     if (pred[i].fault.empty() && gt[j].fault.empty())
       pred[i].fault = fmt::format("{} and {} hold different geometries", pred[i].source.file, gt[j].source.file);
-    marry(pred, i, gt, j);
+    match(pred, i, gt, j);
   }
 }
 
-Pair alone(const Item& item, const Side& other, bool by_name) {
+Pair unmatched_pair(const Item& item, const Side& other, bool by_name) {
   if (!item.fault.empty()) return {item.name, item.fault};
   if (by_name)
     return {item.name, fmt::format("{} has no {}{}.pt to go with it", item.source.file, other.prefix, item.name)};
@@ -229,13 +230,13 @@ std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis) 
   const Side gt_side = {"gt", inputs.gt, inputs.gt_prefix, inputs.pred_prefix};
   Items pred = list_side(pred_side, basis);
   Items gt = list_side(gt_side, basis);
-  Items companions;
-  Items accompanied = pred;
+  Items sibling_truths;
+  Items pred_by_sibling = pred;
   std::error_code ignored;
   const bool apart = !fs::equivalent(inputs.pred, inputs.gt, ignored);
   if (pred[0].source.is_dump && apart) {
-    companions = list_dumps({"gt", inputs.pred, inputs.gt_prefix, inputs.pred_prefix});
-    match_by_name(accompanied, companions);
+    sibling_truths = list_dumps({"gt", inputs.pred, inputs.gt_prefix, inputs.pred_prefix});
+    match_by_name(pred_by_sibling, sibling_truths);
   }
   if (pred[0].source.is_dump && gt[0].source.is_dump) match_by_name(pred, gt);
   const bool by_name = any_matched(pred);
@@ -247,24 +248,27 @@ std::vector<Pair> find_pairs(const Inputs& inputs, const chem::BasisSet& basis) 
       throw InputError(fmt::format("no prediction in {} belongs to a molecule in {}: {}", inputs.pred, inputs.gt,
                                    fault.empty() ? "their geometries differ (see --length_unit)" : fault));
     }
-    match_strays(pred, gt);
+    match_leftovers(pred, gt);
   }
 
   std::vector<Pair> pairs;
   for (std::size_t n = 0; n < pred.size(); ++n) {
     const Item& own = pred[n];
     if (own.partner == kUnmatched) {
-      pairs.push_back(alone(own, gt_side, by_name));
+      pairs.push_back(unmatched_pair(own, gt_side, by_name));
       continue;
     }
     const Item& truth = gt[own.partner];
-    pairs.push_back({own.source.is_dump ? own.name : truth.name, own.fault.empty() ? truth.fault : own.fault,
-                     own.source, truth.source, "", apart});
-    if (const std::size_t companion = accompanied[n].partner; companion != kUnmatched)
-      pairs.back().initial_file = companions[companion].source.file;
+    pairs.push_back({.name = own.source.is_dump ? own.name : truth.name,
+                     .fault = own.fault.empty() ? truth.fault : own.fault,
+                     .pred = own.source,
+                     .gt = truth.source,
+                     .apart = apart});
+    if (const std::size_t sibling = pred_by_sibling[n].partner; sibling != kUnmatched)
+      pairs.back().initial_file = sibling_truths[sibling].source.file;
   }
   for (const Item& item : gt) {
-    if (item.partner == kUnmatched) pairs.push_back(alone(item, pred_side, by_name));
+    if (item.partner == kUnmatched) pairs.push_back(unmatched_pair(item, pred_side, by_name));
   }
   if (by_name) std::ranges::sort(pairs, {}, &Pair::name);
   if (inputs.limit > 0 && inputs.limit < std::ssize(pairs)) pairs.resize(inputs.limit);

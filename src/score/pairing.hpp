@@ -35,7 +35,7 @@ struct Pair {
   bool apart = false;          ///< The sides come from different inputs.
 };
 
-/// Within what float32 does to a position.
+/// Equal to within the rounding of positions to float32.
 bool same_geometry(const chem::Molecule& a, const chem::Molecule& b);
 
 /// Every molecule of either side, in the order of names or of the result file. Dumps pair by their names; if none do,

@@ -104,7 +104,7 @@ std::vector<double> SampleReader::read_matrices(Dump& dump, std::string_view key
                         dump.geometry.numbers);
 }
 
-/// The first of the dumps that has the key says whether something is to be added, or holds it. Nulls are passed over.
+/// Adds the initial Hamiltonian if `remove_init` says so. Each key is read from the first non-null dump that has it.
 void SampleReader::add_initial_of(std::vector<Dump*> dumps, const std::vector<dft::Hamiltonian*>& hamiltonians) const {
   std::erase(dumps, nullptr);
   const auto first_with = [&](std::string_view key) -> Dump& {
@@ -121,18 +121,18 @@ void SampleReader::add_initial_of(std::vector<Dump*> dumps, const std::vector<df
   for (dft::Hamiltonian* hamiltonian : hamiltonians) add_to(*hamiltonian, initial, holder.file);
 }
 
-/// The truth's dump speaks for both sides, unless the prediction belongs to another dump or layout.
+/// Both sides get the true dump's initial Hamiltonian, unless the prediction has its own true dump or another layout.
 void SampleReader::add_initial(const Pair& pair, Side& pred, Side& gt, Sample& sample) const {
-  std::optional<Dump> companion;
+  std::optional<Dump> sibling;
   if (!pair.initial_file.empty() &&
-      !same_geometry(companion.emplace(pair.initial_file, conventions_).geometry, sample.molecule))
-    companion.reset();
-  if (pred.dump && gt.dump && !companion &&
+      !same_geometry(sibling.emplace(pair.initial_file, conventions_).geometry, sample.molecule))
+    sibling.reset();
+  if (pred.dump && gt.dump && !sibling &&
       (!pair.apart || has_sphnet_layout(*pred.dump) == has_sphnet_layout(*gt.dump))) {
     add_initial_of({&*gt.dump, &*pred.dump}, {&sample.pred, &sample.gt});
     return;
   }
-  if (pred.dump) add_initial_of({companion ? &*companion : nullptr, &*pred.dump}, {&sample.pred});
+  if (pred.dump) add_initial_of({sibling ? &*sibling : nullptr, &*pred.dump}, {&sample.pred});
   if (gt.dump) add_initial_of({&*gt.dump}, {&sample.gt});
 }
 
@@ -195,7 +195,7 @@ bool SampleReader::examine(const std::vector<Pair>& pairs) {
     } catch (const WrongBasis& error) {
       if (disagreement.empty()) disagreement = error.what();
     } catch (const InputError&) {
-      continue;  // The run lists it.
+      continue;  // The run reports it as this molecule's error.
     }
   }
   if (!disagreement.empty()) throw InputError(disagreement);

@@ -33,7 +33,7 @@ class SampleReader {
   /// Throws InputError. Several threads may call it at once.
   Sample read(const Pair& pair);
 
-  /// Throws InputError for what the first molecules show to be wrong with the whole input.
+  /// Reads the first molecules, and throws InputError for a fault of the whole input: a wrong basis, unit or order.
   /// Returns Sample::verified of the first that can be read.
   bool examine(const std::vector<Pair>& pairs);
 

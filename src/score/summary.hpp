@@ -1,4 +1,4 @@
-// What the scores of all molecules come to.
+// Statistics and tables of the scores of all molecules.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace assay::score {
 
-/// The values of one metric, over the molecules that have it. Without any, all that follows from them is NaN.
+/// The values of one metric, over the molecules that have it. If none has, every statistic is NaN.
 class Distribution {
  public:
   Distribution(const std::vector<MoleculeScore>& molecules, std::size_t metric);

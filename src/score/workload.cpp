@@ -64,7 +64,7 @@ void add_share(std::string_view bytes, ScoreResult& result) {
 }  // namespace
 
 Workload::Workload(cluster::World& world, ScoreOptions options)
-    : world_(&world), options_(std::move(options)), trouble_(std::make_unique<Trouble>()) {
+    : world_(&world), options_(std::move(options)), trouble_(std::make_unique<FirstWriteError>()) {
   dft::Stopwatch watch;
   world.control().set_phase("score: pairing the input");
   world.together([&] { reader_ = std::make_unique<SampleReader>(options_.method, options_.inputs.conventions); });

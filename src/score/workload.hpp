@@ -49,7 +49,7 @@ struct ScoreResult {
 
 class SampleReader;
 class Progress;
-class Trouble;
+class FirstWriteError;
 
 class Workload {
  public:
@@ -74,7 +74,7 @@ class Workload {
   cluster::World* world_;
   ScoreOptions options_;
   std::unique_ptr<SampleReader> reader_;
-  std::unique_ptr<Trouble> trouble_;
+  std::unique_ptr<FirstWriteError> trouble_;
   std::unique_ptr<Progress> progress_;
   std::vector<Pair> pairs_;
   bool verifiable_ = true;

@@ -98,11 +98,11 @@ inline StoreOptions store_options(const std::string& input, const std::string& o
 /// Returns the number of tasks that it found.
 inline std::int64_t launch(const StoreOptions& options, std::int64_t most = 1'000'000, std::int64_t failing = -1) {
   Store store(options);
-  const Agenda agenda = store.begin();
-  if (agenda.tasks() > 0) {
+  const PendingWork work = store.begin();
+  if (work.tasks() > 0) {
     const WorkFolder folder(options.output);
-    Journal journal(folder, folder.read_settings(), agenda.launch, 0);
-    for (const auto& [index, molecule] : TaskList(folder).read(0, std::min(most, agenda.tasks()))) {
+    Journal journal(folder, folder.read_settings(), work.launch, 0);
+    for (const auto& [index, molecule] : TaskList(folder).read(0, std::min(most, work.tasks()))) {
       chem::MoleculeResult result = made_up_result(molecule, saved_matrices(options.method));
       if (index == failing) result.status = chem::Status::kNotConverged;
       if (index == failing) result.message = "gave up";
@@ -110,8 +110,8 @@ inline std::int64_t launch(const StoreOptions& options, std::int64_t most = 1'00
     }
     journal.close();
   }
-  if (most >= agenda.tasks()) store.finish();
-  return agenda.tasks();
+  if (most >= work.tasks()) store.finish();
+  return work.tasks();
 }
 
 /// Whether the file holds `count` molecules of hydrogens(), in order and each with its own result.

@@ -67,7 +67,7 @@ TEST_F(Matrices, ManyStayInPartsThatMoveWithTheResultFile) {
   const Path parts = folders().at(0);
   fs::rename(parts, Path(folder / "moved") / parts.filename());
   fs::rename(options.output, folder / "moved/renamed.h5");
-  EXPECT_FALSE(hdf5::Node::open_file(folder / "moved/renamed.h5").child("matrices").child("fock").stretches().empty());
+  EXPECT_FALSE(hdf5::Node::open_file(folder / "moved/renamed.h5").child("matrices").child("fock").extents().empty());
   EXPECT_TRUE(holds_all_matrices(folder / "moved/renamed.h5"));
 }
 
@@ -175,7 +175,7 @@ TEST_F(Matrices, PlacesBeyond32BitsAreKept) {
   small.nao = 1;
   entries[1].blocks = {part_writer.write(0, {}, std::vector{2.5})};
   part_writer.close();
-  seal_part(parts / entries[1].blocks[0].file);
+  write_part_header(parts / entries[1].blocks[0].file);
   const auto writer = make_hdf5_writer(options.output, settings);
   for (const Entry& entry : entries) writer->write(entry);
   writer->close();

@@ -111,14 +111,14 @@ TEST_F(WorkloadTest, AFailureOfTheDeviceKeepsWhatWasFinished) {
   EXPECT_TRUE(dataset::holds_all_results(options.store.output, 20));
 }
 
-TEST_F(WorkloadTest, MatricesThatFinishOutOfOrderLieInOneStretch) {
+TEST_F(WorkloadTest, MatricesThatFinishOutOfOrderLieInOneExtent) {
   use_input(dataset::mixed_shells(90));
   dataset::keep_in_parts(options.store, "fock");
   run(7);
   EXPECT_TRUE(dataset::holds_all_matrices(options.store.output));
   const auto matrices = dataset::hdf5::Node::open_file(options.store.output).child("matrices");
-  EXPECT_EQ(matrices.child("fock").stretches().size(), 1);
-  EXPECT_EQ(matrices.child("fock_beta").stretches().size(), 1);
+  EXPECT_EQ(matrices.child("fock").extents().size(), 1);
+  EXPECT_EQ(matrices.child("fock_beta").extents().size(), 1);
 }
 
 TEST_F(WorkloadTest, APartThatCannotGrowEndsTheRunAndKeepsWhatWasWhole) {

@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "kernels/api/error.hpp"
-#include "score/torch_file.hpp"
+#include "score/torch/torch_file.hpp"
 
 namespace assay::score {
 namespace {

@@ -6,7 +6,7 @@
 #include "score/metrics.hpp"
 #include "score/orbital_order.hpp"
 #include "score/summary.hpp"
-#include "score/torch_file.hpp"
+#include "score/torch/torch_file.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 

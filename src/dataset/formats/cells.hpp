@@ -7,7 +7,7 @@
 
 namespace assay::dataset {
 
-/// Quotes alone do not keep a cell text in a spreadsheet; a leading apostrophe does.
+/// Quoted, and with a leading apostrophe if a spreadsheet would read it as a formula, number or date.
 std::string text_cell(std::string_view text);
 
 /// Empty for NaN.

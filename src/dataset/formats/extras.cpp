@@ -58,8 +58,8 @@ void Extras::add_atom_values(std::string name, std::unique_ptr<Array> array, int
   model.name = std::move(name);
   model.width = width;
   if (attributes.contains("units")) model.units = setting_text(attributes, "units");
-  const Type stated = atom_array_type(setting_text(attributes, "type"));
-  if (stated != Type::kText) model.type = stated;
+  const Type declared = atom_array_type(setting_text(attributes, "type"));
+  if (declared != Type::kText) model.type = declared;
   if (array->kind() == Array::Kind::kInteger) model.type = Type::kInteger;
   if (array->kind() == Array::Kind::kText) model.type = Type::kText;
   atom_values_.emplace_back(std::move(model), std::move(array));

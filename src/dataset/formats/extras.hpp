@@ -1,4 +1,4 @@
-// The arrays of an input that have no meaning to us, and are carried through.
+// The arrays of an input that the program does not interpret. They are copied to the output.
 #pragma once
 
 #include <memory>
@@ -17,7 +17,7 @@ class Extras {
   static bool suits_molecule(const Shape& row);
   static bool suits_atom(const Shape& row);
 
-  // Each passes over an array that holds neither numbers nor text. `attributes` may give `units` and `type`.
+  // Each ignores an array that holds neither numbers nor text. `attributes` may give `units` and `type`.
   void add_keys(std::string key, std::unique_ptr<Array> array);
   void add_atom_values(std::string name, std::unique_ptr<Array> array, int width, const Settings& attributes);
 

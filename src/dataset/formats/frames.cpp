@@ -37,7 +37,7 @@ bool names_multiplicity(const std::string& key) {
   return lower == "multiplicity" || lower == "mult" || lower == "spin_multiplicity";
 }
 
-/// Decides where the shape cannot, as between the charges and the dipole of a molecule of three atoms.
+/// The name decides where the shape is ambiguous, as between the charges and the dipole of a molecule of three atoms.
 bool names_atom_values(const std::string& key) {
   constexpr std::array<std::string_view, 12> kMarks = {"charge", "force", "gradient", "mbis",  "0for", "wfor",
                                                        "hchg",   "hvol",  "hrat",     "hvdip", "atc6", "atpol"};
@@ -93,10 +93,10 @@ class FrameReader {
       const std::vector<int> multiplicities = next(frames_->multiplicities.get());
       for (std::size_t i = 0; i < block.size(); ++i) {
         if (reading.full()) return;
-        Stated stated = frames_->stated;
-        if (!charges.empty()) stated.charge = charges[i];
-        if (!multiplicities.empty()) stated.multiplicity = multiplicities[i];
-        reading.emit(block[i], stated);
+        FileMetadata metadata = frames_->metadata;
+        if (!charges.empty()) metadata.charge = charges[i];
+        if (!multiplicities.empty()) metadata.multiplicity = multiplicities[i];
+        reading.emit(block[i], metadata);
       }
       first += std::ssize(block);
     }
@@ -176,7 +176,7 @@ void Frames::take(const std::string& key, const std::string& value) {
   const auto number = parse_integer(value);
   if (!number || *number != static_cast<int>(*number))
     throw InputError(fmt::format("{}: {} must be a whole number, not {}", source, key, excerpt(value)));
-  (names_charge(key) ? stated.charge : stated.multiplicity) = static_cast<int>(*number);
+  (names_charge(key) ? metadata.charge : metadata.multiplicity) = static_cast<int>(*number);
 }
 
 void Frames::take(const std::string& key, std::unique_ptr<Array> array, const Settings& attributes) {

@@ -24,11 +24,11 @@ struct Frames {
   std::unique_ptr<Array> numbers;         ///< (N) or (M, N): atomic numbers or symbols.
   std::unique_ptr<Array> energies;        ///< Optional.
   std::unique_ptr<Array> forces;          ///< Optional.
-  std::unique_ptr<Array> charges;         ///< Optional, in place of that in `stated`.
+  std::unique_ptr<Array> charges;         ///< Optional, in place of that in `metadata`.
   std::unique_ptr<Array> multiplicities;  ///< Likewise.
   double only_energy = kMissing;          ///< In hartree, of a single conformation without `energies`.
   LabelUnits units;
-  Stated stated;
+  FileMetadata metadata;
   std::string name;          ///< If empty, the file's.
   std::string source;        ///< A conformation's number is added to it, as to the name.
   std::string shared_extra;  ///< Keys that hold for every conformation.

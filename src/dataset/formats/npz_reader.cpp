@@ -87,9 +87,9 @@ void read_npz(std::istream& stream, Reading& reading) {
   frames.energies = archive.take(layout.energies);
   frames.forces = archive.take(layout.forces);
   const auto& forced_unit = reading.options().angstrom_per_unit;
-  frames.stated.angstrom_per_unit = forced_unit ? *forced_unit : archive.take_unit("r_unit", length_in_angstrom, 1);
+  frames.metadata.angstrom_per_unit = forced_unit ? *forced_unit : archive.take_unit("r_unit", length_in_angstrom, 1);
   frames.units = with_angstrom(archive.take_unit("e_unit", energy_in_hartree, kKcalAngstrom.energy));
-  frames.units.force /= frames.stated.angstrom_per_unit;
+  frames.units.force /= frames.metadata.angstrom_per_unit;
   archive.take_rest_as_extra(frames);
   read_frames(frames, reading);
 }

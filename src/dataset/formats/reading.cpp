@@ -81,18 +81,18 @@ void Reading::tidy_atom_arrays(Entry& entry) {
   }
 }
 
-void Reading::emit(Entry& entry, const Stated& stated) {
+void Reading::emit(Entry& entry, const FileMetadata& metadata) {
   if (count_ == kMostMolecules)
     throw InputError(fmt::format("{}: the input holds more than the limit of {} molecules", path_, kMostMolecules));
-  scale_positions(entry, options_.angstrom_per_unit.value_or(stated.angstrom_per_unit));
+  scale_positions(entry, options_.angstrom_per_unit.value_or(metadata.angstrom_per_unit));
   if (count_in_file_ < kMoleculesSampledForUnit) {
     if (const auto ratio = shortest_bond_ratio(entry)) bond_ratios_.push_back(*ratio);
   }
 
-  charge_used_ = charge_used_ || !stated.charge;
-  multiplicity_used_ = multiplicity_used_ || !stated.multiplicity;
-  entry.charge = stated.charge.value_or(options_.charge.value_or(0));
-  const auto multiplicity = stated.multiplicity ? stated.multiplicity : options_.multiplicity;
+  charge_used_ = charge_used_ || !metadata.charge;
+  multiplicity_used_ = multiplicity_used_ || !metadata.multiplicity;
+  entry.charge = metadata.charge.value_or(options_.charge.value_or(0));
+  const auto multiplicity = metadata.multiplicity ? metadata.multiplicity : options_.multiplicity;
   entry.multiplicity = multiplicity ? *multiplicity : chem::lowest_multiplicity({entry.numbers, {}, entry.charge});
 
   if (entry.result && !options_.keep_results) {

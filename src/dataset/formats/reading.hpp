@@ -23,7 +23,7 @@ struct ReadOptions {
 };
 
 /// What a file says about a molecule that options may complete or override.
-struct Stated {
+struct FileMetadata {
   double angstrom_per_unit = 1;
   std::optional<int> charge;
   std::optional<int> multiplicity;
@@ -37,7 +37,7 @@ class Reading {
   void begin_file(std::string path);
   void end_file();
 
-  /// Warns of options that no molecule had use for.
+  /// Warns of options that applied to no molecule.
   void finish() const;
 
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -47,8 +47,8 @@ class Reading {
   /// True once the limit is reached: readers stop there.
   [[nodiscard]] bool full() const { return options_.limit && count_ >= *options_.limit; }
 
-  /// The entry's positions are still in the file's unit. One without a name gets the file's and its number.
-  void emit(Entry& entry, const Stated& stated);
+  /// The entry's positions are still in the file's unit. An entry without a name is called FILE-N.
+  void emit(Entry& entry, const FileMetadata& metadata);
 
   /// Only the first warning on a topic is given, as a million frames may share the cause.
   void warn_once(const std::string& topic, const std::string& message);

@@ -186,9 +186,10 @@ void interpret_keys(KeyValues found, const LineReader& lines, XyzComment& commen
   }
   comment.cell = take_cell(keys, lines);
   const auto tmqm_code = keys.peek("csd_code");
-  comment.stated.charge =
+  comment.metadata.charge =
       tmqm_code ? keys.take_integer({"charge", "q"}) : keys.take_integer({"charge", "total_charge"});
-  comment.stated.multiplicity = keys.take_integer({"multiplicity", "mult", "spin_multiplicity", "spin", "total_spin"});
+  comment.metadata.multiplicity =
+      keys.take_integer({"multiplicity", "mult", "spin_multiplicity", "spin", "total_spin"});
   auto energy = keys.take_real("energy");
   if (!energy) energy = keys.take_real("ref_energy");
   entry.reference_energy = energy.value_or(kMissing) * kEvAngstrom.energy;
@@ -197,7 +198,7 @@ void interpret_keys(KeyValues found, const LineReader& lines, XyzComment& commen
   keys.append_rest(entry.extra);
   if (!found.free_text.empty() && entry.name != found.free_text)
     append_key_value(entry.extra, "comment", found.free_text);
-  comment.hints_at_charge = !comment.stated.charge && hints_at_charge(found.free_text);
+  comment.hints_at_charge = !comment.metadata.charge && hints_at_charge(found.free_text);
 }
 
 }  // namespace

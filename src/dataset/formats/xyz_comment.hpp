@@ -29,7 +29,7 @@ struct XyzComment {
 
   Dialect dialect = Dialect::kPlain;
   XyzColumns columns;
-  Stated stated;
+  FileMetadata metadata;
   std::optional<Cell> cell;
   std::optional<double> bare_number;  ///< The whole line is one number: old MD17's energy, if forces follow.
   bool hints_at_charge = false;       ///< In free text, which is not interpreted.

@@ -86,7 +86,7 @@ class XyzReader {
       entry.name.clear();
     }
     warn_of_doubts(comment, entry);
-    reading_->emit(entry, comment.stated);
+    reading_->emit(entry, comment.metadata);
   }
 
   void read_atoms(std::int64_t atoms, const XyzComment& comment, Entry& entry) {

@@ -18,7 +18,7 @@ class Journal {
  public:
   Journal(const WorkFolder& folder, const Settings& settings, std::int64_t launch, int rank);
 
-  /// Optional, for molecules in the order in which they are taken up: their matrices will lie in that order.
+  /// Optional, for molecules in the order in which they are started: their matrices will lie in that order.
   void expect(std::int64_t index, const MatrixShape& shape);
 
   void add(std::int64_t index, const chem::MoleculeResult& result);
@@ -26,10 +26,10 @@ class Journal {
   /// Takes over the result of an entry, and copies its matrices unless they are in this run's parts already.
   void adopt(std::int64_t index, const Entry& entry, BlockReader& reader);
 
-  /// From here on, what was added outlives the process. Matrices reach the disk before the records that refer to them.
+  /// After this, what was added survives a kill. Matrices reach the disk before the records that refer to them.
   void flush();
 
-  /// What was flushed then outlives the machine. Slow, so it may be called from one other thread.
+  /// After this, what was flushed survives a power failure. Slow, so it may be called from one other thread.
   void sync();
 
   void close();

@@ -72,7 +72,7 @@ std::int64_t values_in_part(const Path& part) {
   return error ? 0 : std::max<std::int64_t>(bytes - kPartHeaderBytes, 0) / kValueBytes;
 }
 
-void seal_part(const Path& part) {
+void write_part_header(const Path& part) {
   const Draft model(part.parent_path() / fmt::format("header{}", kPartEnding), {});
   write_header_file(model.path(), values_in_part(part));
   std::string header(kPartHeaderBytes, '\0');
@@ -87,8 +87,8 @@ PartWriter::PartWriter(Path folder, int rank)
     : folder_(std::move(folder)), name_ending_(fmt::format("-rank{}-{}{}", rank, random_tag(), kPartEnding)) {}
 
 void PartWriter::reserve(std::int64_t index, MatrixArray array, std::int64_t size) {
-  constexpr std::int64_t kLargestReserved = std::int64_t{1}
-                                            << 24;  // Or a molecule too large to run leaves a vast hole.
+  // Without a limit, a molecule too large to run would leave a huge hole in the file.
+  constexpr std::int64_t kLargestReserved = std::int64_t{1} << 24;
   if (size == 0 || size > kLargestReserved) return;
   Part& part = parts_[array];
   part.reserved[index] = {std::exchange(part.end, part.end + size), size};
@@ -97,9 +97,9 @@ void PartWriter::reserve(std::int64_t index, MatrixArray array, std::int64_t siz
 StoredBlock PartWriter::write(std::int64_t index, MatrixArray array, std::span<const double> values) {
   Part& part = parts_[array];
   StoredBlock block{.array = array, .file = array.name() + name_ending_};
-  const auto place = part.reserved.find(index);
-  const bool fits = place != part.reserved.end() && place->second.size == std::ssize(values);
-  block.start = fits ? place->second.start : std::exchange(part.end, part.end + std::ssize(values));
+  const auto reservation = part.reserved.find(index);
+  const bool fits = reservation != part.reserved.end() && reservation->second.size == std::ssize(values);
+  block.start = fits ? reservation->second.start : std::exchange(part.end, part.end + std::ssize(values));
   if (!part.file) {
     make_folder(folder_);
     part.file.emplace(folder_ / block.file, File::Mode::kKeepOrCreate);

@@ -1,6 +1,7 @@
 // Part files, in a folder beside the result file: each holds what one rank of one launch computed of one array.
-// A part is plain doubles after an empty first page, which no kill can spoil. When the run ends, seal_part() fills that
-// page with an HDF5 header, so that virtual datasets can refer to the values where they lie.
+// A part is plain doubles after an empty first page, so a kill cannot corrupt its structure. When the run ends,
+// write_part_header() fills that page with an HDF5 header, so that virtual datasets can refer to the values where they
+// lie.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +25,7 @@ Path parts_folder(const Path& output, const Settings& settings);
 /// A name that no earlier run had, so that a result file that was renamed keeps its parts.
 std::string new_parts_name(const Path& output);
 
-/// Whether the folder was made for this output, and not for one of which it is a copy.
+/// Whether the folder was made for this output, and not for a file that the output was copied from.
 bool owns_parts(const Path& output, const Path& folder);
 
 bool is_parts_folder(const Path& path);
@@ -35,29 +36,29 @@ void remove_parts(const Path& folder, const std::set<std::string>& kept = {});
 /// 0 for a part that is missing.
 std::int64_t values_in_part(const Path& part);
 
-void seal_part(const Path& part);
+void write_part_header(const Path& part);
 
 /// The parts of one rank of one launch.
 class PartWriter {
  public:
   PartWriter(Path folder, int rank);
 
-  /// Molecules finish out of order, but a virtual dataset is slow unless it consists of long stretches. So each
-  /// molecule is given its place when it is taken up. One that has none, or one of another size, goes to the end.
+  /// Molecules finish out of order, but a virtual dataset is slow unless it consists of long extents. So each
+  /// molecule gets its range when it is started. One without a range of the right size is written at the end.
   void reserve(std::int64_t index, MatrixArray array, std::int64_t size);
 
   /// The block's file is the part's bare name.
   StoredBlock write(std::int64_t index, MatrixArray array, std::span<const double> values);
 
-  /// Forgets the places that the molecule has not used.
+  /// Drops the molecule's reservations.
   void release(std::int64_t index);
 
-  /// Takes what was written to the disk.
+  /// Waits until what was written is on the disk.
   void sync();
   void close();
 
  private:
-  struct Place {
+  struct Reservation {
     std::int64_t start = 0;
     std::int64_t size = 0;
   };
@@ -65,7 +66,7 @@ class PartWriter {
   struct Part {
     std::optional<File> file;
     std::int64_t end = 0;
-    std::map<std::int64_t, Place> reserved;  ///< By molecule.
+    std::map<std::int64_t, Reservation> reserved;  ///< By molecule.
     bool unsynced = false;
   };
 

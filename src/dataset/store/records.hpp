@@ -12,7 +12,7 @@
 
 namespace assay::dataset {
 
-/// Stored in files. Readers pass over kinds that they do not know, and over bytes after the fields that they know.
+/// Stored in files. Readers skip kinds that they do not know, and bytes after the fields that they know.
 enum class RecordKind : std::uint8_t { kSettings = 1, kEntry = 2, kResult = 3 };
 
 struct Record {
@@ -30,7 +30,7 @@ class RecordWriter {
   std::uint64_t add(RecordKind kind, std::string_view payload);
   void flush();
 
-  /// Takes what was flushed to the disk. May be called from another thread.
+  /// Waits until what was flushed is on the disk. May be called from another thread.
   void sync() const { file_.sync(); }
 
   void close();

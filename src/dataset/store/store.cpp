@@ -20,12 +20,12 @@ namespace fs = std::filesystem;
 using chem::Status;
 
 /// A row of the tasks file.
-struct TaskPlace {
+struct TaskRow {
   std::int64_t index;
   std::uint64_t offset;
 };
 
-/// Names and labels are no part of a set's identity, so its files may move.
+/// Names and labels are left out, so that the input's files may be moved or renamed.
 void add_to_fingerprint(const Entry& entry, Fingerprint& fingerprint) {
   fingerprint.add_integer(std::ssize(entry.numbers));
   fingerprint.add_integer(entry.charge);
@@ -133,7 +133,7 @@ void Store::require_same(const std::optional<std::string>& difference) const {
                                *difference));
 }
 
-/// Copies the input into one file that any rank can read at any place, whatever its format was.
+/// Copies the input into one file that any rank can read at any offset, whatever its format was.
 void Store::stage_input() {
   const IndexRange own = options_.shard.count == 1
                              ? IndexRange{0, std::numeric_limits<std::int64_t>::max()}
@@ -169,7 +169,7 @@ void Store::read_output(bool with_matrices, const EntrySink& sink) const {
 void Store::discard_output() const {
   const std::vector<Path> parts = parts_owned_by(options_.output);
   folder_.clear();
-  fs::remove(options_.output);  // Or it could be taken for this run's.
+  fs::remove(options_.output);  // An old result file must not be mistaken for this run's.
   for (const Path& folder : parts) remove_parts(folder);
 }
 
@@ -181,24 +181,24 @@ void Store::import_output() const {
   journal.close();
 }
 
-Agenda Store::list_tasks() const {
+PendingWork Store::list_tasks() const {
   const SavedResults saved(folder_, settings_, options_.reading.warn);
-  Agenda agenda{.launch = folder_.next_launch(), .counts = {}};
-  std::vector<TaskPlace> tasks;
+  PendingWork work{.launch = folder_.next_launch(), .counts = {}};
+  std::vector<TaskRow> tasks;
   for (std::int64_t index = 0; index < std::ssize(offsets_); ++index) {
     const bool to_do = is_task(saved.status(index));
-    ++agenda.counts[to_do ? Status::kPending : saved.status(index)];
+    ++work.counts[to_do ? Status::kPending : saved.status(index)];
     if (to_do) tasks.push_back({index, offsets_[index]});
   }
   const Draft draft(folder_.tasks().concat(".new"), folder_.tasks());
   File file(draft.path(), File::Mode::kReplace);
-  file.append({reinterpret_cast<const char*>(tasks.data()), tasks.size() * sizeof(TaskPlace)});
+  file.append({reinterpret_cast<const char*>(tasks.data()), tasks.size() * sizeof(TaskRow)});
   file.close();
   draft.publish();
-  return agenda;
+  return work;
 }
 
-Agenda Store::begin() {
+PendingWork Store::begin() {
   if (start_ == Start::kAfresh) discard_output();
   if (start_ == Start::kFromResultFile) {
     folder_.clear();
@@ -213,9 +213,9 @@ Agenda Store::begin() {
   }
   staged_.publish();
   folder_.write_settings(settings_);
-  const Agenda agenda = list_tasks();
+  const PendingWork work = list_tasks();
   offsets_ = std::vector<std::uint64_t>();
-  return agenda;
+  return work;
 }
 
 Summary Store::write_result(SavedResults& saved) const {
@@ -243,7 +243,7 @@ Summary Store::finish() {
   const bool embedded = saved.matrix_bytes() <= options_.most_embedded_bytes;
   if (embedded) settings_.erase(kMatrixFolder);
   const std::set<std::string> kept_parts = embedded ? std::set<std::string>() : saved.parts();
-  for (const std::string& part : kept_parts) seal_part(parts / part);
+  for (const std::string& part : kept_parts) write_part_header(parts / part);
   Summary summary = write_result(saved);
   if (!embedded) summary.parts_folder = parts;
   folder_.clear();
@@ -255,13 +255,13 @@ TaskList::TaskList(const WorkFolder& folder)
     : tasks_(folder.tasks(), File::Mode::kRead), molecules_(folder.molecules(), 1U << 15U) {}
 
 std::vector<Task> TaskList::read(std::int64_t begin, std::int64_t end) {
-  std::vector<TaskPlace> places(end - begin);
-  const std::span bytes(reinterpret_cast<char*>(places.data()), places.size() * sizeof(TaskPlace));
-  if (tasks_.read_at(begin * sizeof(TaskPlace), bytes) != bytes.size())
+  std::vector<TaskRow> rows(end - begin);
+  const std::span bytes(reinterpret_cast<char*>(rows.data()), rows.size() * sizeof(TaskRow));
+  if (tasks_.read_at(begin * sizeof(TaskRow), bytes) != bytes.size())
     throw RunError(fmt::format("{} is cut short", tasks_.path().string()));
   std::vector<Task> tasks;
-  tasks.reserve(places.size());
-  for (const auto& [index, offset] : places)
+  tasks.reserve(rows.size());
+  for (const auto& [index, offset] : rows)
     tasks.push_back({index, decode_entry(molecules_.at(offset).payload).molecule()});
   return tasks;
 }

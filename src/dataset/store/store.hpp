@@ -25,9 +25,9 @@ struct StoreOptions {
   std::int64_t most_embedded_bytes = std::int64_t{64} << 20;  ///< More matrices than this stay in their parts.
 };
 
-/// What a launch has before it.
-struct Agenda {
-  std::int64_t launch = 0;  ///< Names its journals.
+/// The work that is left for a launch.
+struct PendingWork {
+  std::int64_t launch = 0;  ///< Its number, which is part of its journals' names.
   StatusCounts counts;      ///< The pending molecules, retries included, are its tasks.
 
   [[nodiscard]] std::int64_t tasks() const { return counts[chem::Status::kPending]; }
@@ -40,13 +40,13 @@ class Store {
   explicit Store(StoreOptions options);
 
   /// Begins or continues the run, and lists its tasks for TaskList.
-  Agenda begin();
+  PendingWork begin();
 
   /// Once every task is in a journal: makes the result file appear, and removes the work folder.
   Summary finish();
 
  private:
-  /// Holds the work folder's lock, and takes the folder away unless it holds a run.
+  /// Holds the work folder's lock, and removes the folder at the end unless it holds a run.
   class Lock {
    public:
     Lock(WorkFolder folder, const Path& output, const Warn& warn);
@@ -69,7 +69,7 @@ class Store {
   void read_output(bool with_matrices, const EntrySink& sink) const;
   void discard_output() const;
   void import_output() const;
-  [[nodiscard]] Agenda list_tasks() const;
+  [[nodiscard]] PendingWork list_tasks() const;
   Summary write_result(SavedResults& saved) const;
 
   StoreOptions options_;

@@ -70,14 +70,14 @@ void WorkFolder::clear() const {
 SavedResults::SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn)
     : molecules_(folder.molecules()),
       journals_(folder.journals()),
-      places_(molecules_of_shard(settings).count()),
+      locations_(molecules_of_shard(settings).count()),
       parts_folder_(parts_folder(folder.path(), settings)) {
   std::vector<std::int64_t> without_matrices;
   for (std::uint32_t journal = 0; journal < journals_.size(); ++journal) {
     const std::uint64_t lost = RecordReader(journals_[journal], kSequentialBytes).scan([&](const Record& record) {
       if (record.kind != RecordKind::kResult) return;
       const IndexedResult saved = decode_result(record.payload);
-      if (saved.index < 0 || saved.index >= std::ssize(places_))
+      if (saved.index < 0 || saved.index >= std::ssize(locations_))
         throw RunError(fmt::format("{} belongs to another run", journals_[journal].string()));
       if (!has_matrices(saved)) {
         without_matrices.push_back(saved.index);
@@ -104,32 +104,32 @@ bool SavedResults::has_matrices(const IndexedResult& saved) {
   });
 }
 
-void SavedResults::keep(const IndexedResult& saved, const Place& place) {
-  places_[saved.index] = place;
+void SavedResults::keep(const IndexedResult& saved, const Location& location) {
+  locations_[saved.index] = location;
   for (const StoredBlock& block : saved.blocks) {
     parts_.insert(block.file);
     matrix_bytes_ += block.array.block_size(shape_of(saved.result)) * std::int64_t{sizeof(double)};
   }
 }
 
-IndexedResult SavedResults::read(const Place& place) {
+IndexedResult SavedResults::read(const Location& location) {
   constexpr std::size_t kMostOpenJournals = 256;
   constexpr std::size_t kReadAheadBytes = 2048;  // Molecules finish out of order, so more would seldom be used.
-  if (place.status == chem::Status::kPending) return {};
+  if (location.status == chem::Status::kPending) return {};
   if (open_journals_.size() > kMostOpenJournals) open_journals_.clear();
   RecordReader& journal =
-      open_journals_.try_emplace(place.journal, journals_[place.journal], kReadAheadBytes).first->second;
-  return decode_result(journal.at(place.offset).payload);
+      open_journals_.try_emplace(location.journal, journals_[location.journal], kReadAheadBytes).first->second;
+  return decode_result(journal.at(location.offset).payload);
 }
 
 void SavedResults::replay(const std::function<bool(Entry&)>& sink) {
   RecordReader molecules(molecules_, kSequentialBytes);
   std::uint64_t offset = 0;
-  for (const Place& place : places_) {
+  for (const Location& location : locations_) {
     const Record record = molecules.at(offset);
     offset = record.end;
     Entry entry = decode_entry(record.payload);
-    IndexedResult saved = read(place);
+    IndexedResult saved = read(location);
     entry.result = std::move(saved.result);
     entry.blocks = std::move(saved.blocks);
     for (StoredBlock& block : entry.blocks) block.file = parts_folder_ / block.file;

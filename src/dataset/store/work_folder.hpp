@@ -25,7 +25,7 @@ class WorkFolder {
   [[nodiscard]] Path settings() const { return path_ / "settings"; }    ///< Written last, removed first.
   [[nodiscard]] Path molecules() const { return path_ / "molecules"; }  ///< The input's entries, in order.
   [[nodiscard]] Path tasks() const { return path_ / "tasks"; }          ///< What the current launch has to do.
-  [[nodiscard]] Path result() const { return path_ / "result"; }        ///< The result file, until it is whole.
+  [[nodiscard]] Path result() const { return path_ / "result"; }        ///< The result file while it is being written.
 
   /// The results of one rank of one launch. No journal is ever reopened for writing.
   [[nodiscard]] Path journal(std::int64_t launch, int rank) const;
@@ -48,11 +48,11 @@ class WorkFolder {
 /// Where the journals hold each molecule's result. Takes 16 bytes a molecule.
 class SavedResults {
  public:
-  /// A later result replaces an earlier one, unless that converged. Damage is reported and passed over,
+  /// A later result replaces an earlier one, unless that converged. Damage is reported and skipped,
   /// as is a result whose matrices are gone.
   SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn);
 
-  [[nodiscard]] chem::Status status(std::int64_t index) const { return places_[index].status; }
+  [[nodiscard]] chem::Status status(std::int64_t index) const { return locations_[index].status; }
 
   /// The names of the parts that the results refer to, and the bytes of their matrices.
   [[nodiscard]] const std::set<std::string>& parts() const { return parts_; }
@@ -62,19 +62,19 @@ class SavedResults {
   void replay(const std::function<bool(Entry&)>& sink);
 
  private:
-  struct Place {
+  struct Location {
     std::uint64_t offset = 0;
     std::uint32_t journal = 0;
     chem::Status status = chem::Status::kPending;
   };
 
   bool has_matrices(const IndexedResult& saved);
-  void keep(const IndexedResult& saved, const Place& place);
-  IndexedResult read(const Place& place);
+  void keep(const IndexedResult& saved, const Location& location);
+  IndexedResult read(const Location& location);
 
   Path molecules_;
   std::vector<Path> journals_;
-  std::vector<Place> places_;
+  std::vector<Location> locations_;
   Path parts_folder_;
   std::map<std::string, std::int64_t> values_in_parts_;
   std::set<std::string> parts_;

@@ -30,7 +30,7 @@ Handle text_type() {
 
 Handle flat_space(hsize_t size) { return Handle(H5Screate_simple(1, &size, nullptr)); }
 
-void select_stretch(const Handle& flat_space, hsize_t start, hsize_t size) {
+void select_extent(const Handle& flat_space, hsize_t start, hsize_t size) {
   const hsize_t blocks = 1;
   H5Sselect_hyperslab(flat_space.id(), H5S_SELECT_SET, &start, nullptr, &blocks, &size);
 }

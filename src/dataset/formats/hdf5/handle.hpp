@@ -42,10 +42,10 @@ Handle text_type();
 
 /// A dataspace of one axis.
 Handle flat_space(hsize_t size);
-void select_stretch(const Handle& flat_space, hsize_t start, hsize_t size);
+void select_extent(const Handle& flat_space, hsize_t start, hsize_t size);
 
 /// Consecutive values of a flat virtual dataset that are consecutive in a source too.
-struct Stretch {
+struct Extent {
   std::int64_t start = 0;
   std::int64_t size = 0;
   std::string file;  ///< From the folder of the file that holds the virtual dataset.

@@ -138,8 +138,8 @@ herr_t collect_name(hid_t /*owner*/, const char* name, const Info* /*info*/, voi
   return 0;
 }
 
-/// The start and size of a selection, if it is one stretch of a flat array.
-std::optional<std::pair<std::int64_t, std::int64_t>> selected_stretch(const Handle& space) {
+/// The start and size of a selection, if it is one extent of a flat array.
+std::optional<std::pair<std::int64_t, std::int64_t>> selected_extent(const Handle& space) {
   Dimensions first = {};
   Dimensions last = {};
   if (H5Sget_simple_extent_ndims(space.id()) != 1 || H5Sget_select_bounds(space.id(), first.data(), last.data()) < 0)
@@ -205,18 +205,18 @@ std::unique_ptr<Array> Node::array(const std::string& name) const {
   return std::make_unique<DatasetArray>(std::move(node.handle_), node.place());
 }
 
-std::vector<Stretch> Node::stretches() const {
+std::vector<Extent> Node::extents() const {
   const Handle creation(H5Dget_create_plist(handle_.id()));
   std::size_t count = 0;
   if (H5Pget_layout(creation.id()) == H5D_VIRTUAL) H5Pget_virtual_count(creation.id(), &count);
-  std::vector<Stretch> stretches;
+  std::vector<Extent> extents;
   for (std::size_t i = 0; i < count; ++i) {
-    const auto shown = selected_stretch(Handle(H5Pget_virtual_vspace(creation.id(), i)));
-    const auto source = selected_stretch(Handle(H5Pget_virtual_srcspace(creation.id(), i)));
+    const auto shown = selected_extent(Handle(H5Pget_virtual_vspace(creation.id(), i)));
+    const auto source = selected_extent(Handle(H5Pget_virtual_srcspace(creation.id(), i)));
     if (!shown || !source) fail("is a virtual dataset of a kind that we do not write");
-    stretches.push_back({shown->first, shown->second, source_file(creation, i), source->first});
+    extents.push_back({shown->first, shown->second, source_file(creation, i), source->first});
   }
-  return stretches;
+  return extents;
 }
 
 Settings Node::attributes() const {

@@ -36,7 +36,7 @@ class Node {
   [[nodiscard]] std::unique_ptr<Array> array(const std::string& name) const;
 
   /// What a flat virtual dataset consists of; nothing for any other dataset.
-  [[nodiscard]] std::vector<Stretch> stretches() const;
+  [[nodiscard]] std::vector<Extent> extents() const;
 
   /// The attributes that hold one number or one text.
   [[nodiscard]] Settings attributes() const;

@@ -11,23 +11,23 @@
 namespace assay::dataset {
 namespace {
 
+using hdf5::Extent;
 using hdf5::Handle;
-using hdf5::Stretch;
 
-std::vector<Stretch> checked_stretches(const hdf5::Node& dataset, const Path& result_file) {
-  std::vector<Stretch> stretches = dataset.stretches();
+std::vector<Extent> checked_extents(const hdf5::Node& dataset, const Path& result_file) {
+  std::vector<Extent> extents = dataset.extents();
   const Path beside = std::filesystem::canonical(result_file).parent_path();
-  for (Stretch& stretch : stretches) {
-    stretch.file = beside / stretch.file;
-    if (!is_parts_folder(Path(stretch.file).parent_path()))
+  for (Extent& extent : extents) {
+    extent.file = beside / extent.file;
+    if (!is_parts_folder(Path(extent.file).parent_path()))
       dataset.fail("refers to a file that is not one of our parts");
-    if (values_in_part(stretch.file) < stretch.source_start + stretch.size) {
-      dataset.fail(fmt::format("its part {} is missing or cut short; that folder must lie beside the result file",
-                               stretch.file));
+    if (values_in_part(extent.file) < extent.source_start + extent.size) {
+      dataset.fail(
+          fmt::format("its part {} is missing or cut short; that folder must lie beside the result file", extent.file));
     }
   }
-  std::ranges::sort(stretches, {}, &Stretch::start);
-  return stretches;
+  std::ranges::sort(extents, {}, &Extent::start);
+  return extents;
 }
 
 void read_from_part(const StoredBlock& block, std::span<double> values) {
@@ -46,27 +46,27 @@ MatrixLocator::MatrixLocator(const hdf5::Node& root, std::string path) : path_(s
     const hdf5::Node dataset = group.child(array.name());
     const Shape shape = dataset.shape();
     if (shape.size() != 1) dataset.fail("is not a flat array");
-    arrays_.push_back({array, shape[0], checked_stretches(dataset, path_)});
+    arrays_.push_back({array, shape[0], checked_extents(dataset, path_)});
   }
 }
 
-StoredBlock MatrixLocator::block_of(const Located& located, std::int64_t size) const {
-  const std::int64_t start = located.next;
-  if (located.stretches.empty() && size <= located.size - start) return {located.array, path_, false, start};
-  const auto after = std::ranges::upper_bound(located.stretches, start, {}, &Stretch::start);
-  if (after == located.stretches.begin() || size > after[-1].start + after[-1].size - start) {
+StoredBlock MatrixLocator::block_of(const Cursor& cursor, std::int64_t size) const {
+  const std::int64_t start = cursor.next;
+  if (cursor.extents.empty() && size <= cursor.size - start) return {cursor.array, path_, false, start};
+  const auto after = std::ranges::upper_bound(cursor.extents, start, {}, &Extent::start);
+  if (after == cursor.extents.begin() || size > after[-1].start + after[-1].size - start) {
     throw InputError(fmt::format("{}, /matrices/{}: lacks values that /molecules/nao calls for, from number {}", path_,
-                                 located.array.name(), start));
+                                 cursor.array.name(), start));
   }
-  return {located.array, after[-1].file, true, after[-1].source_start + start - after[-1].start};
+  return {cursor.array, after[-1].file, true, after[-1].source_start + start - after[-1].start};
 }
 
 void MatrixLocator::locate(Entry& entry) {
   if (!entry.result) return;
-  for (Located& located : arrays_) {
-    const std::int64_t size = located.array.block_size(shape_of(*entry.result));
-    if (size > 0 && entry.result->status == chem::Status::kConverged) entry.blocks.push_back(block_of(located, size));
-    located.next += std::min(size, located.size - located.next);
+  for (Cursor& cursor : arrays_) {
+    const std::int64_t size = cursor.array.block_size(shape_of(*entry.result));
+    if (size > 0 && entry.result->status == chem::Status::kConverged) entry.blocks.push_back(block_of(cursor, size));
+    cursor.next += std::min(size, cursor.size - cursor.next);
   }
 }
 
@@ -84,7 +84,7 @@ std::vector<double> BlockReader::read(const StoredBlock& block, std::int64_t siz
     dataset = Handle(H5Dopen2(file.id(), name.c_str(), H5P_DEFAULT));
   }
   const Handle stored(H5Dget_space(dataset.id()));
-  hdf5::select_stretch(stored, block.start, size);
+  hdf5::select_extent(stored, block.start, size);
   const Handle memory = hdf5::flat_space(size);
   if (H5Dread(dataset.id(), H5T_NATIVE_DOUBLE, memory.id(), stored.id(), H5P_DEFAULT, values.data()) < 0)
     throw InputError(fmt::format("{}, {}: cannot be read: {}", path, name, hdf5::last_error()));

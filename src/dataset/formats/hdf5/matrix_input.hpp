@@ -15,23 +15,23 @@ namespace assay::dataset {
 /// Gives the entries of a result file, taken in order, the references to their blocks.
 class MatrixLocator {
  public:
-  /// Throws InputError if a part is missing or cut short, which HDF5 itself would pass over in silence.
+  /// Throws InputError if a part is missing or cut short, which HDF5 itself would not report.
   MatrixLocator(const hdf5::Node& root, std::string path);
 
   void locate(Entry& entry);
 
  private:
-  struct Located {
+  struct Cursor {
     MatrixArray array;
     std::int64_t size = 0;
-    std::vector<hdf5::Stretch> stretches;  ///< In order; none unless the dataset is virtual.
+    std::vector<hdf5::Extent> extents;  ///< In order; none unless the dataset is virtual.
     std::int64_t next = 0;
   };
 
-  [[nodiscard]] StoredBlock block_of(const Located& located, std::int64_t size) const;
+  [[nodiscard]] StoredBlock block_of(const Cursor& cursor, std::int64_t size) const;
 
   std::string path_;
-  std::vector<Located> arrays_;
+  std::vector<Cursor> arrays_;
 };
 
 class BlockReader {

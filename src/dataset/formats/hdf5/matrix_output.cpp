@@ -13,7 +13,7 @@ namespace {
 
 using hdf5::Handle;
 
-/// HDF5 takes the name of a source for a pattern, in which a percent sign is written twice.
+/// HDF5 reads the name of a source as a pattern, in which a percent sign is written twice.
 std::string as_pattern(std::string_view name) {
   std::string pattern;
   for (const char c : name) pattern.append(c == '%' ? 2 : 1, c);
@@ -53,26 +53,25 @@ void MatrixColumns::push(const Entry& entry) {
 
 void MatrixColumns::link(Output& output, const StoredBlock& block, std::int64_t size) const {
   std::string file = Path(folder_) / Path(block.file).filename();
-  if (!output.stretches.empty()) {
-    hdf5::Stretch& last = output.stretches.back();
+  if (!output.extents.empty()) {
+    hdf5::Extent& last = output.extents.back();
     if (last.file == file && last.start + last.size == output.size && last.source_start + last.size == block.start) {
       last.size += size;
       return;
     }
   }
-  output.stretches.push_back({output.size, size, std::move(file), block.start});
+  output.extents.push_back({output.size, size, std::move(file), block.start});
 }
 
 void MatrixColumns::create_virtual(const Output& output) const {
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_fill_value(creation.id(), H5T_NATIVE_DOUBLE, &kMissing);
   const Handle whole = hdf5::flat_space(output.size);
-  for (const hdf5::Stretch& stretch : output.stretches) {
-    const Handle source = hdf5::flat_space(stretch.source_start + stretch.size);
-    hdf5::select_stretch(source, stretch.source_start, stretch.size);
-    hdf5::select_stretch(whole, stretch.start, stretch.size);
-    file_->check(
-        H5Pset_virtual(creation.id(), whole.id(), as_pattern(stretch.file).c_str(), kPartDataset, source.id()));
+  for (const hdf5::Extent& extent : output.extents) {
+    const Handle source = hdf5::flat_space(extent.source_start + extent.size);
+    hdf5::select_extent(source, extent.source_start, extent.size);
+    hdf5::select_extent(whole, extent.start, extent.size);
+    file_->check(H5Pset_virtual(creation.id(), whole.id(), as_pattern(extent.file).c_str(), kPartDataset, source.id()));
   }
   Handle dataset = file_->create_dataset("matrices/" + output.array.name(), H5T_NATIVE_DOUBLE,
                                          hdf5::flat_space(output.size), creation);
@@ -85,7 +84,7 @@ void MatrixColumns::close() {
     if (output.array.beta && output.size == 0) continue;
     output.offsets.pad_to(molecules_ + 1, output.size);
     output.offsets.close();
-    if (output.stretches.empty()) {
+    if (output.extents.empty()) {
       output.copied.skip_to(output.size);
       output.copied.close();
     } else {

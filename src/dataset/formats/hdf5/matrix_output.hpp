@@ -22,7 +22,7 @@ class MatrixColumns {
     MatrixArray array;
     hdf5::Column<std::int64_t> offsets;
     hdf5::Column<double> copied;
-    std::vector<hdf5::Stretch> stretches;
+    std::vector<hdf5::Extent> extents;
     std::int64_t size = 0;
   };
 

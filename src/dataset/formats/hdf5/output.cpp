@@ -12,7 +12,7 @@
 namespace assay::dataset::hdf5 {
 namespace {
 
-using Extent = std::array<hsize_t, 2>;
+using RowsAndColumns = std::array<hsize_t, 2>;
 
 template <class T>
 Handle type_of() {
@@ -21,7 +21,7 @@ Handle type_of() {
   return Handle(H5Tcopy(std::is_same_v<T, int> ? H5T_NATIVE_INT : H5T_NATIVE_DOUBLE));
 }
 
-/// Values as the library takes them: text by pointer, numbers as they lie.
+/// Values as the library takes them: text by pointer, numbers unchanged.
 template <class T>
 std::span<const T> in_memory(const std::vector<T>& values) {
   return values;
@@ -69,9 +69,9 @@ void OutputFile::close() {
 
 template <class T>
 void Column<T>::create() {
-  const Extent empty = {0, row_length()};
-  const Extent unlimited = {H5S_UNLIMITED, row_length()};
-  const Extent chunk = {std::max<hsize_t>(buffer_.size() / width_, 1), row_length()};
+  const RowsAndColumns empty = {0, row_length()};
+  const RowsAndColumns unlimited = {H5S_UNLIMITED, row_length()};
+  const RowsAndColumns chunk = {std::max<hsize_t>(buffer_.size() / width_, 1), row_length()};
   const Handle space(H5Screate_simple(rank(), empty.data(), unlimited.data()));
   const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_chunk(creation.id(), rank(), chunk.data());
@@ -83,9 +83,9 @@ void Column<T>::create() {
 template <class T>
 void Column<T>::flush() {
   if (dataset_.id() < 0) create();
-  const Extent start = {static_cast<hsize_t>(written_ / width_), 0};
-  const Extent count = {buffer_.size() / width_, row_length()};
-  const Extent whole = {start[0] + count[0], row_length()};
+  const RowsAndColumns start = {static_cast<hsize_t>(written_ / width_), 0};
+  const RowsAndColumns count = {buffer_.size() / width_, row_length()};
+  const RowsAndColumns whole = {start[0] + count[0], row_length()};
   file_->check(H5Dset_extent(dataset_.id(), whole.data()));
   if (buffer_.empty()) return;
   const Handle stored(H5Dget_space(dataset_.id()));

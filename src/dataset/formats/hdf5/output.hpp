@@ -25,7 +25,7 @@ class OutputFile {
   /// `owner` is the file or one of its datasets.
   void set_attribute(hid_t owner, const std::string& name, const Setting& value) const;
 
-  /// Returns the result of a call to the library, unless it tells of a failure.
+  /// Returns the result of a call to the library, or throws if it is a failure.
   hid_t check(hid_t result) const;  // NOLINT(modernize-use-nodiscard): most results are only a status.
 
   /// After the columns are closed.

@@ -62,16 +62,16 @@ int spice_charge(const Node& group) {
 
 void complete_stated(const Node& group, const Layout& layout, const ReadOptions& options, Frames& frames) {
   const bool spice = layout.set == "SPICE";
-  Stated& stated = frames.stated;
-  if (spice && !stated.charge && !frames.charges && (group.has("smiles") || !options.charge))
-    stated.charge = spice_charge(group);
+  FileMetadata& metadata = frames.metadata;
+  if (spice && !metadata.charge && !frames.charges && (group.has("smiles") || !options.charge))
+    metadata.charge = spice_charge(group);
   if (options.angstrom_per_unit) return;
   const Node positions = group.child(layout.positions);
   const auto unit = positions.unit(length_in_angstrom);
   if (spice && !unit && !group.has(layout.energies)) {
     positions.fail("has no attribute 'units', and SPICE uses both bohr and nm; give --units");
   }
-  stated.angstrom_per_unit = unit.value_or(spice ? chem::kAngstromPerBohr : 1);
+  metadata.angstrom_per_unit = unit.value_or(spice ? chem::kAngstromPerBohr : 1);
 }
 
 void add_labels(const Node& group, const Layout& layout, const std::vector<std::string>& names, Frames& frames) {

@@ -95,7 +95,7 @@ class Table {
 
 /// Calls assign(item, value) for each value of a column, which is as long as `items` or absent.
 template <class Item, class T, class Assign>
-void spread(std::vector<T> column, std::vector<Item>& items, Assign assign) {
+void scatter(std::vector<T> column, std::vector<Item>& items, Assign assign) {
   for (std::size_t i = 0; i < column.size(); ++i) assign(items[i], std::move(column[i]));
 }
 
@@ -191,12 +191,13 @@ class SetReader {
   void read_block(std::span<const int> counts, std::int64_t atoms) {
     const std::int64_t count = std::ssize(counts);
     std::vector<Entry> entries(count);
-    std::vector<Stated> stated(count, Stated{angstrom_per_unit_, {}, {}});
-    spread(molecules_.texts("name", count), entries, [](Entry& e, std::string text) { e.name = std::move(text); });
-    spread(molecules_.texts("source", count), entries, [](Entry& e, std::string text) { e.source = std::move(text); });
-    spread(molecules_.texts("extra", count), entries, [](Entry& e, std::string text) { e.extra = std::move(text); });
-    spread(molecules_.integers("charge", count), stated, [](Stated& s, int value) { s.charge = value; });
-    spread(molecules_.integers("multiplicity", count), stated, [](Stated& s, int value) { s.multiplicity = value; });
+    std::vector<FileMetadata> metadata(count, FileMetadata{angstrom_per_unit_, {}, {}});
+    scatter(molecules_.texts("name", count), entries, [](Entry& e, std::string text) { e.name = std::move(text); });
+    scatter(molecules_.texts("source", count), entries, [](Entry& e, std::string text) { e.source = std::move(text); });
+    scatter(molecules_.texts("extra", count), entries, [](Entry& e, std::string text) { e.extra = std::move(text); });
+    scatter(molecules_.integers("charge", count), metadata, [](FileMetadata& s, int value) { s.charge = value; });
+    scatter(molecules_.integers("multiplicity", count), metadata,
+            [](FileMetadata& s, int value) { s.multiplicity = value; });
     read_geometries(counts, atoms, entries);
     extra_.append_to(entries);
     read_labels("reference_", atoms, entries,
@@ -210,7 +211,7 @@ class SetReader {
       if (entries[i].source.empty())
         entries[i].source = fmt::format("{}[{}]", reading_->path(), reading_->count_in_file());
       if (matrices_) matrices_->locate(entries[i]);
-      reading_->emit(entries[i], stated[i]);
+      reading_->emit(entries[i], metadata[i]);
     }
   }
 
@@ -230,8 +231,8 @@ class SetReader {
   template <class Fields>
   void read_labels(const std::string& prefix, std::int64_t atoms, std::vector<Entry>& entries, Fields fields) {
     const double hartree = molecules_.unit(prefix + "energy", energy_in_hartree);
-    spread(molecules_.numbers(prefix + "energy", std::ssize(entries)), entries,
-           [&](Entry& e, double value) { std::get<0>(fields(e)) = value * hartree; });
+    scatter(molecules_.numbers(prefix + "energy", std::ssize(entries)), entries,
+            [&](Entry& e, double value) { std::get<0>(fields(e)) = value * hartree; });
     if (!atoms_.has(prefix + "forces")) return;
     const double force_unit = atoms_.unit(prefix + "forces", force_in_hartree_per_bohr);
     const std::vector<double> values = atoms_.numbers(prefix + "forces", atoms);
@@ -256,11 +257,11 @@ class SetReader {
     constexpr int kMostFunctions = 10'000'000;
     std::vector<Result> results(count);
     const auto number = [&](const char* name, double Result::* field) {
-      spread(molecules_.numbers(name, count), results, [&](Result& r, double value) { r.*field = value; });
+      scatter(molecules_.numbers(name, count), results, [&](Result& r, double value) { r.*field = value; });
     };
     const auto whole = [&]<class T>(const char* name, T Result::* field, T least, T most) {
-      spread(integers_between(name, count, static_cast<int>(least), static_cast<int>(most)), results,
-             [&](Result& r, int value) { r.*field = static_cast<T>(value); });
+      scatter(integers_between(name, count, static_cast<int>(least), static_cast<int>(most)), results,
+              [&](Result& r, int value) { r.*field = static_cast<T>(value); });
     };
     number("homo", &Result::homo);
     number("lumo", &Result::lumo);
@@ -288,18 +289,18 @@ class SetReader {
   void read_results(std::int64_t atoms, std::vector<Entry>& entries) {
     const std::int64_t count = std::ssize(entries);
     std::vector<Result> results = read_scalar_results(count);
-    spread(molecules_.texts("message", count), results,
-           [](Result& r, std::string text) { r.message = std::move(text); });
+    scatter(molecules_.texts("message", count), results,
+            [](Result& r, std::string text) { r.message = std::move(text); });
     read_charges(atoms, entries, results);
     const std::vector<double> dipoles = molecules_.numbers("dipole", count);
     std::span<const double> left = dipoles;
-    spread(take_vectors(left, dipoles.size() / 3, 1), results,
-           [](Result& r, const chem::Vector3& value) { r.dipole = value; });
+    scatter(take_vectors(left, dipoles.size() / 3, 1), results,
+            [](Result& r, const chem::Vector3& value) { r.dipole = value; });
     read_labels("", atoms, entries, [&](Entry& e) {
       Result& result = results[&e - entries.data()];
       return std::tie(result.energy, result.forces);
     });
-    spread(std::move(results), entries, [](Entry& e, Result result) { e.result = std::move(result); });
+    scatter(std::move(results), entries, [](Entry& e, Result result) { e.result = std::move(result); });
   }
 
   Reading* reading_;

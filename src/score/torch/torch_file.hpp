@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/zip.hpp"
-#include "score/tensor.hpp"
+#include "score/torch/tensor.hpp"
 
 namespace assay::score {
 

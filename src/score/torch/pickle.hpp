@@ -1,4 +1,4 @@
-// Python's pickle format, protocols 2 to 5, as inert data: a call is written down, and never made.
+// Python's pickle format, protocols 2 to 5, as inert data: calls are recorded, never executed.
 #pragma once
 
 #include <cstdint>
@@ -32,7 +32,7 @@ class Pickle {
   Pickle& operator=(const Pickle&) = delete;
   ~Pickle() = default;
 
-  /// Objects may refer to each other in circles.
+  /// Objects may refer to each other in cycles.
   [[nodiscard]] const Object& root() const { return *root_; }
 
  private:

@@ -1,5 +1,5 @@
 // The opcodes are those that Python's pickletools module documents.
-#include "score/pickle.hpp"
+#include "score/torch/pickle.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "score/tensor.hpp"
+#include "score/torch/tensor.hpp"
 
 #include <fmt/core.h>
 
@@ -157,7 +157,7 @@ View torch_view(const Object& call, const ReadStorage& read_storage) {
           counts_of(item(call.arguments, 3)), count_of(item(call.arguments, 1))};
 }
 
-/// Protocol 2 has no bytes, and spells each as the character of the same number.
+/// Protocol 2 has no bytes, and stores each byte as the character with that code point.
 std::string bytes_of(const Object* object) {
   if (object != nullptr && object->kind == Kind::kBytes) return std::string(object->text);
   if (as(object, Kind::kCall).text == "__builtin__.bytes") return {};

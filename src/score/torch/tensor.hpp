@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "score/pickle.hpp"
+#include "score/torch/pickle.hpp"
 
 namespace assay::score {
 

@@ -1,4 +1,4 @@
-#include "score/torch_file.hpp"
+#include "score/torch/torch_file.hpp"
 
 #include <fmt/core.h>
 
