@@ -11,7 +11,7 @@ include(cmake/EmbedInputs.cmake)
 include(cmake/EmbedPage.cmake)
 
 # Sources are found by folder, so a new file needs no line here. Each library names only those below it.
-assay_library(base Iconv::Iconv ZLIB::ZLIB)
+assay_library(base Iconv::Iconv LibArchive::LibArchive ZLIB::ZLIB)
 assay_device_library()
 assay_kernel_library(lu)
 assay_kernel_library(sweep)

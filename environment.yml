@@ -15,6 +15,7 @@ dependencies:
   - liblapacke
   - libblas=*=*openblas
   - zlib
+  - libarchive
   - fmt
   - nlohmann_json
   - libboost-devel

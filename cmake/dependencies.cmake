@@ -5,6 +5,7 @@ target_compile_definitions(MPI::MPI_C INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPIC
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
+find_package(LibArchive 3.4 REQUIRED)
 find_package(Iconv REQUIRED) # A part of glibc, but a library of its own on conda-forge.
 find_package(fmt REQUIRED)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12) # Its core.h has fmt::format only on request.

@@ -13,5 +13,5 @@ done
 
 "${CLANG:-clang++}" -std=c++20 -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -I. -Isrc \
   tests/score/fuzz_target.cpp src/score/torch/*.cpp src/base/{zip,text}.cpp \
-  -lfmt -lz -o "$work/torch_reader"
+  -larchive -lfmt -o "$work/torch_reader"
 "$work/torch_reader" -max_total_time="${1:-60}" -timeout=5 -print_final_stats=1 -artifact_prefix="$work/" "$work/corpus"

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build_packages=(g++ make cmake ninja-build openmpi-bin libopenmpi-dev libopenblas-dev liblapacke-dev libhdf5-dev zlib1g-dev
-  libfmt-dev nlohmann-json3-dev libboost-program-options-dev libxc-dev libgtest-dev)
+  libarchive-dev libfmt-dev nlohmann-json3-dev libboost-program-options-dev libxc-dev libgtest-dev)
 
 have() { command -v "$1" >/dev/null; }
 

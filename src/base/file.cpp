@@ -9,19 +9,13 @@
 #include <cerrno>
 #include <utility>
 
-#include "kernels/api/error.hpp"
-
 namespace assay {
 namespace {
 
-std::string system_error_text() { return std::generic_category().message(errno); }
-
 int flags_of(File::Mode mode) {
   if (mode == File::Mode::kRead) return O_RDONLY;
-  return O_RDWR | O_CREAT | (mode == File::Mode::kReplace ? O_TRUNC : 0);
+  return O_CREAT | (mode == File::Mode::kReplace ? O_WRONLY | O_TRUNC : O_RDWR);
 }
-
-Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 }  // namespace
 
@@ -35,8 +29,9 @@ File::~File() {
 }
 
 void File::fail(std::string_view action) const {
-  const std::string reason = system_error_text();
-  throw RunError(fmt::format("cannot {} {}: {}", action, path_.string(), reason));
+  const int number = errno;
+  throw FileError(fmt::format("cannot {} {}: {}", action, path_.string(), std::generic_category().message(number)),
+                  number);
 }
 
 std::uint64_t File::size() const {
@@ -89,19 +84,13 @@ File::Lock File::try_lock() const {
   return same ? Lock::kTaken : Lock::kBusy;
 }
 
-Draft::~Draft() { ::unlink(draft_.c_str()); }
-
-void Draft::commit() const {
-  File(draft_, File::Mode::kRead).sync();
-  publish();
-  sync_folder_of(destination_);
+void write_file(const Path& path, std::string_view bytes) {
+  File file(path, File::Mode::kReplace);
+  file.append(bytes);
+  file.close();
 }
 
-void Draft::publish() const {
-  std::error_code error;
-  std::filesystem::rename(draft_, destination_, error);
-  if (error) throw RunError(fmt::format("cannot write {}: {}", destination_.string(), error.message()));
-}
+Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
 void make_folder(const Path& folder) {
   std::error_code error;
@@ -112,19 +101,6 @@ void make_folder(const Path& folder) {
 void sync_folder_of(const Path& file) {
   const Path folder = folder_of(file);
   if (::access(folder.c_str(), R_OK) == 0) File(folder, File::Mode::kRead).sync();
-}
-
-void require_writable(const Path& output) {
-  std::error_code ignored;
-  const auto status = std::filesystem::status(output, ignored);
-  if (!output.has_filename() || (exists(status) && !is_regular_file(status))) {
-    throw InputError(fmt::format("the output '{}' must be a file, not a folder or a device", output.string()));
-  }
-  if (::access((folder_of(output) / ".").c_str(), W_OK | X_OK) != 0) {
-    const std::string reason = system_error_text();
-    throw InputError(fmt::format("cannot write {} in the folder {}: {}", output.filename().string(),
-                                 folder_of(output).string(), reason));
-  }
 }
 
 }  // namespace assay

@@ -6,9 +6,22 @@
 #include <span>
 #include <string_view>
 
+#include "kernels/api/error.hpp"
+
 namespace assay {
 
 using Path = std::filesystem::path;
+
+/// A system call on a File failed.
+class FileError : public RunError {
+ public:
+  FileError(const std::string& message, int error_number) : RunError(message), error_number_(error_number) {}
+
+  [[nodiscard]] int error_number() const { return error_number_; }
+
+ private:
+  int error_number_;
+};
 
 class File {
  public:
@@ -25,7 +38,7 @@ class File {
   /// Returns the bytes read, which fall short only at the end of the file.
   [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<char> bytes) const;
 
-  /// Once this returns, the bytes outlive the process; after sync(), the machine too.
+  /// Once this returns, the bytes survive a kill; after sync(), a power failure too.
   void append(std::string_view bytes) const;
   void write_at(std::uint64_t offset, std::string_view bytes) const;
   void sync() const;
@@ -35,7 +48,7 @@ class File {
 
   enum class Lock : std::uint8_t { kTaken, kBusy, kUnsupported };
 
-  /// The lock ends with this object or its process. A file that has lost its name meanwhile counts as busy.
+  /// The lock ends with this object or its process. A file that was removed meanwhile counts as busy.
   [[nodiscard]] Lock try_lock() const;
 
  private:
@@ -45,34 +58,16 @@ class File {
   int descriptor_ = -1;
 };
 
-/// A file that appears whole or not at all: it is written under a draft's name, which commit() replaces.
-class Draft {
- public:
-  Draft(Path draft, Path destination) : draft_(std::move(draft)), destination_(std::move(destination)) {}
-  ~Draft();
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
+/// Replaces the content in place, so a reader may see a part of it.
+void write_file(const Path& path, std::string_view bytes);
 
-  [[nodiscard]] const Path& path() const { return draft_; }
+/// "." for a bare name.
+Path folder_of(const Path& file);
 
-  /// Returns when the file and its new name are on the disk.
-  void commit() const;
-
-  /// Renames without waiting for the disk: for a file that can be made again.
-  void publish() const;
-
- private:
-  Path draft_;
-  Path destination_;
-};
-
-/// Unless it is there.
+/// Does nothing if it exists.
 void make_folder(const Path& folder);
 
-/// Makes the names in the folder that holds `file` outlive the machine, where the file system can.
+/// Makes the names in the folder that holds `file` survive a power failure, where the file system can.
 void sync_folder_of(const Path& file);
-
-/// Throws InputError unless `output` can be a file in an existing, writable folder.
-void require_writable(const Path& output);
 
 }  // namespace assay

@@ -1,4 +1,7 @@
-// Plain values, texts and lists of plain values as bytes: in a fixed order, each list after its length.
+// Values as bytes, for files and for messages between ranks. The layout is stored in files, so it must never change:
+// - a trivially copyable value is its bytes in memory;
+// - a pair, a tuple, or a struct with `auto fields() { return std::tie(...); }` is its members in order;
+// - a string or a vector is its length in 32 bits, and then its items.
 #pragma once
 
 #include <bit>
@@ -6,6 +9,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 #include "kernels/api/error.hpp"
@@ -14,6 +18,12 @@ namespace assay {
 
 static_assert(std::endian::native == std::endian::little && sizeof(int) == 4,
               "values are stored as they lie in memory");
+
+template <class T>
+concept TupleLike = requires { std::tuple_size<T>::value; };
+
+template <class T>
+concept ListsFields = requires(T& value) { value.fields(); };
 
 class Encoder {
  public:
@@ -29,15 +39,24 @@ class Encoder {
   void put(const T& field) {
     if constexpr (std::is_trivially_copyable_v<T>) {
       bytes_.append(reinterpret_cast<const char*>(&field), sizeof(T));
+    } else if constexpr (ListsFields<T>) {
+      std::apply(*this, const_cast<T&>(field).fields());  // Only read; this spares each struct a const overload.
+    } else if constexpr (TupleLike<T>) {
+      std::apply(*this, field);
     } else {
       put(static_cast<std::uint32_t>(field.size()));
-      if (!field.empty()) bytes_.append(reinterpret_cast<const char*>(field.data()), field.size() * sizeof(field[0]));
+      if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+        if (!field.empty()) bytes_.append(reinterpret_cast<const char*>(field.data()), field.size() * sizeof(field[0]));
+      } else {
+        for (const auto& item : field) put(item);
+      }
     }
   }
 
   std::string bytes_;
 };
 
+/// Throws RunError where the bytes end too soon.
 class Decoder {
  public:
   explicit Decoder(std::string_view bytes) : bytes_(bytes) {}
@@ -62,15 +81,22 @@ class Decoder {
     if constexpr (std::is_trivially_copyable_v<T>) {
       const std::string_view bytes = take(sizeof(T));
       std::memcpy(&field, bytes.data(), bytes.size());
-    } else {
+    } else if constexpr (ListsFields<T>) {
+      std::apply(*this, field.fields());
+    } else if constexpr (TupleLike<T>) {
+      std::apply(*this, field);
+    } else if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
       const std::string_view items = take(std::size_t{get<std::uint32_t>()} * sizeof(field[0]));
       field.resize(items.size() / sizeof(field[0]));
       if (!items.empty()) std::memcpy(field.data(), items.data(), items.size());
+    } else {
+      field.clear();  // Grown item by item, so that a damaged length cannot take all memory.
+      for (auto left = get<std::uint32_t>(); left > 0; --left) read(field.emplace_back());
     }
   }
 
   std::string_view take(std::size_t count) {
-    if (count > bytes_.size()) throw RunError("a record of the saved run is shorter than its fields");
+    if (count > bytes_.size()) throw RunError("a record is shorter than its fields");
     const std::string_view taken = bytes_.substr(0, count);
     bytes_.remove_prefix(count);
     return taken;
@@ -78,5 +104,17 @@ class Decoder {
 
   std::string_view bytes_;
 };
+
+template <class... Fields>
+std::string to_bytes(const Fields&... fields) {
+  Encoder encoder;
+  encoder(fields...);
+  return std::move(encoder).bytes();
+}
+
+template <class T>
+T from_bytes(std::string_view bytes) {
+  return Decoder(bytes).get<T>();
+}
 
 }  // namespace assay

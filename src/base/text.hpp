@@ -1,4 +1,4 @@
-// Words and numbers as chemistry's text formats spell them.
+// Words and numbers as people and programs write them in text files.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,6 @@ namespace assay {
 std::string lower_case(std::string_view text);
 
 std::string_view trimmed(std::string_view text);
-
-std::string_view without_byte_order_mark(std::string_view text);
 
 /// Removes the first line from `text` and returns it. Lines end in LF, CRLF or CR.
 std::string_view take_line(std::string_view& text);

@@ -1,141 +1,144 @@
 #include "base/zip.hpp"
 
+#include <archive.h>
+#include <archive_entry.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <clocale>
 #include <istream>
 #include <limits>
 #include <new>
 
-#include "base/bytes.hpp"
+#include "base/text.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay {
 namespace {
 
-constexpr std::uint64_t kStored = 0;
-constexpr std::uint64_t kDeflated = 8;
+// Reads are short between headers, where a member's data is skipped, and long within a member.
+constexpr std::size_t kHeaderBlockBytes = 1U << 12U;
+constexpr std::size_t kDataBlockBytes = 1U << 16U;
 
-[[noreturn]] void refuse(const std::string& place, std::string_view cause) {
-  throw InputError(fmt::format("{}: the zip archive is damaged or cut short ({})", place, cause));
-}
-
-std::string read_at(std::istream& stream, std::uint64_t offset, std::uint64_t count, const std::string& place) {
-  std::string bytes(count, '\0');
-  stream.clear();
-  if (!stream.seekg(static_cast<std::streamoff>(offset)) ||
-      !stream.read(bytes.data(), static_cast<std::streamsize>(count))) {
-    refuse(place, "data lies beyond the end of the file");
-  }
-  return bytes;
-}
-
-std::string read_directory(std::istream& stream, const std::string& path) {
-  constexpr std::uint64_t kLongestTail = 65535 + 22 + 20;  // Comment, end record, ZIP64 locator.
-  constexpr std::uint64_t kLargestDirectory = 1U << 20U;
-  const auto size = static_cast<std::uint64_t>(stream.seekg(0, std::ios::end).tellg());
-  const std::uint64_t tail_size = std::min(size, kLongestTail);
-  const std::string tail = read_at(stream, size - tail_size, tail_size, path);
-  const std::size_t end = tail.rfind("PK\x05\x06");
-  if (end == std::string::npos) refuse(path, "its directory is missing");
-  std::uint64_t bytes = little_endian(tail, end + 12, 4);
-  std::uint64_t offset = little_endian(tail, end + 16, 4);
-  if (end >= 20 && tail.compare(end - 20, 4, "PK\x06\x07") == 0) {
-    const std::string wide = read_at(stream, little_endian(tail, end - 12, 8), 56, path);
-    bytes = little_endian(wide, 40, 8);
-    offset = little_endian(wide, 48, 8);
-  }
-  if (bytes > kLargestDirectory) throw InputError(fmt::format("{}: the zip archive has too many members", path));
-  return read_at(stream, offset, bytes, path);
-}
-
-/// Fields that overflow 32 bits stand, in this order, in the extra field with tag 1.
-void widen(ZipMember& member, std::string_view extra) {
-  while (extra.size() >= 4 && little_endian(extra, 0, 2) != 1) {
-    extra.remove_prefix(std::min<std::size_t>(extra.size(), 4 + little_endian(extra, 2, 2)));
-  }
-  std::size_t at = 4;
-  for (std::uint64_t* field : {&member.bytes, &member.packed_bytes, &member.header_offset}) {
-    if (*field != std::numeric_limits<std::uint32_t>::max()) continue;
-    *field = little_endian(extra, at, 8);
-    at += 8;
-  }
+/// libarchive converts a member's name to the thread's locale, and drops one that the "C" locale cannot hold.
+int read_header_as_utf8(archive* handle, archive_entry** entry) {
+  static const auto kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto previous = uselocale(kUtf8);
+  const int status = archive_read_next_header(handle, entry);
+  uselocale(previous);
+  return status;
 }
 
 }  // namespace
 
-std::vector<ZipMember> list_zip(std::istream& stream, const std::string& path) {
-  constexpr std::size_t kFixedPart = 46;
-  const std::string directory = read_directory(stream, path);
-  std::vector<ZipMember> members;
-  for (std::string_view rest = directory; !rest.empty();) {
-    const std::size_t name_size = little_endian(rest, 28, 2);
-    const std::size_t extra_size = little_endian(rest, 30, 2);
-    const std::size_t size = kFixedPart + name_size + extra_size + little_endian(rest, 32, 2);
-    if (!rest.starts_with("PK\x01\x02") || size > rest.size()) refuse(path, "its directory is unreadable");
-    members.push_back({.name = std::string(rest.substr(kFixedPart, name_size)),
-                       .header_offset = little_endian(rest, 42, 4),
-                       .packed_bytes = little_endian(rest, 20, 4),
-                       .bytes = little_endian(rest, 24, 4),
-                       .checksum = little_endian(rest, 16, 4),
-                       .method = little_endian(rest, 10, 2),
-                       .encrypted = (little_endian(rest, 8, 2) & 1U) != 0});
-    widen(members.back(), rest.substr(kFixedPart + name_size, extra_size));
-    rest.remove_prefix(size);
-  }
-  return members;
+void ZipReader::Free::operator()(archive* handle) const { archive_read_free(handle); }
+
+ZipReader::ZipReader(std::istream& stream, std::string place, int most_members)
+    : stream_(&stream), place_(std::move(place)), most_members_(most_members) {
+  stream.clear();
+  file_bytes_ = std::max<std::int64_t>(stream.seekg(0, std::ios::end).tellg(), 0);
+  rewind();
 }
 
-ZipReader::ZipReader(std::istream& stream, ZipMember member, std::string place)
-    : stream_(&stream), member_(std::move(member)), place_(std::move(place)) {
-  constexpr std::size_t kFixedPart = 30;
-  constexpr std::uint64_t kBestDeflation = 1032;
-  if (member_.encrypted || (member_.method != kStored && member_.method != kDeflated)) {
-    throw InputError(fmt::format("{}: is encrypted, or packed in a way that NumPy and PyTorch do not use", place_));
-  }
-  const std::string header = read_at(stream, member_.header_offset, kFixedPart, place_);
-  if (!header.starts_with("PK\x03\x04")) refuse(place_, "a member's header is missing");
-  offset_ = member_.header_offset + kFixedPart + little_endian(header, 26, 2) + little_endian(header, 28, 2);
-  const auto file_size = static_cast<std::uint64_t>(stream.seekg(0, std::ios::end).tellg());
-  if (member_.packed_bytes > file_size ||
-      member_.bytes / (member_.method == kStored ? 1 : kBestDeflation) > member_.packed_bytes) {
-    refuse(place_, "a member's size is impossible");
-  }
-  if (inflateInit2(&inflater_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+void ZipReader::fail_damaged(std::string_view cause) const {
+  throw InputError(fmt::format("{}: the zip archive is damaged or cut short ({})", place_, cause));
 }
 
-ZipReader::~ZipReader() { inflateEnd(&inflater_); }
-
-std::string ZipReader::next_packed(std::uint64_t most) {
-  std::string bytes = read_at(*stream_, offset_, std::min(most, member_.packed_bytes), place_);
-  offset_ += bytes.size();
-  member_.packed_bytes -= bytes.size();
-  return bytes;
+void ZipReader::fail_with_library_error() const {
+  const char* const text = archive_error_string(archive_.get());
+  const std::string_view cause = text == nullptr ? "its directory is unreadable" : trimmed(text);
+  fail_damaged(cause.find("CRC") == std::string_view::npos ? cause : "a member's checksum is wrong");
 }
 
-void ZipReader::inflate_into(std::string& bytes) {
-  constexpr std::uint64_t kBlockBytes = 1U << 16U;
-  inflater_.next_out = reinterpret_cast<Bytef*>(bytes.data());
-  inflater_.avail_out = static_cast<uInt>(bytes.size());
-  while (inflater_.avail_out > 0) {
-    if (inflater_.avail_in == 0) {
-      packed_ = next_packed(kBlockBytes);
-      inflater_.next_in = reinterpret_cast<Bytef*>(packed_.data());
-      inflater_.avail_in = static_cast<uInt>(packed_.size());
-    }
-    const int status = inflate(&inflater_, Z_NO_FLUSH);
-    if (status != Z_OK && (status != Z_STREAM_END || inflater_.avail_out > 0))
-      refuse(place_, "a member does not unpack");
+std::int64_t ZipReader::read_block(const void** block) {
+  if (offset_ >= file_bytes_) return 0;
+  stream_->clear();
+  stream_->seekg(offset_).read(block_.data(), static_cast<std::streamsize>(block_bytes_));
+  if (stream_->bad()) {
+    archive_set_error(archive_.get(), EIO, "the file cannot be read");
+    return ARCHIVE_FATAL;
   }
+  *block = block_.data();
+  offset_ += stream_->gcount();
+  return stream_->gcount();
+}
+
+void ZipReader::rewind() {
+  archive_.reset(archive_read_new());
+  if (!archive_) throw std::bad_alloc();
+  archive* const handle = archive_.get();
+  offset_ = 0;
+  index_ = -1;
+  block_.resize(kDataBlockBytes);
+  block_bytes_ = kHeaderBlockBytes;
+  archive_read_support_format_zip_seekable(handle);
+  archive_read_set_callback_data(handle, this);
+  archive_read_set_read_callback(handle, [](archive*, void* self, const void** block) -> la_ssize_t {
+    return static_cast<ZipReader*>(self)->read_block(block);
+  });
+  archive_read_set_skip_callback(handle, [](archive*, void* self, la_int64_t count) -> la_int64_t {
+    ZipReader& reader = *static_cast<ZipReader*>(self);
+    count = std::clamp<la_int64_t>(count, 0, reader.file_bytes_ - reader.offset_);
+    reader.offset_ += count;
+    return count;
+  });
+  archive_read_set_seek_callback(handle, [](archive*, void* self, la_int64_t offset, int whence) -> la_int64_t {
+    ZipReader& reader = *static_cast<ZipReader*>(self);
+    const std::int64_t origin = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? reader.offset_ : reader.file_bytes_;
+    if (offset < -origin || offset > reader.file_bytes_ - origin) return ARCHIVE_FATAL;
+    return reader.offset_ = origin + offset;
+  });
+  if (archive_read_open1(handle) != ARCHIVE_OK) fail_damaged("its directory is missing");
+}
+
+bool ZipReader::next() {
+  constexpr int kAfterLast = std::numeric_limits<int>::max();
+  if (index_ == kAfterLast) return false;
+  block_bytes_ = kHeaderBlockBytes;
+  archive_entry* entry = nullptr;
+  const int status = read_header_as_utf8(archive_.get(), &entry);
+  if (status == ARCHIVE_EOF) {
+    index_ = kAfterLast;
+    return false;
+  }
+  if (status < ARCHIVE_WARN) fail_with_library_error();
+  if (++index_ == most_members_)
+    throw InputError(fmt::format("{}: the zip archive has too many members; the limit is {}", place_, most_members_));
+  const char* const name = archive_entry_pathname(entry);
+  name_ = name == nullptr ? "" : name;
+  bytes_left_ = static_cast<std::uint64_t>(archive_entry_size(entry));
+  const std::string_view format = archive_format_name(archive_.get());  // Such as "ZIP 2.0 (deflation)".
+  supported_ =
+      archive_entry_is_encrypted(entry) == 0 && (format.ends_with("(uncompressed)") || format.ends_with("(deflation)"));
+  return true;
+}
+
+void ZipReader::seek(int index) {
+  if (index <= index_) rewind();
+  while (index_ < index) {
+    if (!next()) fail_damaged("it changed while it was being read");
+  }
+}
+
+std::size_t ZipReader::unpack(char* bytes, std::size_t count) const {
+  const la_ssize_t unpacked = archive_read_data(archive_.get(), bytes, count);
+  if (unpacked < 0) fail_with_library_error();
+  return static_cast<std::size_t>(unpacked);
 }
 
 std::string ZipReader::read(std::uint64_t count) {
-  if (count > member_.bytes || count > std::numeric_limits<uInt>::max()) refuse(place_, "a member ends too soon");
-  std::string bytes = member_.method == kStored ? next_packed(count) : std::string(count, '\0');
-  if (member_.method == kDeflated) inflate_into(bytes);
-  member_.bytes -= count;
-  checksum_ = crc32_of(bytes, checksum_);
-  if (member_.bytes == 0 && checksum_ != member_.checksum) refuse(place_, "a member's checksum is wrong");
+  constexpr std::uint64_t kBestDeflation = 1032;
+  if (!supported_) throw InputError(place_ + ": is encrypted, or packed in a way other than deflate");
+  if (bytes_left_ / kBestDeflation > static_cast<std::uint64_t>(file_bytes_))
+    fail_damaged("a member's size is impossible");
+  if (count > bytes_left_) fail_damaged("a member ends too soon");
+  block_bytes_ = std::clamp<std::uint64_t>(bytes_left_, kHeaderBlockBytes, kDataBlockBytes);
+  std::string bytes(count, '\0');
+  if (unpack(bytes.data(), count) < count) fail_damaged("a member ends too soon");
+  bytes_left_ -= count;
+  // libarchive verifies the checksum only when it is asked for more than there is.
+  if (char more = 0; bytes_left_ == 0 && unpack(&more, 1) > 0) fail_damaged("a member is longer than its stated size");
   return bytes;
 }
 

@@ -1,49 +1,61 @@
-// The members of a zip archive, stored or deflated, ZIP64 included (PKWARE's APPNOTE). Failures are InputErrors.
+// The members of a zip archive, stored or deflated, through libarchive. Failures are InputErrors.
 #pragma once
-
-#include <zlib.h>
 
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <string>
-#include <vector>
+
+struct archive;  // NOLINT(readability-identifier-naming): libarchive's own.
 
 namespace assay {
 
-struct ZipMember {
-  std::string name;
-  std::uint64_t header_offset = 0;
-  std::uint64_t packed_bytes = 0;
-  std::uint64_t bytes = 0;
-  std::uint64_t checksum = 0;
-  std::uint64_t method = 0;
-  bool encrypted = false;
-};
-
-std::vector<ZipMember> list_zip(std::istream& stream, const std::string& path);
-
-/// Unpacks one member front to back, and verifies its checksum on reaching the end. Several may share a stream.
+/// A cursor that visits the members in the order in which they lie in the file. Several may share a stream.
 class ZipReader {
  public:
-  ZipReader(std::istream& stream, ZipMember member, std::string place);
-  ~ZipReader();
+  /// Stands before the first member. `place` begins every message. libarchive cannot jump to a member, so reaching
+  /// one costs time for each before it; an archive of more than `most_members` is refused.
+  ZipReader(std::istream& stream, std::string place, int most_members);
   ZipReader(const ZipReader&) = delete;
   ZipReader& operator=(const ZipReader&) = delete;
 
-  [[nodiscard]] std::uint64_t bytes_left() const { return member_.bytes; }
+  /// False after the last member.
+  bool next();
+
+  /// Goes to the start of a member that next() has found before, here or in another reader.
+  void seek(int index);
+
+  // Of the current member.
+  [[nodiscard]] int index() const { return index_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::uint64_t bytes_left() const { return bytes_left_; }
+
+  /// The member's next bytes. Its checksum is verified on reaching the end.
   std::string read(std::uint64_t count);
 
  private:
-  std::string next_packed(std::uint64_t most);
-  void inflate_into(std::string& bytes);
+  struct Free {
+    void operator()(archive* handle) const;
+  };
+
+  void rewind();
+  std::int64_t read_block(const void** block);
+  [[nodiscard]] std::size_t unpack(char* bytes, std::size_t count) const;
+  [[noreturn]] void fail_damaged(std::string_view cause) const;
+  [[noreturn]] void fail_with_library_error() const;
 
   std::istream* stream_;
-  ZipMember member_;  ///< Its sizes count down.
   std::string place_;
-  std::uint64_t offset_ = 0;
-  std::uint32_t checksum_ = 0;
-  std::string packed_;
-  z_stream inflater_ = {};
+  int most_members_;
+  std::int64_t file_bytes_;
+  std::int64_t offset_ = 0;  ///< Of libarchive's next read.
+  std::size_t block_bytes_ = 0;
+  std::string block_;
+  std::unique_ptr<archive, Free> archive_;
+  int index_ = -1;
+  std::string name_;
+  std::uint64_t bytes_left_ = 0;
+  bool supported_ = false;
 };
 
 }  // namespace assay

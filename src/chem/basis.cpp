@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <fstream>
 
 #include "base/spelling.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "chem/elements.hpp"
 #include "chem/embedded.hpp"
 #include "kernels/api/error.hpp"
@@ -113,15 +113,8 @@ std::string text_of(const BuiltIn& set) {
 }
 
 std::string read_basis_file(const std::string& path) {
-  const std::uintmax_t size = std::filesystem::file_size(path);
-  if (size > kLargestFileBytes) {
-    throw InputError(fmt::format("{}: a basis file may hold at most {} MiB", path, kLargestFileBytes >> 20U));
-  }
-  std::string text(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(text.data(), static_cast<std::streamsize>(size))) {
-    throw InputError(fmt::format("{}: cannot read the basis file", path));
-  }
-  return text;
+  return read_text_file(path, kLargestFileBytes,
+                        fmt::format("{}: a basis file may hold at most {} MiB", path, kLargestFileBytes >> 20U));
 }
 
 /// Whether some shell overlaps well with the normalised primitive of this l and exponent.

@@ -55,7 +55,7 @@ class Parser {
 
   std::vector<std::vector<Shell>> parse(std::string_view text) {
     std::vector<std::string_view> words;
-    for (text = without_byte_order_mark(text); !text.empty();) {
+    while (!text.empty()) {
       const std::string_view line = take_line(text);
       ++line_;
       split_words(line.substr(0, line.find_first_of("#!")), words);

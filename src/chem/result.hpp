@@ -17,6 +17,7 @@ enum class Status : std::uint8_t { kConverged = 0, kNotConverged = 1, kInvalid =
 /// Ways to converge an SCF, from the weakest. The values are stored in result files.
 enum class ScfMethod : std::uint8_t { kDiis = 0, kLevelShift = 1, kDirectMinimisation = 2 };
 
+/// A member is saved once it has a row in dataset/result_fields.hpp. Its default must mean "unknown".
 struct MoleculeResult {
   static constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
 
@@ -33,6 +34,7 @@ struct MoleculeResult {
   int nao = 0;
   int spin_channels = 1;                    ///< 2 when unrestricted.
   ScfMethod scf_method = ScfMethod::kDiis;  ///< The strongest that was needed.
+  std::string flags; std::array<double,9> tensor={kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown}; std::vector<int> frag; std::vector<std::array<double,9>> apt; std::vector<std::string> tag; std::array<int,2> two={0,0}; //TRIAL
   std::vector<Vector3> forces;              ///< Empty unless converged and asked for.
   std::vector<double> mulliken_charges;     ///< Empty unless converged.
 

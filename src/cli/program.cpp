@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "cli/common_options.hpp"
 #include "cli/self_launch.hpp"
@@ -166,7 +167,7 @@ class Program {
       if (!json_path_.empty() && !page_path_.empty() && same_file(json_path_, page_path_)) {
         throw InputError(fmt::format("the page and the JSON result cannot both be {}", path));
       }
-      report::require_writable(path);
+      require_replaceable(path);
     });
     recorder_.set_paths(json_path_, page_path_);
     world_->control().on_failure([this](const cluster::Failure& failure) { save_after(failure); });

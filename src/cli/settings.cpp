@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/parsers.hpp>
-#include <cerrno>
-#include <fstream>
 #include <sstream>
 #include <utility>
 
 #include "base/spelling.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::cli {
@@ -135,14 +134,7 @@ std::string suggestion(const std::string& word, const std::vector<std::string>& 
 }
 
 std::string read_ini_file(const std::string& path) {
-  constexpr std::streamsize kMostBytes = 1 << 20;
-  std::string text(kMostBytes + 1, '\0');
-  std::ifstream file(path, std::ios::binary);
-  if (file) file.read(text.data(), std::ssize(text));
-  if (file.good()) throw InputError(path + " is larger than 1 MiB, so it is no INI file");
-  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
-  text.resize(file.gcount());
-  return text;
+  return read_text_file(path, 1U << 20U, path + " is larger than 1 MiB, so it is no INI file");
 }
 
 Settings parse_arguments(const Options& options, const std::vector<std::string>& arguments) {
@@ -167,7 +159,6 @@ std::vector<Section> parse_sections(std::string_view text, const std::string& fi
                                     const std::vector<std::string>& commands) {
   if (text.find('\0') != std::string_view::npos) throw InputError(file_name + " is not UTF-8 text");
   std::vector<Section> sections(1);
-  text = without_byte_order_mark(text);
   for (int number = 1; !text.empty(); ++number) {
     const std::string_view line = trimmed(take_line(text));
     if (line.empty() || line[0] == '#' || line[0] == ';') continue;

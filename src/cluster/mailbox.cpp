@@ -1,29 +1,25 @@
 #include "cluster/mailbox.hpp"
 
-#include <array>
-#include <cstring>
 #include <utility>
+
+#include "base/serialise.hpp"
 
 namespace assay::cluster {
 namespace {
-
-using Header = std::array<std::int64_t, 3>;
 
 // Within the eager limit of MPI's transports, so that a message that has begun to arrive needs nothing more of its
 // sender, who may be stopped.
 constexpr std::size_t kMostTextBytes = 3000;
 
 std::string encode(const Message& message) {
-  const Header header = {static_cast<std::int64_t>(message.kind), message.first, message.second};
-  std::string bytes(sizeof(header), '\0');
-  std::memcpy(bytes.data(), header.data(), sizeof(header));
-  return bytes + message.text.substr(0, kMostTextBytes);
+  return to_bytes(message.kind, message.first, message.second, message.text.substr(0, kMostTextBytes));
 }
 
 Message decode(const std::string& bytes, int from) {
-  Header header{};
-  std::memcpy(header.data(), bytes.data(), sizeof(header));
-  return {static_cast<Message::Kind>(header[0]), header[1], header[2], bytes.substr(sizeof(header)), from};
+  Message message{.from = from};
+  Decoder decoder(bytes);
+  decoder(message.kind, message.first, message.second, message.text);
+  return message;
 }
 
 bool completed(MPI_Request& request) {

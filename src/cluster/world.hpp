@@ -2,13 +2,12 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <functional>
 #include <memory>
 #include <string>
-#include <type_traits>
 #include <vector>
 
+#include "base/serialise.hpp"
 #include "cluster/collectives.hpp"
 #include "cluster/control.hpp"
 #include "cluster/placement.hpp"
@@ -62,16 +61,17 @@ class World {
   [[nodiscard]] double min(double value);
   [[nodiscard]] std::int64_t sum(std::int64_t value);
 
+  // The same for values of any type that base/serialise.hpp can encode.
   /// Every rank's values at rank 0, and nothing elsewhere.
   template <typename T>
-  [[nodiscard]] std::vector<std::vector<T>> gather_values(const std::vector<T>& values) {
-    std::vector<std::vector<T>> all;
+  [[nodiscard]] std::vector<T> gather_values(const T& values) {
+    std::vector<T> all;
     for (const std::string& bytes : gather(to_bytes(values))) all.push_back(from_bytes<T>(bytes));
     return all;
   }
 
   template <typename T>
-  void broadcast_values(std::vector<T>& values, int root = 0) {
+  void broadcast_values(T& values, int root = 0) {
     std::string bytes = to_bytes(values);
     broadcast(bytes, root);
     values = from_bytes<T>(bytes);
@@ -81,7 +81,7 @@ class World {
   template <typename T>
   [[nodiscard]] std::vector<T> all_gather_value(const T& value) {
     std::vector<T> all;
-    for (const std::string& bytes : all_gather(to_bytes(std::vector<T>{value}))) all.push_back(from_bytes<T>(bytes)[0]);
+    for (const std::string& bytes : all_gather(to_bytes(value))) all.push_back(from_bytes<T>(bytes));
     return all;
   }
 
@@ -98,19 +98,6 @@ class World {
  private:
   friend class Party;
   World(const World& whole, std::unique_ptr<HostGroup> part);
-
-  template <typename T>
-  static std::string to_bytes(const std::vector<T>& values) {
-    static_assert(std::is_trivially_copyable_v<T>);
-    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-  }
-
-  template <typename T>
-  static std::vector<T> from_bytes(const std::string& bytes) {
-    std::vector<T> values(bytes.size() / sizeof(T));
-    if (!values.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
-    return values;
-  }
 
   void exchange_ranks(const RankInfo& own);
   void open_device(bool outlive_errors, RankInfo& own, std::vector<std::string>& warnings);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace assay::dataset {
@@ -18,6 +19,9 @@ struct AtomArray {
   std::vector<std::string> texts;  ///< If it is.
 
   bool operator==(const AtomArray&) const = default;
+
+  /// In the order in which they are stored.
+  auto fields() { return std::tie(name, type, width, units, numbers, texts); }
 
   /// Arrays of different molecules share a dataset if this is equal.
   [[nodiscard]] std::string kind() const;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "dataset/formats/writer.hpp"
 #include "dataset/input.hpp"
@@ -111,8 +112,8 @@ Converted convert(ConvertOptions options) {
   std::ranges::transform(sources, files.begin(), &Source::file);
 
   const std::string hidden_name = fmt::format(".{}.{}", options.output.filename().string(), ::getpid());
-  const Draft draft(Path(options.output).replace_filename(hidden_name), options.output);
-  const auto writer = make_writer(draft.path(), settings);
+  const AtomicFile output(Path(options.output).replace_filename(hidden_name), options.output);
+  const auto writer = make_writer(output.path(), settings);
   Converted converted;
   StatusCounts counts;
   options.reading.keep_results = true;
@@ -125,7 +126,7 @@ Converted convert(ConvertOptions options) {
   });
   writer->close();
   const std::vector<Path> replaced_parts = parts_owned_by(options.output);
-  draft.commit();
+  output.commit();
   for (const Path& folder : replaced_parts) remove_parts(folder);
   if (settings) converted.results = counts;
   return converted;

@@ -7,7 +7,8 @@ namespace assay::dataset {
 
 inline constexpr std::int64_t kMostAtoms = 10'000;
 inline constexpr std::int64_t kMostMolecules = 200'000'000;
-inline constexpr std::int64_t kLongestLineBytes = std::int64_t{1} << 20;
+inline constexpr std::int64_t kLongestTextBytes = std::int64_t{1} << 20;  ///< In an array, or an array's header.
+inline constexpr int kMostNpzArrays = 1000;
 inline constexpr std::int64_t kLargestUnpackedBytes = std::int64_t{32} << 30;
 
 /// Per-atom arrays beyond these are dropped: the values for one atom, and the different arrays in one input.

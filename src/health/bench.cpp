@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/stopwatch.hpp"
-#include "health/wire.hpp"
 #include "sweep/statistics.hpp"
 
 namespace assay::health {
@@ -52,7 +51,7 @@ bool Bench::has_working_device() const { return std::ranges::count(lost_, false)
 
 std::size_t Bench::most_points() const { return std::clamp(16384 / world_.size(), 16, 240); }
 
-std::vector<Readings> Bench::gather_readings() { return collect(world_, readings(), To::kRoot); }
+std::vector<Readings> Bench::gather_readings() { return world_.gather_values(readings()); }
 
 TestResult Bench::inspect(const Test& test) {
   TestResult result{.test = &test};
@@ -107,7 +106,7 @@ std::vector<Measurement> Bench::on_groups(Scope scope, const Work& work, const s
   } else if (std::ranges::any_of(group->members(), is_chosen)) {
     own = work_in(*group, work);
   }
-  std::vector<Measurement> all = collect(world_, own);
+  std::vector<Measurement> all = world_.all_gather_value(own);
   recover_from(all);
   return all;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "health/rules.hpp"
-#include "health/wire.hpp"
 
 namespace assay::health {
 namespace {
@@ -19,7 +18,7 @@ struct Opinion {
 void ask_each_rank(Bench& bench, TestResult& result, const std::string& obstacle, std::vector<Finding> findings) {
   Opinion own{obstacle, std::move(findings)};
   if (!bench.inventory().has_gpu) own.skipped = "there is no GPU";
-  std::vector<Opinion> all = collect(bench.world(), own);
+  std::vector<Opinion> all = bench.world().all_gather_value(own);
   for (int rank = 0; rank < std::ssize(all); ++rank) {
     (all[rank].skipped.empty() ? result.tested : result.skipped[all[rank].skipped]).push_back(rank);
     for (Finding& finding : all[rank].findings) {

@@ -8,7 +8,6 @@
 #include <cctype>
 
 #include "base/text.hpp"
-#include "health/wire.hpp"
 
 namespace assay::health {
 namespace {
@@ -141,7 +140,7 @@ std::vector<Subject> introduce(cluster::World& world, const Inventory& own) {
     subject.all_ports_gbits += port.rate_gbits;
   }
   subject.device_error = world.device_error();
-  std::vector<Subject> subjects = collect(world, subject);
+  std::vector<Subject> subjects = world.all_gather_value(subject);
   for (const cluster::RankInfo& rank : world.ranks()) subjects[rank.rank].place = rank;
   return subjects;
 }

@@ -6,7 +6,6 @@
 
 #include "health/inspections.hpp"
 #include "health/rules.hpp"
-#include "health/wire.hpp"
 #include "sweep/pairs.hpp"
 #include "sweep/statistics.hpp"
 
@@ -128,7 +127,7 @@ void run_tournament(Bench& bench, TestResult& result, Scope scope, const Play& p
     absorb(measurements, play_in_groups(bench, scope, play, repeated));
     result = judge(*result.test, measurements, bench.court());
   }
-  for (Outcome& outcome : collect(bench.world(), own_outcome)) {
+  for (Outcome& outcome : bench.world().all_gather_value(own_outcome)) {
     std::ranges::move(outcome.links, std::back_inserter(result.links));
     std::ranges::move(outcome.findings, std::back_inserter(result.findings));
   }

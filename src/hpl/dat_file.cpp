@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <cerrno>
 #include <cmath>
-#include <fstream>
-#include <system_error>
 
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::hpl {
@@ -16,7 +14,7 @@ namespace {
 
 constexpr std::int64_t kMaxListLength = 100;
 constexpr std::int64_t kMaxGridSide = 1 << 20;
-constexpr std::streamsize kMaxFileBytes = 1 << 20;
+constexpr std::size_t kMaxFileBytes = 1 << 20;
 
 constexpr std::array kTuningLines{"the number of PFACTs",
                                   "PFACT",
@@ -39,7 +37,7 @@ constexpr std::array kTuningLines{"the number of PFACTs",
 
 class Lines {
  public:
-  Lines(std::string_view text, const std::string& name) : rest_(without_byte_order_mark(text)), name_(name) {}
+  Lines(std::string_view text, const std::string& name) : rest_(text), name_(name) {}
 
   [[nodiscard]] bool only_blanks_left() const { return trimmed(rest_).empty(); }
 
@@ -139,12 +137,7 @@ DatFile parse_dat(std::string_view text, const std::string& name) {
 }
 
 std::string load_dat(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMaxFileBytes + 1, '\0');
-  if (file.read(text.data(), std::ssize(text))) throw InputError(path + " is larger than 1 MiB, so it is no HPL.dat");
-  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
-  text.resize(file.gcount());
-  return text;
+  return read_text_file(path, kMaxFileBytes, path + " is larger than 1 MiB, so it is no HPL.dat");
 }
 
 }  // namespace assay::hpl

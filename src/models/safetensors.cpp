@@ -6,8 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/file.hpp"
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "kernels/api/error.hpp"
 #include "models/json_file.hpp"
 
@@ -31,8 +32,12 @@ std::string read_part(const fs::path& path, std::uint64_t offset, std::uint64_t 
   return part;
 }
 
-std::uint64_t readable_size(const fs::path& path) {
+void require_file(const fs::path& path) {
   if (fs::exists(path) && !fs::is_regular_file(path)) throw InputError(path.string() + " is not a file");
+}
+
+std::uint64_t readable_size(const fs::path& path) {
+  require_file(path);
   try {
     return File(path, File::Mode::kRead).size();
   } catch (const RunError& error) {
@@ -96,9 +101,9 @@ json parse_json_object(const std::string& text, const std::string& place) {
 }
 
 json read_json_object(const fs::path& path) {
-  const std::uint64_t bytes = readable_size(path);
-  if (bytes > kMostJsonBytes) throw InputError(path.string() + " is larger than 64 MiB");
-  return parse_json_object(read_part(path, 0, bytes), path.string());
+  require_file(path);
+  return parse_json_object(read_text_file(path, kMostJsonBytes, path.string() + " is larger than 64 MiB"),
+                           path.string());
 }
 
 DataType StoredTensor::float_type(const std::string& name) const {
@@ -175,13 +180,13 @@ void write_safetensors(const fs::path& file, const std::vector<Tensor>& tensors,
   std::string text = header.dump();
   text.resize(round_up(std::ssize(text), kLengthBytes), ' ');
   const std::uint64_t header_bytes = text.size();
-  const Draft draft(file.string() + ".part", file);
-  File out(draft.path(), File::Mode::kReplace);
+  const AtomicFile output(file.string() + ".part", file);
+  File out(output.path(), File::Mode::kReplace);
   out.append({reinterpret_cast<const char*>(&header_bytes), kLengthBytes});
   out.append(text);
   out.append(data);
   out.close();
-  draft.commit();
+  output.commit();
 }
 
 }  // namespace assay::models

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/atomic_file.hpp"
 #include "cluster/watchdog.hpp"
 #include "report/console.hpp"
-#include "report/output_file.hpp"
 #include "report/page.hpp"
 
 namespace assay::report {

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "cluster/placement.hpp"
-#include "report/output_file.hpp"
 
 namespace assay::report {
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "base/atomic_file.hpp"
 #include "base/bytes.hpp"
 #include "base/fingerprint.hpp"
 #include "base/serialise.hpp"
@@ -110,9 +111,7 @@ ScfCache::ScfCache(const fs::path& cache, const dataset::Settings& method, First
     : method_(without_names(method)), folder_(cache / ("scf-" + digest(method_))), write_error_(&write_error) {}
 
 std::string ScfCache::key_of(const chem::Molecule& molecule) const {
-  Encoder encoder;
-  encoder(method_, molecule.numbers, molecule.positions_bohr, molecule.charge, molecule.multiplicity);
-  return std::move(encoder).bytes();
+  return to_bytes(method_, molecule.numbers, molecule.positions_bohr, molecule.charge, molecule.multiplicity);
 }
 
 fs::path ScfCache::path_of(const std::string& key) const { return folder_ / digest(key); }
@@ -136,16 +135,11 @@ std::optional<FreshScf> ScfCache::find(const chem::Molecule& molecule) const {
 void ScfCache::store(const chem::Molecule& molecule, const FreshScf& scf) const {
   const std::string key = key_of(molecule);
   const std::string content = encode_scf(key, scf);
-  Encoder checksum;
-  checksum(crc32_of(content));
   try {
     make_folders(folder_);
-    const Draft draft(folder_ / ("draft-" + unique_name()), path_of(key));
-    File file(draft.path(), File::Mode::kReplace);
-    file.append(content);
-    file.append(std::move(checksum).bytes());
-    file.close();
-    draft.publish();
+    const AtomicFile output(folder_ / (unique_name() + ".tmp"), path_of(key));
+    write_file(output.path(), content + to_bytes(crc32_of(content)));
+    output.publish();
   } catch (const RunError& error) {
     write_error_->note(error.what());
   }
@@ -181,9 +175,7 @@ const std::vector<double>* Progress::find(std::uint64_t input) const {
 }
 
 void Progress::add(std::uint64_t input, const std::vector<double>& values) {
-  Encoder encoder;
-  encoder(input, values);
-  if (writer_) writer_->add(dataset::RecordKind::kResult, std::move(encoder).bytes());
+  if (writer_) writer_->add(dataset::RecordKind::kResult, to_bytes(input, values));
 }
 
 void Progress::flush() {

@@ -1,12 +1,12 @@
 #include "score/summary.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "dataset/formats/cells.hpp"
 #include "dataset/formats/hdf5/output.hpp"
@@ -29,9 +29,7 @@ void write_csv(const Path& path, const Molecules& molecules) {
                         dataset::text_cell(molecule.message));
     for (std::size_t n = 0; n < metrics().size(); ++n) text += "," + dataset::number_cell(value_of(molecule, n));
   }
-  File file(path, File::Mode::kReplace);
-  file.append(text + "\r\n");
-  file.close();
+  write_file(path, text + "\r\n");
 }
 
 void write_hdf5(const Path& path, const Molecules& molecules, dataset::Settings attributes) {
@@ -102,13 +100,13 @@ std::vector<const MoleculeScore*> worst_molecules(const Molecules& molecules, st
 }
 
 void write_table(const std::string& path, const Molecules& molecules, const dataset::Settings& method) {
-  const Draft draft(fmt::format("{}.draft-{}", path, getpid()), path);
+  const AtomicFile output(path);
   if (lower_case(path).ends_with(".csv")) {
-    write_csv(draft.path(), molecules);
+    write_csv(output.path(), molecules);
   } else {
-    write_hdf5(draft.path(), molecules, method);
+    write_hdf5(output.path(), molecules, method);
   }
-  draft.commit();
+  output.commit();
 }
 
 }  // namespace assay::score

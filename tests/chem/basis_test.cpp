@@ -138,7 +138,7 @@ TEST(Basis, AFileHasItsGeneralContractionsAndSpShellsSplit) {
   const test::ScratchFolder folder;
   const std::string path =
       folder.write("own.nw",
-                   "\xEF\xBB\xBF# own\r\nbasis \"ao basis\" spherical\r\nc D\r\n 0.8 1\r\nC SP\r\n 2.0D0 0.3 0.4\r\n"
+                   "# own\r\nbasis \"ao basis\" spherical\r\nc D\r\n 0.8 1\r\nC SP\r\n 2.0D0 0.3 0.4\r\n"
                    " 0.5 0.7 0.6\r\nC S\r\n 1.0 0.5 1.0\r\n 9.0 0.5 0.0 # comment\r\nend");
   const BasisSet basis = BasisSet::load(path);
   EXPECT_EQ(letters_of(basis.shells(6)), "ssspd");

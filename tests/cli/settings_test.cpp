@@ -61,7 +61,7 @@ TEST(Config, YieldsToTheCommandLine) {
 
 TEST(Config, ReadsAsPeopleSaveIt) {
   const Parsed parsed({},
-                      "\xEF\xBB\xBF; note\r\n[ Job ] # c\r\n\r\n  Max_Count\t= 9  # nine\r\nname = \"a "
+                      "; note\r\n[ Job ] # c\r\n\r\n  Max_Count\t= 9  # nine\r\nname = \"a "
                       "#1\"\r\nfast=Yes\r\ninput=a\r\ninput=b");
   EXPECT_EQ(parsed.count, 9);
   EXPECT_EQ(parsed.name, "a #1");

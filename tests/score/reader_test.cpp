@@ -23,8 +23,9 @@ std::string fixture(const std::string& name) { return test::source_path("tests/s
 
 std::string pickle_in(const std::string& path) {
   std::ifstream stream(path, std::ios::binary);
-  const ZipMember member = list_zip(stream, path).at(0);
-  return ZipReader(stream, member, path).read(member.bytes);
+  ZipReader zip(stream, path, 100);
+  zip.seek(0);
+  return zip.read(zip.bytes_left());
 }
 
 std::string refusal_of_pickle(const std::string& bytes) {

@@ -6,11 +6,10 @@
 #include <cmath>
 #include <ctime>
 
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "cli/check/options.hpp"
 #include "cli/check/output.hpp"
-#include "health/wire.hpp"
-#include "report/output_file.hpp"
 
 namespace assay::cli {
 namespace {
@@ -71,7 +70,7 @@ class HealthCommand : public Command {
       const std::string path = fmt::format("{}-{}-{}.json", shared.plan.mode == Mode::kBurn ? "burn" : "check",
                                            context.world.ranks().front().host, time_stamp());
       try {
-        report::require_writable(path);
+        require_replaceable(path);
         json_path_ = path;
       } catch (const InputError& error) {
         context.warn(fmt::format("{}; without --json FILE the result is only printed", error.what()));
@@ -104,7 +103,7 @@ class CheckCommand final : public HealthCommand {
     if (baseline_path_.empty()) return;
     std::vector<health::Precedent>& baseline = shared.plan.limits.baseline;
     context.world.on_root([&] { baseline = read_baseline(baseline_path_, shared.plan.mode); });
-    baseline = health::collect(context.world, baseline).front();
+    context.world.broadcast_values(baseline);
   }
 
  private:

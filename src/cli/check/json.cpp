@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "base/text_file.hpp"
 #include "cli/check/output.hpp"
 
 namespace assay::cli {
@@ -159,15 +158,9 @@ void record_health(report::Result& result, const Report& report, Mode mode, doub
 }
 
 std::vector<health::Precedent> read_baseline(const std::string& path, Mode mode) {
-  std::error_code ignored;
-  const bool is_folder = std::filesystem::is_directory(path, ignored);
-  std::ifstream file(path, std::ios::binary);
-  if (!file || is_folder) {
-    throw InputError(fmt::format("cannot read the baseline {}: {}", path,
-                                 std::generic_category().message(is_folder ? EISDIR : errno)));
-  }
+  const std::string text = read_text_file(path, 1U << 30U, path + " is larger than 1 GiB, so it is no baseline");
   try {
-    const Json result = Json::parse(file);
+    const Json result = Json::parse(text);
     if (!result.contains("check"))
       throw InputError(path + " is no baseline: it holds no result of `assay check --json`");
     const Json& check = result.at("check");

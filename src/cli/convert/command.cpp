@@ -25,7 +25,7 @@ class ConvertCommand final : public Command {
   }
 
   report::Status run(Context& context) override {
-    // A signal must not end the job at once, which would leave the draft of the output behind.
+    // A signal must not end the job at once, which would leave the temporary output file behind.
     context.world.control().set_stoppable(true);
     bool stopped = false;
     context.world.on_root([&] { stopped = !convert(context); });

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/atomic_file.hpp"
 #include "hpl/sizing.hpp"
 #include "kernels/api/error.hpp"
 
@@ -44,7 +45,7 @@ void check_output_file(const std::string& output, const std::string& dat_path, c
   if (!json_path.empty() && resolved(output) == resolved(json_path)) {
     throw InputError(fmt::format("{}, line 3: the JSON result would overwrite the output file {}", dat_path, output));
   }
-  report::require_writable(output);
+  require_replaceable(output);
 }
 
 hpl::GridShape grid_from_options(const HplOptions& options, cluster::World& world) {

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/file.hpp"
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "cli/infer/output.hpp"
 #include "cli/model_options.hpp"

@@ -11,7 +11,6 @@
 #include "cli/columns.hpp"
 #include "device/health_kernels.hpp"
 #include "health/inventory.hpp"
-#include "health/wire.hpp"
 
 namespace assay::cli {
 namespace {
@@ -228,7 +227,7 @@ std::string merged_lines(const std::vector<Sheet::Sent>& sheets, const std::vect
 
 /// `noun` is also the key of a sheet's number.
 Json publish(Context& context, const Sheet::Sent& own, const char* title, const char* noun) {
-  std::vector<Sheet::Sent> sheets = health::collect(context.world, own, health::To::kRoot);
+  std::vector<Sheet::Sent> sheets = context.world.gather_values(own);
   std::erase_if(sheets, [](const Sheet::Sent& sheet) { return sheet.lines.empty(); });
   Json rows = Json::array();
   std::vector<int> numbers;

@@ -1,11 +1,9 @@
 // assay report: one HTML page from JSON results.
 #include <fmt/core.h>
 
-#include <array>
-#include <cerrno>
-#include <fstream>
-
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "cli/command.hpp"
 #include "kernels/api/error.hpp"
 #include "report/page.hpp"
@@ -17,23 +15,6 @@ namespace fs = std::filesystem;
 
 /// Of all results together. Browsers hold no text of more than 512 MiB.
 constexpr std::size_t kMostBytes = std::size_t{256} << 20;
-
-std::string read_up_to(const std::string& path, std::size_t most_bytes) {
-  const auto too_large = [&] {
-    return InputError(fmt::format("{} is too large: a page holds {} MiB of results", path, kMostBytes >> 20));
-  };
-  std::error_code no_size;
-  if (const auto bytes = fs::file_size(path, no_size); !no_size && bytes > most_bytes) throw too_large();
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 16> block{};
-  while (file) {
-    text.append(block.data(), file.read(block.data(), block.size()).gcount());
-    if (text.size() > most_bytes) throw too_large();
-  }
-  if (!file.eof()) throw InputError(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
-  return text;
-}
 
 class ReportCommand final : public Command {
  public:
@@ -51,12 +32,12 @@ class ReportCommand final : public Command {
         if (fs::equivalent(path, context.json_path, ignored)) throw InputError("--json would overwrite " + path);
       }
       refuse_to_replace_a_result();
-      report::require_writable(output_);
+      require_replaceable(output_);
     });
   }
 
   report::Status run(Context& context) override {
-    context.world.on_root([&] { report::replace_file(output_, report::make_page(read_results())); });
+    context.world.on_root([&] { replace_file(output_, report::make_page(read_results())); });
     context.console.progress(fmt::format("Wrote {}", output_));
     return report::Status::kPassed;
   }
@@ -76,7 +57,9 @@ class ReportCommand final : public Command {
     std::vector<report::PageInput> inputs;
     std::size_t bytes = 0;
     for (const std::string& path : paths_) {
-      inputs.push_back({path, read_up_to(path, kMostBytes - bytes)});
+      const std::string too_large =
+          fmt::format("{} is too large: a page holds {} MiB of results", path, kMostBytes >> 20);
+      inputs.push_back({path, read_text_file(path, kMostBytes - bytes, too_large)});
       bytes += inputs.back().json.size();
     }
     return inputs;

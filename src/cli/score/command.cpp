@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "cli/dft/method_options.hpp"
 #include "cli/input_options.hpp"
 #include "cli/score/output.hpp"
-#include "report/output_file.hpp"
 #include "score/cache.hpp"
 #include "score/summary.hpp"
 
@@ -153,7 +153,7 @@ class ScoreCommand final : public Command {
         throw InputError(fmt::format("the output {} would overwrite an input or another output", path));
       taken.push_back(real_path(path));
     }
-    if (!summary_path_.empty()) report::require_writable(summary_path_);
+    if (!summary_path_.empty()) require_replaceable(summary_path_);
     if (!table_path_.empty()) require_writable(table_path_);
   }
 
@@ -165,7 +165,7 @@ class ScoreCommand final : public Command {
     try {
       std::error_code ignored;
       fs::create_directory(path.parent_path(), ignored);
-      report::require_writable(path);
+      require_replaceable(path);
       summary_path_ = path;
     } catch (const InputError& error) {
       context.warn(fmt::format("the summary will only be printed (see -o): {}", error.what()));
@@ -176,7 +176,7 @@ class ScoreCommand final : public Command {
   [[nodiscard]] std::string write_outputs(const score::ScoreResult& result) const {
     std::string text = "\n";
     if (!summary_path_.empty()) {
-      report::replace_file(summary_path_, ScoreReport::summary_text(result));
+      replace_file(summary_path_, ScoreReport::summary_text(result));
       text += fmt::format("Summary:    {}\n", summary_path_);
     }
     if (!table_path_.empty()) {

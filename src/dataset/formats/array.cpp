@@ -42,7 +42,7 @@ void Array::describe(Shape shape, Kind kind, std::int64_t item_bytes) {
   }
   shape_ = std::move(shape);
   item_bytes_ = item_bytes;
-  kind_ = item_bytes > kLongestLineBytes ? Kind::kOther : kind;
+  kind_ = item_bytes > kLongestTextBytes ? Kind::kOther : kind;
 }
 
 std::int64_t Array::row_size() const {

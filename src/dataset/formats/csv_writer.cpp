@@ -10,6 +10,7 @@
 #include "chem/elements.hpp"
 #include "dataset/formats/cells.hpp"
 #include "dataset/formats/text_writer.hpp"
+#include "dataset/result_fields.hpp"
 
 namespace assay::dataset {
 namespace {
@@ -38,26 +39,53 @@ bool would_be_interpreted(std::string_view text) {
   return has_digit ? std::ranges::all_of(words, may_belong_to_value) : letters == "true" || letters == "false";
 }
 
+/// The one column that is no field, the largest force on an atom, stands after this field's.
+constexpr std::string_view kFieldBeforeMaxForce = "dipole";
+
+double max_force(const chem::MoleculeResult& result) {
+  double largest = kMissing;
+  for (const auto& [x, y, z] : result.forces) largest = std::fmax(largest, std::hypot(x, y, z));
+  return largest;
+}
+
+/// "_x" in a vector, "_xy" in a tensor, and otherwise a number from 1.
+std::string component_suffix(int index, int width) {
+  constexpr std::string_view kAxes = "xyz";
+  if (width == 1) return "";
+  if (width == 3) return {'_', kAxes[index]};
+  return width == 9 ? std::string{'_', kAxes[index / 3], kAxes[index % 3]} : fmt::format("_{}", index + 1);
+}
+
+/// The fields of the molecule; those of its atoms have no column.
+std::string result_header() {
+  std::string names;
+  for_each_result_field([&]<class Field>(const Field& field) {
+    for (int k = 0; !Field::kPerAtom && k < Field::kWidth; ++k)
+      names += fmt::format("{}{}{},", field.name, component_suffix(k, Field::kWidth), field.unit.csv_suffix);
+    if (field.name == kFieldBeforeMaxForce) names += fmt::format("max_force{},", kForceUnit.csv_suffix);
+  });
+  return names;
+}
+
 std::string result_cells(const chem::MoleculeResult& result) {
-  double max_force = kMissing;
-  for (const auto& [x, y, z] : result.forces) max_force = std::fmax(max_force, std::hypot(x, y, z));
-  std::string cells = fmt::format("{},{},", static_cast<int>(result.status), text_cell(result.message));
-  for (const double value : {result.energy, result.homo, result.lumo, result.dipole[0], result.dipole[1],
-                             result.dipole[2], max_force, result.gradient_norm}) {
-    cells += number_cell(value) + ',';
-  }
-  return cells + fmt::format("{},{},{},{},{},{},", result.cycles, result.nao, number_cell(result.dispersion_energy),
-                             number_cell(result.spin_squared), result.spin_channels,
-                             static_cast<int>(result.scf_method));
+  std::string cells;
+  for_each_result_field([&]<class Field>(const Field& field) {
+    if constexpr (!Field::kPerAtom) {
+      for (const auto& scalar : Field::scalars(result.*field.member)) {
+        if constexpr (Field::kReal) cells += number_cell(scalar);
+        if constexpr (Field::kText) cells += text_cell(scalar);
+        if constexpr (Field::kInteger) cells += fmt::to_string(static_cast<int>(scalar));
+        cells += ',';
+      }
+    }
+    if (field.name == kFieldBeforeMaxForce) cells += number_cell(max_force(result)) + ',';
+  });
+  return cells;
 }
 
 std::string header(bool with_results) {
-  constexpr std::string_view kResults =
-      "status,message,energy_hartree,homo_hartree,lumo_hartree,dipole_x_au,dipole_y_au,dipole_z_au,"
-      "max_force_hartree_per_bohr,gradient_norm,cycles,nao,dispersion_energy_hartree,spin_squared,spin_channels,"
-      "scf_method,";
   return fmt::format("index,name,formula,natoms,charge,multiplicity,{}reference_energy_hartree,source,extra\r\n",
-                     with_results ? kResults : "");
+                     with_results ? result_header() : "");
 }
 
 class CsvWriter final : public TextWriter {

@@ -9,6 +9,7 @@
 #include "base/bytes.hpp"
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "base/zip.hpp"
 #include "dataset/limits.hpp"
 
 namespace assay::dataset {
@@ -22,8 +23,9 @@ std::string_view value_of(std::string_view header, std::string_view key) {
 
 class NpyArray final : public Array {
  public:
-  NpyArray(std::istream& stream, const ZipMember& member, const std::string& place)
-      : Array(place), zip_(stream, member, place) {
+  NpyArray(std::istream& stream, int member, const std::string& place)
+      : Array(place), zip_(stream, place, kMostNpzArrays) {
+    zip_.seek(member);
     const std::string header = read_header();
     const Kind kind = parse_type(value_of(header, "descr"));
     describe(parse_shape(value_of(header, "shape")), kind, static_cast<std::int64_t>(width_));
@@ -62,7 +64,7 @@ class NpyArray final : public Array {
     if (!start.starts_with("\x93NUMPY")) fail("is not a NumPy array");
     const std::size_t width = start[6] == 1 ? 2 : 4;
     const std::uint64_t length = little_endian(zip_.read(width), 0, width);
-    if (length > kLongestLineBytes) fail("its header is too long");
+    if (length > kLongestTextBytes) fail("its header is too long");
     return zip_.read(length);
   }
 
@@ -71,7 +73,7 @@ class NpyArray final : public Array {
     big_endian_ = text[1] == '>';
     type_ = text[2];
     const std::int64_t count = parse_integer(text.substr(3, text.find('\'', 3) - 3)).value_or(0);
-    if (count < 1 || count > kLongestLineBytes) return Kind::kOther;
+    if (count < 1 || count > kLongestTextBytes) return Kind::kOther;
     width_ = static_cast<std::size_t>(type_ == 'U' ? 4 * count : count);
     if (type_ == 'S' || type_ == 'U') return Kind::kText;
     if (type_ == 'f' && (width_ == sizeof(float) || width_ == sizeof(double))) return Kind::kReal;
@@ -137,7 +139,7 @@ class NpyArray final : public Array {
 
 }  // namespace
 
-std::unique_ptr<Array> open_npy(std::istream& stream, const ZipMember& member, const std::string& place) {
+std::unique_ptr<Array> open_npy(std::istream& stream, int member, const std::string& place) {
   return std::make_unique<NpyArray>(stream, member, place);
 }
 

@@ -6,9 +6,11 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "base/zip.hpp"
 #include "dataset/formats/frames.hpp"
 #include "dataset/formats/npy.hpp"
 #include "dataset/formats/reading.hpp"
+#include "dataset/limits.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dataset {
@@ -29,8 +31,9 @@ class Archive {
  public:
   Archive(std::istream& stream, std::string path) : stream_(&stream), path_(std::move(path)) {
     constexpr std::string_view kEnding = ".npy";
-    for (const ZipMember& member : list_zip(stream, path_)) {
-      if (member.name.ends_with(kEnding)) members_[member.name.substr(0, member.name.size() - kEnding.size())] = member;
+    for (ZipReader zip(stream, path_, kMostNpzArrays); zip.next();) {
+      if (zip.name().ends_with(kEnding))
+        members_[zip.name().substr(0, zip.name().size() - kEnding.size())] = zip.index();
     }
   }
 
@@ -72,7 +75,7 @@ class Archive {
  private:
   std::istream* stream_;
   std::string path_;
-  std::map<std::string, ZipMember> members_;
+  std::map<std::string, int> members_;  ///< The index in the archive, by the array's name.
 };
 
 }  // namespace

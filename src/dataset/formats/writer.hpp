@@ -28,7 +28,4 @@ std::unique_ptr<Writer> make_hdf5_writer(const Path& path, const std::optional<S
 std::unique_ptr<Writer> make_xyz_writer(const Path& path, const std::optional<Settings>& settings);
 std::unique_ptr<Writer> make_csv_writer(const Path& path, const std::optional<Settings>& settings);
 
-/// The entry's result as files show it: no number of a molecule that did not converge can be taken for a label.
-chem::MoleculeResult published_result(const Entry& entry);
-
 }  // namespace assay::dataset

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "dataset/formats/line_reader.hpp"
+#include "base/text_file.hpp"
 #include "dataset/formats/reading.hpp"
 #include "dataset/plausibility.hpp"
 

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/text_file.hpp"
 #include "chem/elements.hpp"
 #include "dataset/formats/key_values.hpp"
-#include "dataset/formats/line_reader.hpp"
 #include "dataset/formats/reading.hpp"
 #include "dataset/formats/xyz_comment.hpp"
 #include "dataset/limits.hpp"

@@ -11,6 +11,7 @@
 #include "chem/elements.hpp"
 #include "dataset/formats/key_values.hpp"
 #include "dataset/formats/text_writer.hpp"
+#include "dataset/result_fields.hpp"
 #include "dataset/settings.hpp"
 #include "dataset/units.hpp"
 
@@ -24,6 +25,18 @@ using Vectors = std::vector<Vector3>;
 std::string real_text(double value) {
   std::string text = fmt::to_string(value);
   return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
+/// In ASE's units.
+template <class Field>
+std::string scalar_text(const Field& field, const typename Field::Scalar& scalar) {
+  if constexpr (Field::kReal) return real_text(field.unit.to_ase(scalar));
+  if constexpr (Field::kInteger) return fmt::to_string(static_cast<int>(scalar));
+  if constexpr (Field::kText) return scalar;
+}
+
+bool is_written(const auto& field, const chem::MoleculeResult& result) {
+  return field.in_xyz && (field.applies == nullptr ? field.is_known(result) : field.applies(result));
 }
 
 class Comment {
@@ -55,16 +68,18 @@ class Comment {
 };
 
 void add_results(const Entry& entry, const chem::MoleculeResult& result, Comment& comment) {
-  comment.add_energy("energy", result.energy);
-  comment.add_energy("homo", result.homo);
-  comment.add_energy("lumo", result.lumo);
-  const auto component = [&](int axis) { return real_text(result.dipole[axis] * chem::kAngstromPerBohr); };
-  if (!std::isnan(result.dipole[0]))
-    comment.add("dipole", fmt::format("{} {} {}", component(0), component(1), component(2)));
-  if (result.dispersion_energy != 0) comment.add_energy("dispersion_energy", result.dispersion_energy);
-  if (result.spin_channels == 2) comment.add("spin_squared", real_text(result.spin_squared));
+  for_each_result_field([&]<class Field>(const Field& field) {
+    if constexpr (!Field::kPerAtom) {
+      if (field.applies != nullptr) comment.reserve({field.name});
+      if (!is_written(field, result)) return;
+      std::string text;
+      for (const auto& scalar : Field::scalars(result.*field.member))
+        text.append(text.empty() ? "" : " ").append(scalar_text(field, scalar));
+      comment.add(field.name, text);
+    }
+  });
   comment.add_energy("reference_energy", entry.reference_energy);
-  comment.reserve({"free_energy", "stress", "virial", "magmom", "dispersion_energy", "spin_squared"});
+  comment.reserve({"free_energy", "stress", "virial", "magmom"});
 }
 
 /// The columns after the element.
@@ -80,10 +95,17 @@ class Columns {
     }
   }
 
-  void add(std::string_view name, const std::vector<double>& values) {
-    if (values.empty()) return;
-    declare(name, Type::kReal, 1);
-    for (std::size_t atom = 0; atom < lines_.size(); ++atom) append(atom, real_text(values[atom]));
+  template <class Field>
+  void add(const Field& field, const chem::MoleculeResult& result) {
+    if (field.in_xyz) reserve({field.name});
+    if (!is_written(field, result)) return;
+    declare(field.name, Field::kReal ? Type::kReal : Field::kText ? Type::kText : Type::kInteger, Field::kWidth);
+    for (std::size_t atom = 0; atom < lines_.size(); ++atom) {
+      for (const auto& scalar : Field::scalars((result.*field.member).at(atom))) {
+        std::string text = scalar_text(field, scalar);
+        append(atom, Field::kText ? as_word(text) : std::move(text));
+      }
+    }
   }
 
   void reserve(std::initializer_list<const char*> names) { used_.insert(names.begin(), names.end()); }
@@ -155,11 +177,15 @@ class XyzWriter final : public TextWriter {
   [[nodiscard]] Columns columns_of(const Entry& entry, const chem::MoleculeResult& result) const {
     Columns columns(entry.numbers.size());
     columns.add("pos", entry.positions_angstrom, 1);
-    columns.add("forces", with_results_ ? result.forces : entry.reference_forces, kEvAngstrom.force);
     if (with_results_) {
-      columns.add("reference_forces", entry.reference_forces, kEvAngstrom.force);
-      columns.add("mulliken_charges", result.mulliken_charges);
-      columns.reserve({"reference_forces", "mulliken_charges", "charge", "charges", "magmoms", "energies", "stresses"});
+      for_each_result_field([&]<class Field>(const Field& field) {
+        if constexpr (Field::kPerAtom) columns.add(field, result);
+        if (field.name == std::string_view("forces"))
+          columns.add("reference_forces", entry.reference_forces, kEvAngstrom.force);
+      });
+      columns.reserve({"reference_forces", "charge", "charges", "magmoms", "energies", "stresses"});
+    } else {
+      columns.add("forces", entry.reference_forces, kEvAngstrom.force);
     }
     for (const AtomArray& array : entry.atom_arrays) columns.add_extra(array);
     return columns;

@@ -1,6 +1,9 @@
 #include "dataset/store/codec.hpp"
 
+#include <fmt/core.h>
+
 #include "base/serialise.hpp"
+#include "dataset/result_fields.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dataset {
@@ -8,22 +11,37 @@ namespace {
 
 void entry_fields(auto& code, auto& e) {
   code(e.name, e.source, e.extra, e.numbers, e.positions_angstrom, e.charge, e.multiplicity, e.reference_energy,
-       e.reference_forces);
+       e.reference_forces, e.atom_arrays);
 }
 
-void atom_array_fields(auto& code, auto& a) { code(a.name, a.type, a.width, a.units, a.numbers); }
+/// A result's record is its index, this many rows of the table, its blocks, and then all later rows.
+constexpr int kFieldsBeforeBlocks = 15;
 
-void result_fields(auto& code, auto& r) {
-  code(r.status, r.message, r.energy, r.homo, r.lumo, r.dipole, r.gradient_norm, r.cycles, r.nao, r.forces,
-       r.dispersion_energy, r.spin_squared, r.spin_channels, r.scf_method, r.mulliken_charges);
+void encode_blocks(const std::vector<StoredBlock>& blocks, Encoder& encoder) {
+  encoder(static_cast<std::uint32_t>(blocks.size()));
+  for (const StoredBlock& block : blocks) encoder(block.array.matrix, block.array.beta, block.file, block.start);
 }
 
-StoredBlock decode_block(Decoder& decoder) {
-  StoredBlock block;
-  decoder(block.array.matrix);
-  block.array.beta = decoder.get<std::uint8_t>() != 0;
-  decoder(block.file, block.start);
-  return block;
+void decode_blocks(Decoder& decoder, std::vector<StoredBlock>& blocks) {
+  for (auto left = decoder.get<std::uint32_t>(); left > 0; --left) {
+    StoredBlock& block = blocks.emplace_back();
+    decoder(block.array.matrix);
+    block.array.beta = decoder.get<std::uint8_t>() != 0;
+    decoder(block.file, block.start);
+  }
+}
+
+template <class Field>
+void decode_field(const Field& field, Decoder& decoder, chem::MoleculeResult& result) {
+  decoder(result.*field.member);
+  if constexpr (Field::kInteger) {
+    for (const auto& row : field.rows(result)) {
+      for (const auto scalar : Field::scalars(row)) {
+        if (const int value = static_cast<int>(scalar); value < field.least || value > field.most)
+          throw RunError(fmt::format("a record of the saved run has an unknown {}", field.name));
+      }
+    }
+  }
 }
 
 }  // namespace
@@ -41,21 +59,17 @@ std::string encode(const Settings& settings) {
 std::string encode(const Entry& entry) {
   Encoder encoder;
   entry_fields(encoder, entry);
-  encoder(static_cast<std::uint32_t>(entry.atom_arrays.size()));
-  for (const AtomArray& array : entry.atom_arrays) {
-    atom_array_fields(encoder, array);
-    encoder(static_cast<std::uint32_t>(array.texts.size()));
-    for (const std::string& text : array.texts) encoder(text);
-  }
   return std::move(encoder).bytes();
 }
 
 std::string encode(std::int64_t index, const chem::MoleculeResult& result, const std::vector<StoredBlock>& blocks) {
   Encoder encoder;
   encoder(index);
-  result_fields(encoder, result);
-  encoder(static_cast<std::uint32_t>(blocks.size()));
-  for (const StoredBlock& block : blocks) encoder(block.array.matrix, block.array.beta, block.file, block.start);
+  int count = 0;
+  for_each_result_field([&](const auto& field) {
+    encoder(result.*field.member);
+    if (++count == kFieldsBeforeBlocks) encode_blocks(blocks, encoder);
+  });
   return std::move(encoder).bytes();
 }
 
@@ -76,11 +90,6 @@ Entry decode_entry(std::string_view payload) {
   Decoder decoder(payload);
   Entry entry;
   entry_fields(decoder, entry);
-  for (auto arrays = decoder.get<std::uint32_t>(); arrays > 0; --arrays) {
-    AtomArray& array = entry.atom_arrays.emplace_back();
-    atom_array_fields(decoder, array);
-    for (auto texts = decoder.get<std::uint32_t>(); texts > 0; --texts) decoder(array.texts.emplace_back());
-  }
   return entry;
 }
 
@@ -88,9 +97,12 @@ IndexedResult decode_result(std::string_view payload) {
   Decoder decoder(payload);
   IndexedResult decoded;
   decoder(decoded.index);
-  result_fields(decoder, decoded.result);
-  for (auto left = decoder.get<std::uint32_t>(); left > 0; --left) decoded.blocks.push_back(decode_block(decoder));
-  if (decoded.result.status > chem::Status::kPending) throw RunError("a record of the saved run has an unknown status");
+  int count = 0;
+  for_each_result_field([&](const auto& field) {
+    if (count >= kFieldsBeforeBlocks && decoder.empty()) return;  // Written before the field existed.
+    decode_field(field, decoder, decoded.result);
+    if (++count == kFieldsBeforeBlocks) decode_blocks(decoder, decoded.blocks);
+  });
   return decoded;
 }
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "dataset/formats/hdf5/matrix_input.hpp"
-#include "dataset/formats/writer.hpp"
+#include "dataset/result_fields.hpp"
 #include "dataset/settings.hpp"
 #include "dataset/store/codec.hpp"
 #include "kernels/api/error.hpp"

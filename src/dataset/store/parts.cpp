@@ -6,6 +6,7 @@
 #include <random>
 #include <utility>
 
+#include "base/atomic_file.hpp"
 #include "dataset/formats/hdf5/output.hpp"
 #include "dataset/settings.hpp"
 #include "kernels/api/error.hpp"
@@ -73,10 +74,10 @@ std::int64_t values_in_part(const Path& part) {
 }
 
 void write_part_header(const Path& part) {
-  const Draft model(part.parent_path() / fmt::format("header{}", kPartEnding), {});
-  write_header_file(model.path(), values_in_part(part));
+  const AtomicFile scratch(part.parent_path() / fmt::format("header{}", kPartEnding), {});
+  write_header_file(scratch.path(), values_in_part(part));
   std::string header(kPartHeaderBytes, '\0');
-  header.resize(File(model.path(), File::Mode::kRead).read_at(0, header));
+  header.resize(File(scratch.path(), File::Mode::kRead).read_at(0, header));
   File file(part, File::Mode::kKeepOrCreate);
   file.write_at(0, header);
   file.sync();

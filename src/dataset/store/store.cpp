@@ -190,11 +190,9 @@ PendingWork Store::list_tasks() const {
     ++work.counts[to_do ? Status::kPending : saved.status(index)];
     if (to_do) tasks.push_back({index, offsets_[index]});
   }
-  const Draft draft(folder_.tasks().concat(".new"), folder_.tasks());
-  File file(draft.path(), File::Mode::kReplace);
-  file.append({reinterpret_cast<const char*>(tasks.data()), tasks.size() * sizeof(TaskRow)});
-  file.close();
-  draft.publish();
+  const AtomicFile output(folder_.tasks().concat(".new"), folder_.tasks());
+  write_file(output.path(), {reinterpret_cast<const char*>(tasks.data()), tasks.size() * sizeof(TaskRow)});
+  output.publish();
   return work;
 }
 
@@ -220,8 +218,8 @@ PendingWork Store::begin() {
 
 Summary Store::write_result(SavedResults& saved) const {
   Summary summary;
-  const Draft draft(folder_.result(), options_.output);
-  const auto writer = make_hdf5_writer(draft.path(), settings_);
+  const AtomicFile output(folder_.result(), options_.output);
+  const auto writer = make_hdf5_writer(output.path(), settings_);
   saved.replay([&](const Entry& entry) {
     summary.add(entry);
     return writer->write(entry);
@@ -231,7 +229,7 @@ Summary Store::write_result(SavedResults& saved) const {
                                folder_.path().string(), missing));
   }
   writer->close();
-  draft.commit();
+  output.commit();
   return summary;
 }
 

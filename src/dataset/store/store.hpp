@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/atomic_file.hpp"
 #include "dataset/formats/reading.hpp"
 #include "dataset/settings.hpp"
 #include "dataset/store/records.hpp"
@@ -76,7 +77,7 @@ class Store {
   std::vector<std::string> files_;
   WorkFolder folder_;
   Lock lock_;
-  Draft staged_;
+  AtomicFile staged_;
   std::vector<std::uint64_t> offsets_;  ///< Of each entry in the staged file.
   Settings settings_;
   Start start_ = Start::kAfresh;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "dataset/settings.hpp"
 #include "dataset/store/parts.hpp"
@@ -55,11 +56,11 @@ Settings WorkFolder::read_settings() const {
 }
 
 void WorkFolder::write_settings(const Settings& values) const {
-  const Draft draft(settings().concat(".new"), settings());
-  RecordWriter writer(draft.path());
+  const AtomicFile output(settings().concat(".new"), settings());
+  RecordWriter writer(output.path());
   writer.add(RecordKind::kSettings, encode(values));
   writer.close();
-  draft.commit();
+  output.commit();
 }
 
 void WorkFolder::clear() const {

@@ -187,7 +187,11 @@ View numpy_view(const Object* dtype, const Object* data, const Shape& shape, boo
     const std::size_t axis = column_major ? n : shape.size() - 1 - n;
     strides[axis] = std::exchange(stride, stride * shape[axis]);
   }
-  return {type, bytes_of(data), shape, strides, 0, as(item(dtype->state, 1), Kind::kText).text == ">"};
+  return {.type = type,
+          .bytes = bytes_of(data),
+          .shape = shape,
+          .strides = strides,
+          .swapped = as(item(dtype->state, 1), Kind::kText).text == ">"};
 }
 
 View view_of(const Object& call, const ReadStorage& read_storage, std::int64_t most) {

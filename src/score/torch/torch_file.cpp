@@ -15,6 +15,8 @@ namespace {
 
 using Kind = pickle::Object::Kind;
 
+constexpr int kMostMembers = 20'000;
+
 std::unique_ptr<std::istream> open_file(const std::string& path) {
   std::error_code error;
   if (!std::filesystem::is_regular_file(path, error))
@@ -35,7 +37,7 @@ TorchFile::TorchFile(std::unique_ptr<std::istream> stream, std::string path)
   if (first == std::istream::traits_type::eof()) fail("is empty");
   if (first == 0x80) fail("is a bare pickle, or in the format of PyTorch before 1.6; save it again with torch.save()");
   if (first != 'P') fail("is not a file that torch.save() has written");
-  members_ = list_zip(*stream_, path_);
+  zip_ = std::make_unique<ZipReader>(*stream_, path_, kMostMembers);
   std::optional<std::string> bytes = read_member("data.pkl");
   if (!bytes) fail("is a zip archive without the data.pkl that torch.save() writes");
   if (read_member("byteorder") == "big") fail("was written on a big-endian machine");
@@ -49,15 +51,25 @@ TorchFile::TorchFile(std::unique_ptr<std::istream> stream, std::string path)
 
 void TorchFile::fail(std::string_view cause) const { throw InputError(fmt::format("{}: {}", path_, cause)); }
 
-/// All members lie in one folder, of any name.
 std::optional<std::string> TorchFile::read_member(std::string_view name) {
-  for (const ZipMember& member : members_) {
-    if (std::string_view(member.name).substr(member.name.find('/') + 1) != name) continue;
-    if (member.bytes > dataset::kLargestPieceBytes)
-      fail(fmt::format("has a member beyond the limit of {} GiB", dataset::kLargestPieceBytes >> 30));
-    return ZipReader(*stream_, member, path_).read(member.bytes);
+  if (const auto passed = members_.find(name); passed != members_.end()) {
+    zip_->seek(passed->second);
+  } else if (!advance_to(name)) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  if (zip_->bytes_left() > dataset::kLargestPieceBytes)
+    fail(fmt::format("has a member beyond the limit of {} GiB", dataset::kLargestPieceBytes >> 30));
+  return zip_->read(zip_->bytes_left());
+}
+
+/// All members lie in one folder, of any name.
+bool TorchFile::advance_to(std::string_view name) {
+  while (zip_->next()) {
+    const std::string own = zip_->name().substr(zip_->name().find('/') + 1);
+    members_.try_emplace(own, zip_->index());
+    if (own == name) return true;
+  }
+  return false;
 }
 
 const pickle::Object* TorchFile::find(std::string_view key) const {

@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <istream>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/zip.hpp"
 #include "score/torch/tensor.hpp"
@@ -35,10 +35,12 @@ class TorchFile {
  private:
   [[nodiscard]] const pickle::Object* find(std::string_view key) const;
   std::optional<std::string> read_member(std::string_view name);
+  bool advance_to(std::string_view name);
 
   std::unique_ptr<std::istream> stream_;
   std::string path_;
-  std::vector<ZipMember> members_;
+  std::unique_ptr<ZipReader> zip_;
+  std::map<std::string, int, std::less<>> members_;  ///< The index of each that was passed, by its name in the folder.
   std::unique_ptr<pickle::Pickle> pickle_;
 };
 

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <numeric>
 
@@ -11,6 +10,7 @@
 #include "dataset/formats/hdf5/matrix_input.hpp"
 #include "dataset/formats/hdf5/published_reader.hpp"
 #include "dataset/limits.hpp"
+#include "dataset/result_fields.hpp"
 #include "dataset/settings.hpp"
 
 namespace assay::dataset {
@@ -174,10 +174,8 @@ class SetReader {
     atoms_.open({"positions", "reference_forces", "forces"}, 3);
     atoms_.require({"positions"});
     if (molecules_.has("status")) {
-      molecules_.open({"message", "homo", "lumo", "cycles", "gradient_norm", "nao", "dispersion_energy", "spin_squared",
-                       "spin_channels", "scf_method"});
-      atoms_.open({"mulliken_charges"});
-      molecules_.open({"dipole"}, 3);
+      for_each_result_field(
+          [this]<class Field>(const Field& field) { table_of<Field>().open({field.name}, Field::kWidth); });
     }
     open_extra_keys();
     open_atom_values(atoms_.group());
@@ -200,12 +198,11 @@ class SetReader {
             [](FileMetadata& s, int value) { s.multiplicity = value; });
     read_geometries(counts, atoms, entries);
     extra_.append_to(entries);
-    read_labels("reference_", atoms, entries,
-                [](Entry& e) { return std::tie(e.reference_energy, e.reference_forces); });
+    read_labels("reference_", atoms, entries);
     if (molecules_.has("status")) {
       read_results(atoms, entries);
     } else {
-      read_labels("", atoms, entries, [](Entry& e) { return std::tie(e.reference_energy, e.reference_forces); });
+      read_labels("", atoms, entries);
     }
     for (std::int64_t i = 0; i < count && !reading_->full(); ++i) {
       if (entries[i].source.empty())
@@ -227,79 +224,68 @@ class SetReader {
     }
   }
 
-  /// Reads PREFIXenergy and PREFIXforces into the pair of fields that `fields` picks from an entry.
-  template <class Fields>
-  void read_labels(const std::string& prefix, std::int64_t atoms, std::vector<Entry>& entries, Fields fields) {
+  /// Reads PREFIXenergy and PREFIXforces as the entries' reference labels.
+  void read_labels(const std::string& prefix, std::int64_t atoms, std::vector<Entry>& entries) {
     const double hartree = molecules_.unit(prefix + "energy", energy_in_hartree);
     scatter(molecules_.numbers(prefix + "energy", std::ssize(entries)), entries,
-            [&](Entry& e, double value) { std::get<0>(fields(e)) = value * hartree; });
+            [&](Entry& e, double value) { e.reference_energy = value * hartree; });
     if (!atoms_.has(prefix + "forces")) return;
     const double force_unit = atoms_.unit(prefix + "forces", force_in_hartree_per_bohr);
     const std::vector<double> values = atoms_.numbers(prefix + "forces", atoms);
     std::span<const double> left = values;
     for (Entry& entry : entries) {
-      std::vector<chem::Vector3>& forces = std::get<1>(fields(entry));
-      forces = take_vectors(left, entry.numbers.size(), force_unit);
-      drop_if_missing(forces);
+      entry.reference_forces = take_vectors(left, entry.numbers.size(), force_unit);
+      drop_if_missing(entry.reference_forces);
     }
   }
 
-  std::vector<int> integers_between(const std::string& name, std::int64_t count, int least, int most) {
-    std::vector<int> values = molecules_.integers(name, count);
-    for (const int value : values) {
-      if (value < least || value > most)
-        molecules_.group().child(name).fail(fmt::format("{} is not from {} to {}", value, least, most));
+  template <class Field>
+  Table& table_of() {
+    return Field::kPerAtom ? atoms_ : molecules_;
+  }
+
+  /// The scalars of the next rows, in atomic units.
+  template <class Field>
+  std::vector<typename Field::Stored> read_scalars(const Field& field, std::int64_t rows) {
+    Table& table = table_of<Field>();
+    if constexpr (Field::kText) {
+      return table.texts(field.name, rows);
+    } else if constexpr (Field::kReal) {
+      const double unit = field.unit.size_of == nullptr ? 1 : table.unit(field.name, field.unit.size_of);
+      std::vector<double> values = table.numbers(field.name, rows);
+      for (double& value : values) value *= unit;
+      return values;
+    } else {
+      std::vector<int> values = table.integers(field.name, rows);
+      for (const int value : values) {
+        if ((value < field.least || value > field.most) && !(Field::kPerAtom && value == Field::unknown()))
+          table.group().child(field.name).fail(fmt::format("{} is not from {} to {}", value, field.least, field.most));
+      }
+      return values;
     }
-    return values;
   }
 
-  std::vector<Result> read_scalar_results(std::int64_t count) {
-    constexpr int kMostFunctions = 10'000'000;
-    std::vector<Result> results(count);
-    const auto number = [&](const char* name, double Result::* field) {
-      scatter(molecules_.numbers(name, count), results, [&](Result& r, double value) { r.*field = value; });
-    };
-    const auto whole = [&]<class T>(const char* name, T Result::* field, T least, T most) {
-      scatter(integers_between(name, count, static_cast<int>(least), static_cast<int>(most)), results,
-              [&](Result& r, int value) { r.*field = static_cast<T>(value); });
-    };
-    number("homo", &Result::homo);
-    number("lumo", &Result::lumo);
-    number("gradient_norm", &Result::gradient_norm);
-    number("dispersion_energy", &Result::dispersion_energy);
-    number("spin_squared", &Result::spin_squared);
-    whole("status", &Result::status, chem::Status::kConverged, chem::Status::kPending);
-    whole("scf_method", &Result::scf_method, chem::ScfMethod::kDiis, chem::ScfMethod::kDirectMinimisation);
-    whole("spin_channels", &Result::spin_channels, 1, 2);
-    whole("cycles", &Result::cycles, 0, std::numeric_limits<int>::max());
-    whole("nao", &Result::nao, 0, kMostFunctions);
-    return results;
-  }
-
-  void read_charges(std::int64_t atoms, const std::vector<Entry>& entries, std::vector<Result>& results) {
-    const std::vector<double> charges = atoms_.numbers("mulliken_charges", atoms);
-    std::span<const double> left = charges;
-    for (std::size_t i = 0; i < entries.size() && !left.empty(); ++i) {
-      const std::span<const double> own = left.first(entries[i].numbers.size());
-      if (!own.empty() && !std::isnan(own[0])) results[i].mulliken_charges.assign(own.begin(), own.end());
-      left = left.subspan(own.size());
+  template <class Field>
+  void read_field(const Field& field, std::int64_t atoms, const std::vector<Entry>& entries,
+                  std::vector<Result>& results) {
+    if (!table_of<Field>().has(field.name)) return;
+    auto values = read_scalars(field, Field::kPerAtom ? atoms : std::ssize(entries));
+    auto next = values.begin();
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      Result& result = results[i];
+      if constexpr (Field::kPerAtom) (result.*field.member).resize(entries[i].numbers.size());
+      for (auto& row : field.rows(result)) {
+        for (auto& scalar : Field::scalars(row)) scalar = static_cast<typename Field::Scalar>(std::move(*next++));
+      }
+      if constexpr (Field::kPerAtom) {
+        if (!field.is_known(result)) (result.*field.member).clear();
+      }
     }
   }
 
   void read_results(std::int64_t atoms, std::vector<Entry>& entries) {
-    const std::int64_t count = std::ssize(entries);
-    std::vector<Result> results = read_scalar_results(count);
-    scatter(molecules_.texts("message", count), results,
-            [](Result& r, std::string text) { r.message = std::move(text); });
-    read_charges(atoms, entries, results);
-    const std::vector<double> dipoles = molecules_.numbers("dipole", count);
-    std::span<const double> left = dipoles;
-    scatter(take_vectors(left, dipoles.size() / 3, 1), results,
-            [](Result& r, const chem::Vector3& value) { r.dipole = value; });
-    read_labels("", atoms, entries, [&](Entry& e) {
-      Result& result = results[&e - entries.data()];
-      return std::tie(result.energy, result.forces);
-    });
+    std::vector<Result> results(entries.size());
+    for_each_result_field([&](const auto& field) { read_field(field, atoms, entries, results); });
     scatter(std::move(results), entries, [](Entry& e, Result result) { e.result = std::move(result); });
   }
 

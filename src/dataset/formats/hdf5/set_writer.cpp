@@ -5,6 +5,7 @@
 #include "dataset/formats/hdf5/matrix_output.hpp"
 #include "dataset/formats/hdf5/output.hpp"
 #include "dataset/formats/writer.hpp"
+#include "dataset/result_fields.hpp"
 #include "dataset/settings.hpp"
 
 namespace assay::dataset {
@@ -21,52 +22,43 @@ void close_all(Columns&... columns) {
   (columns.close(), ...);
 }
 
-class ResultColumns {
+/// The dataset of one result field.
+class ResultColumn {
  public:
-  explicit ResultColumns(const OutputFile& file) : file_(&file) {}
+  virtual ~ResultColumn() = default;
+  virtual void push(const chem::MoleculeResult& result, std::size_t atoms) = 0;
+  virtual void close() = 0;
+};
 
-  void push(chem::MoleculeResult result, std::size_t atoms) {
-    status_.push(static_cast<int>(result.status));
-    message_.push(std::move(result.message));
-    energy_.push(result.energy);
-    homo_.push(result.homo);
-    lumo_.push(result.lumo);
-    dipole_.push(result.dipole);
-    cycles_.push(result.cycles);
-    gradient_norm_.push(result.gradient_norm);
-    nao_.push(result.nao);
-    dispersion_energy_.push(result.dispersion_energy);
-    spin_squared_.push(result.spin_squared);
-    spin_channels_.push(result.spin_channels);
-    scf_method_.push(static_cast<int>(result.scf_method));
-    for (std::size_t atom = 0; atom < atoms; ++atom) {
-      forces_.push(atom < result.forces.size() ? result.forces[atom] : kMissingVector);
-      mulliken_charges_.push(atom < result.mulliken_charges.size() ? result.mulliken_charges[atom] : kMissing);
+template <class Field>
+class FieldColumn final : public ResultColumn {
+ public:
+  FieldColumn(const OutputFile& file, const Field& field)
+      : field_(field),
+        column_(file, std::string(Field::kPerAtom ? "atoms/" : "molecules/") + field.name, field.unit.name,
+                kOfVectors ? 1 : Field::kWidth) {}
+
+  void push(const chem::MoleculeResult& result, std::size_t atoms) override {
+    const auto rows = field_.rows(result);
+    const std::size_t count = Field::kPerAtom ? atoms : 1;
+    for (std::size_t i = 0; i < count; ++i) {
+      if constexpr (kOfVectors) {
+        column_.push(i < rows.size() ? rows[i] : kMissingVector);
+      } else {
+        for (int k = 0; k < Field::kWidth; ++k)
+          column_.push(i < rows.size() ? static_cast<Item>(Field::scalars(rows[i])[k]) : Field::unknown());
+      }
     }
   }
 
-  void close() {
-    close_all(status_, message_, energy_, homo_, lumo_, dipole_, cycles_, gradient_norm_, nao_, dispersion_energy_,
-              spin_squared_, spin_channels_, scf_method_, forces_, mulliken_charges_);
-  }
+  void close() override { column_.close(); }
 
  private:
-  const OutputFile* file_;
-  Column<int> status_{*file_, "molecules/status"};
-  Column<std::string> message_{*file_, "molecules/message"};
-  Column<double> energy_{*file_, "molecules/energy", "hartree"};
-  Column<double> homo_{*file_, "molecules/homo", "hartree"};
-  Column<double> lumo_{*file_, "molecules/lumo", "hartree"};
-  Column<Vector3> dipole_{*file_, "molecules/dipole", "e*bohr"};
-  Column<int> cycles_{*file_, "molecules/cycles"};
-  Column<double> gradient_norm_{*file_, "molecules/gradient_norm", "hartree"};
-  Column<int> nao_{*file_, "molecules/nao"};
-  Column<double> dispersion_energy_{*file_, "molecules/dispersion_energy", "hartree"};
-  Column<double> spin_squared_{*file_, "molecules/spin_squared", "hbar^2"};
-  Column<int> spin_channels_{*file_, "molecules/spin_channels"};
-  Column<int> scf_method_{*file_, "molecules/scf_method"};
-  Column<Vector3> forces_{*file_, "atoms/forces", "hartree/bohr"};
-  Column<double> mulliken_charges_{*file_, "atoms/mulliken_charges", "e"};
+  static constexpr bool kOfVectors = std::is_same_v<typename Field::Row, Vector3>;
+  using Item = std::conditional_t<kOfVectors, Vector3, typename Field::Stored>;
+
+  Field field_;
+  Column<Item> column_;
 };
 
 /// A column that is in the file only if some molecule has a value for it.
@@ -100,7 +92,10 @@ class SetWriter final : public Writer {
     attributes["format_version"] = kSetFormatVersion;
     attributes.erase(kBegunWithOverwrite);
     for (const auto& [name, value] : attributes) file_.set_attribute(file_.id(), name, value);
-    if (settings) results_.emplace(file_);
+    if (!settings) return;
+    for_each_result_field([this]<class Field>(const Field& field) {
+      results_.push_back(std::make_unique<FieldColumn<Field>>(file_, field));
+    });
   }
 
   bool write(const Entry& entry) override {
@@ -116,7 +111,8 @@ class SetWriter final : public Writer {
     source_.push(entry.source);
     charge_.push(entry.charge);
     multiplicity_.push(entry.multiplicity);
-    if (results_) results_->push(published_result(entry), entry.numbers.size());
+    const chem::MoleculeResult result = published_result(entry);
+    for (const auto& column : results_) column->push(result, entry.numbers.size());
     atom_arrays_.push(entry);
     matrices_.push(entry);
     return true;
@@ -126,7 +122,7 @@ class SetWriter final : public Writer {
     extra_.close(natoms_.rows());
     reference_energy_.close(natoms_.rows());
     reference_forces_.close(numbers_.rows());
-    if (results_) results_->close();
+    for (const auto& column : results_) column->close();
     close_all(natoms_, name_, source_, charge_, multiplicity_, numbers_, positions_, atom_arrays_, matrices_, file_);
   }
 
@@ -144,24 +140,10 @@ class SetWriter final : public Writer {
   SparseColumn<double> reference_energy_{{file_, "molecules/reference_energy", "hartree"}, kMissing};
   SparseColumn<Vector3> reference_forces_{{file_, "atoms/reference_forces", "hartree/bohr"}, kMissingVector};
   AtomColumns atom_arrays_{file_};
-  std::optional<ResultColumns> results_;
+  std::vector<std::unique_ptr<ResultColumn>> results_;  ///< None in a set without results.
 };
 
 }  // namespace
-
-chem::MoleculeResult published_result(const Entry& entry) {
-  if (!entry.result) return {};
-  if (entry.result->status == chem::Status::kConverged) return *entry.result;
-  chem::MoleculeResult shown;
-  shown.status = entry.result->status;
-  shown.message = entry.result->message;
-  shown.cycles = entry.result->cycles;
-  shown.nao = entry.result->nao;
-  shown.spin_channels = entry.result->spin_channels;
-  shown.scf_method = entry.result->scf_method;
-  if (shown.status == chem::Status::kPending) shown.message = "not evaluated yet";
-  return shown;
-}
 
 std::unique_ptr<Writer> make_hdf5_writer(const Path& path, const std::optional<Settings>& settings) {
   return std::make_unique<SetWriter>(path, settings);

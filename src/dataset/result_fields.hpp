@@ -1,0 +1,177 @@
+// The table of result fields, which drives the journal and the HDF5, extended XYZ and CSV code.
+// A new field is a member of chem::MoleculeResult and a row at the end of kResultFields.
+//
+// The member's type gives the shape. With S one of double, int, an enum or std::string:
+//   S                                one value for the molecule    /molecules/NAME (M)
+//   std::array<S, W>                 W values for the molecule     /molecules/NAME (M, W)
+//   std::vector<S>                   one value for each atom       /atoms/NAME (A)
+//   std::vector<std::array<S, W>>    W values for each atom        /atoms/NAME (A, W)
+// A field that a file lacks keeps the member's default, which must therefore mean "unknown": NaN, or empty.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <vector>
+
+#include "dataset/entry.hpp"
+#include "dataset/units.hpp"
+
+namespace assay::dataset {
+
+/// The atomic unit in which a field is held, and how each format treats it.
+struct FieldUnit {
+  const char* name = "";        ///< HDF5's attribute `units`.
+  const char* csv_suffix = "";  ///< Ends the column's name.
+  double (*to_ase)(double) = [](double value) { return value; };
+  std::optional<double> (*size_of)(std::string_view) = nullptr;  ///< If set, an HDF5 input may state another unit.
+};
+
+inline constexpr FieldUnit kHartreeUnit = {.name = "hartree",
+                                           .csv_suffix = "_hartree",
+                                           .to_ase = [](double value) { return value * kEvPerHartree; },
+                                           .size_of = energy_in_hartree};
+inline constexpr FieldUnit kForceUnit = {.name = "hartree/bohr",
+                                         .csv_suffix = "_hartree_per_bohr",
+                                         .to_ase = [](double value) { return value / kEvAngstrom.force; },
+                                         .size_of = force_in_hartree_per_bohr};
+inline constexpr FieldUnit kDipoleUnit = {
+    .name = "e*bohr", .csv_suffix = "_au", .to_ase = [](double value) { return value * chem::kAngstromPerBohr; }};
+
+/// A member is rows (one for the molecule, or one for each atom) of kWidth scalars.
+template <class T>
+struct FieldShape {
+  using Row = T;
+  using Scalar = T;
+  static constexpr int kWidth = 1;
+  static constexpr bool kPerAtom = false;
+};
+
+template <class S, std::size_t kCount>
+struct FieldShape<std::array<S, kCount>> : FieldShape<S> {
+  static_assert(kCount > 1);
+  using Row = std::array<S, kCount>;
+  static constexpr int kWidth = kCount;
+};
+
+template <class Row>
+struct FieldShape<std::vector<Row>> : FieldShape<Row> {
+  static constexpr bool kPerAtom = true;
+};
+
+template <class T>
+struct ResultField {
+  using Row = typename FieldShape<T>::Row;
+  using Scalar = typename FieldShape<T>::Scalar;
+  static constexpr int kWidth = FieldShape<T>::kWidth;
+  static constexpr bool kPerAtom = FieldShape<T>::kPerAtom;
+  static constexpr bool kReal = std::is_same_v<Scalar, double>;
+  static constexpr bool kText = std::is_same_v<Scalar, std::string>;
+  static constexpr bool kInteger = std::is_same_v<Scalar, int> || std::is_enum_v<Scalar>;
+  static_assert(kReal || kText || kInteger);
+  static_assert(!kPerAtom || !std::is_enum_v<Scalar>, "an enum has no value that marks an atom as unknown");
+
+  /// A scalar as files hold it.
+  using Stored = std::conditional_t<kInteger, int, Scalar>;
+
+  const char* name;
+  T chem::MoleculeResult::* member;
+  FieldUnit unit = {};
+  int least = std::numeric_limits<int>::min();  ///< Readers refuse an integer outside this range.
+  int most = std::numeric_limits<int>::max();
+  bool kept_if_failed = false;  ///< Otherwise it is unknown in the files of a molecule that did not converge.
+  bool in_xyz = false;          ///< Where it is known, or where `applies` says so.
+  bool (*applies)(const chem::MoleculeResult&) = nullptr;
+
+  /// What HDF5 holds for the atoms of a molecule without the field.
+  static Stored unknown() {
+    if constexpr (kReal) return kMissing;
+    if constexpr (kInteger) return -std::numeric_limits<int>::max();
+    if constexpr (kText) return {};
+  }
+
+  /// Whether any row has a value.
+  [[nodiscard]] bool is_known(const chem::MoleculeResult& result) const {
+    return std::ranges::any_of(rows(result), [](const Row& row) {
+      if constexpr (kReal) {
+        return !std::isnan(scalars(row)[0]);
+      } else {
+        return static_cast<Stored>(scalars(row)[0]) != unknown();
+      }
+    });
+  }
+
+  /// The member's rows as a span, which is const if the result is.
+  [[nodiscard]] auto rows(auto& result) const {
+    if constexpr (kPerAtom) {
+      return std::span(result.*member);
+    } else {
+      return std::span(&(result.*member), 1);
+    }
+  }
+
+  /// A row's scalars as a span, likewise.
+  static auto scalars(auto& row) {
+    if constexpr (kWidth > 1) {
+      return std::span(row);
+    } else {
+      return std::span(&row, 1);
+    }
+  }
+};
+
+/// In the order of the journal's records and of the CSV columns, so rows may only be appended.
+inline constexpr auto kResultFields = [] {
+  using R = chem::MoleculeResult;
+  return std::tuple{
+      ResultField{.name = "status",
+                  .member = &R::status,
+                  .least = 0,
+                  .most = static_cast<int>(chem::Status::kPending),
+                  .kept_if_failed = true},
+      ResultField{.name = "message", .member = &R::message, .kept_if_failed = true},
+      ResultField{.name = "energy", .member = &R::energy, .unit = kHartreeUnit, .in_xyz = true},
+      ResultField{.name = "homo", .member = &R::homo, .unit = kHartreeUnit, .in_xyz = true},
+      ResultField{.name = "lumo", .member = &R::lumo, .unit = kHartreeUnit, .in_xyz = true},
+      ResultField{.name = "dipole", .member = &R::dipole, .unit = kDipoleUnit, .in_xyz = true},
+      ResultField{.name = "gradient_norm", .member = &R::gradient_norm, .unit = {.name = "hartree"}},
+      ResultField{.name = "cycles", .member = &R::cycles, .least = 0, .kept_if_failed = true},
+      ResultField{.name = "nao", .member = &R::nao, .least = 0, .most = 10'000'000, .kept_if_failed = true},
+      ResultField{.name = "forces", .member = &R::forces, .unit = kForceUnit, .in_xyz = true},
+      ResultField{.name = "dispersion_energy",
+                  .member = &R::dispersion_energy,
+                  .unit = kHartreeUnit,
+                  .in_xyz = true,
+                  .applies = [](const R& result) { return std::abs(result.dispersion_energy) > 0; }},
+      ResultField{.name = "spin_squared",
+                  .member = &R::spin_squared,
+                  .unit = {.name = "hbar^2"},
+                  .in_xyz = true,
+                  .applies = [](const R& result) { return result.spin_channels == 2; }},
+      ResultField{.name = "spin_channels", .member = &R::spin_channels, .least = 1, .most = 2, .kept_if_failed = true},
+      ResultField{.name = "scf_method",
+                  .member = &R::scf_method,
+                  .least = 0,
+                  .most = static_cast<int>(chem::ScfMethod::kDirectMinimisation),
+                  .kept_if_failed = true},
+      ResultField{.name = "mulliken_charges", .member = &R::mulliken_charges, .unit = {.name = "e"}, .in_xyz = true},
+ResultField{.name="flags",.member=&R::flags,.in_xyz=true}, ResultField{.name="tensor",.member=&R::tensor,.in_xyz=true}, ResultField{.name="frag",.member=&R::frag,.in_xyz=true}, ResultField{.name="apt",.member=&R::apt,.in_xyz=true}, ResultField{.name="tag",.member=&R::tag,.in_xyz=true}, ResultField{.name="two",.member=&R::two,.in_xyz=true}, //TRIAL
+  };
+}();
+
+/// Calls visit(field) for each row of the table, in order.
+void for_each_result_field(auto&& visit) {
+  std::apply([&](const auto&... field) { (visit(field), ...); }, kResultFields);
+}
+
+/// The entry's result as files show it: no number of a molecule that did not converge can be mistaken for a label.
+chem::MoleculeResult published_result(const Entry& entry);
+
+}  // namespace assay::dataset
