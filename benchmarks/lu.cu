@@ -31,18 +31,19 @@ double device_seconds(device::Device& device, kernels::Stream& stream, const aut
   return end->seconds_since(*begin);
 }
 
-MatrixView<double> fill_randomly(hpl::Lane& lane, double* data, std::int64_t rows, std::int64_t columns) {
+MatrixView<double> fill_randomly(hpl::KernelStream& kernel_stream, double* data, std::int64_t rows,
+                                 std::int64_t columns) {
   const MatrixView<double> matrix{data, rows, columns, columns};
-  lane.generator().generate({rows, 0}, {}, matrix);
+  kernel_stream.generator().generate({rows, 0}, {}, matrix);
   return matrix;
 }
 
 /// The factorisation alone: cuSOLVER is not charged for a solve.
-double cusolver_seconds(device::Device& device, hpl::Lane& lane, std::int64_t n) {
+double cusolver_seconds(device::Device& device, hpl::KernelStream& kernel_stream, std::int64_t n) {
   cusolverDnHandle_t raw = nullptr;
   check(cusolverDnCreate(&raw), "cusolverDnCreate");
   const std::unique_ptr<cusolverDnContext, decltype(&cusolverDnDestroy)> handle(raw, cusolverDnDestroy);
-  check(cusolverDnSetStream(raw, kernels::cuda::native(lane.stream())), "cusolverDnSetStream");
+  check(cusolverDnSetStream(raw, kernels::cuda::native(kernel_stream.stream())), "cusolverDnSetStream");
   device::Buffer<double> matrix(device, n * n);
   device::Buffer<std::int64_t> pivots(device, n);
   device::Buffer<int> info(device, 1);
@@ -53,28 +54,29 @@ double cusolver_seconds(device::Device& device, hpl::Lane& lane, std::int64_t n)
         "cusolverDnXgetrf_bufferSize");
   device::Buffer<std::byte> workspace(device, static_cast<std::int64_t>(device_bytes));
   std::vector<std::byte> host_workspace(host_bytes);
-  fill_randomly(lane, matrix.data(), n, n);
-  const double seconds = device_seconds(device, lane.stream(), [&] {
+  fill_randomly(kernel_stream, matrix.data(), n, n);
+  const double seconds = device_seconds(device, kernel_stream.stream(), [&] {
     check(cusolverDnXgetrf(raw, nullptr, n, n, CUDA_R_64F, matrix.data(), n, pivots.data(), CUDA_R_64F,
                            workspace.data(), device_bytes, host_workspace.data(), host_bytes, info.data()),
           "cusolverDnXgetrf");
   });
-  if (device::to_host(lane.stream(), info).front() != 0) throw RunError("cusolverDnXgetrf met a zero pivot");
+  if (device::to_host(kernel_stream.stream(), info).front() != 0) throw RunError("cusolverDnXgetrf met a zero pivot");
   return seconds;
 }
 
-double sustained_dgemm_flops(device::Device& device, hpl::Lane& lane, std::int64_t n, std::int64_t depth) {
+double sustained_dgemm_flops(device::Device& device, hpl::KernelStream& kernel_stream, std::int64_t n,
+                             std::int64_t depth) {
   constexpr double kHoldSeconds = 4;
   device::Buffer<double> memory(device, n * (n + (2 * depth)));
-  const MatrixView<double> all = fill_randomly(lane, memory.data(), n + (2 * depth), n);
+  const MatrixView<double> all = fill_randomly(kernel_stream, memory.data(), n + (2 * depth), n);
   const MatrixView<double> factor = all.row_range(0, depth);
   const MatrixView<double> other = all.row_range(depth, 2 * depth);
-  const auto update = [&] { lane.algebra().update(factor, other, all.rows_from(2 * depth)); };
+  const auto update = [&] { kernel_stream.algebra().update(factor, other, all.rows_from(2 * depth)); };
   update();
   double seconds = 0;
   double flops = 0;
   while (seconds < kHoldSeconds) {
-    seconds += device_seconds(device, lane.stream(), update);
+    seconds += device_seconds(device, kernel_stream.stream(), update);
     flops += 2.0 * static_cast<double>(n * n * depth);
   }
   return flops / seconds;
@@ -92,10 +94,11 @@ int compare(std::int64_t n) {
   if (n == 0) problem.n = hpl::automatic_n(problem, hpl::usable_bytes(world) / 10 * 9);
 
   const hpl::Outcome ours = hpl::Solver(world).solve(problem);
-  hpl::Lane lane(device, device::Priority::kNormal);
-  const double dgemm = sustained_dgemm_flops(device, lane, std::min<std::int64_t>(problem.n / 2, 32768), problem.nb);
-  cusolver_seconds(device, lane, std::min<std::int64_t>(problem.n, 8192));
-  const double theirs = cusolver_seconds(device, lane, problem.n);
+  hpl::KernelStream kernel_stream(device, device::Priority::kNormal);
+  const double dgemm =
+      sustained_dgemm_flops(device, kernel_stream, std::min<std::int64_t>(problem.n / 2, 32768), problem.nb);
+  cusolver_seconds(device, kernel_stream, std::min<std::int64_t>(problem.n, 8192));
+  const double theirs = cusolver_seconds(device, kernel_stream, problem.n);
 
   std::printf("LU in FP64 on %s, N = %ld, NB = %ld\n", device.name().c_str(), problem.n, problem.nb);
   std::printf("  assay hpl         %6.2f TFLOPS  residual %.4f, %s\n", problem.flops() / ours.seconds / kTera,

@@ -5,7 +5,7 @@
 #include <exception>
 
 #include "device/buffer.hpp"
-#include "hpl/method.hpp"
+#include "hpl/factorisation.hpp"
 #include "hpl/phase_clock.hpp"
 #include "hpl/sizing.hpp"
 #include "hpl/solver.hpp"
@@ -21,34 +21,34 @@ struct StepMilliseconds {
   double panel_under_update = 0;
 };
 
-double milliseconds(const Site& site, const auto& work) {
-  PhaseClock clock(site.device);
-  clock.time(Phase::kPanel, site.urgent.stream(), work);
+double milliseconds(const SolverContext& context, const auto& work) {
+  PhaseClock clock(context.device);
+  clock.time(Phase::kPanel, context.panel_stream.stream(), work);
   return 1e3 * clock.totals().front();
 }
 
-StepMilliseconds time_first_step(const Site& site) {
+StepMilliseconds time_first_step(const SolverContext& context) {
   const Variant variant = pivoted_variant();
-  device::Buffer<std::byte> memory(site.device, variant.bytes(site.problem, site.shape));
-  const std::unique_ptr<Method> method = variant.make(site, Arena(memory.data()));
-  const Step step = site.shape.step(0);
+  device::Buffer<std::byte> memory(context.device, variant.bytes(context.problem, context.shape));
+  const std::unique_ptr<Factorisation> factorisation = variant.make(context, Arena(memory.data()));
+  const Step step = context.shape.step(0);
   StepMilliseconds times;
   for (int pass = 0; pass < 2; ++pass) {  // The first is a warm-up.
-    method->generate();
-    times.panel = milliseconds(site, [&] { method->factor_panel(step); });
-    times.setup = milliseconds(site, [&] { method->broadcast_panel(step); });
-    times.rows_of_u = milliseconds(site, [&] {
-      method->prepare_rows(step, Side::kLeft);
-      method->prepare_rows(step, Side::kRight);
+    factorisation->generate();
+    times.panel = milliseconds(context, [&] { factorisation->factor_panel(step); });
+    times.setup = milliseconds(context, [&] { factorisation->broadcast_panel(step); });
+    times.rows_of_u = milliseconds(context, [&] {
+      factorisation->prepare_rows(step, Side::kLeft);
+      factorisation->prepare_rows(step, Side::kRight);
     });
   }
   constexpr std::int64_t kFlopsToOutlastThePanel = 15'000'000'000'000;
   const std::int64_t update_flops = 2 * step.below.size() * step.right.size() * step.width;
   for (std::int64_t queued = 0; queued < kFlopsToOutlastThePanel; queued += update_flops) {
-    method->update(step, Side::kRight, step.right);
+    factorisation->update(step, Side::kRight, step.right);
   }
-  times.panel_under_update = milliseconds(site, [&] { method->factor_panel(step); });
-  site.bulk.stream().synchronize();
+  times.panel_under_update = milliseconds(context, [&] { factorisation->factor_panel(step); });
+  context.update_stream.stream().synchronize();
   return times;
 }
 
@@ -56,11 +56,11 @@ void measure() {
   constexpr std::int64_t kBlock = 1024;
   cluster::World world;
   world.place({.kind = cluster::DeviceChoice::Kind::kCuda, .ordinals = {}});
-  Lane urgent(world.device(), device::Priority::kHigh);
-  Lane bulk(world.device(), device::Priority::kNormal);
-  const std::unique_ptr<Grid> grid = Grid::join(world, {}, urgent);
+  KernelStream panel_stream(world.device(), device::Priority::kHigh);
+  KernelStream update_stream(world.device(), device::Priority::kNormal);
+  const std::unique_ptr<Grid> grid = Grid::join(world, {}, panel_stream);
   const auto time_step = [&](const Problem& problem) {
-    return time_first_step({problem, Shape(problem, 0, 0), world.device(), *grid, urgent, bulk});
+    return time_first_step({problem, Shape(problem, 0, 0), world.device(), *grid, panel_stream, update_stream});
   };
   fmt::print("One LU step on {}, NB = {}, in ms\n", world.device().name(), kBlock);
   fmt::print("    rows  whole panel  under GEMM   by column  under GEMM      set-up   rows of U\n");

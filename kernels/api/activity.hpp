@@ -1,4 +1,4 @@
-// Signs of life for the watchdog, which reads them from its own thread.
+// Progress counters for the watchdog, which reads them from its own thread.
 #pragma once
 
 #include <atomic>

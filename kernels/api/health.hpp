@@ -57,7 +57,7 @@ struct Product {
 /// Names a GPU's memory to another process.
 using MemoryHandle = std::array<char, 64>;
 
-/// Bound to a stream. The functions that return a finding wait for it.
+/// Bound to a stream. The functions that return a result wait for the stream.
 class HealthKernels {
  public:
   virtual ~HealthKernels() = default;
@@ -87,7 +87,7 @@ class HealthKernels {
   /// Null if this device cannot reach the memory.
   virtual std::shared_ptr<void> reach(const MemoryHandle& handle) = 0;
 
-  /// For rehearsals: makes all later work on this device fail.
+  /// For --inject error: makes all later work on this device fail.
   virtual void crash() = 0;
 };
 

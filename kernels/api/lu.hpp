@@ -89,8 +89,8 @@ class LuPivoting {
   /// Factors a strip of a panel that is held whole, and swaps the panel's entire rows to match.
   virtual void factor_strip(const Strip& strip) = 0;
 
-  /// For a panel spread over ranks, each with a copy of the top square: offers the largest entry of `column` from panel
-  /// row `first_row` on.
+  /// For a panel distributed over ranks, each with a copy of the top square: offers the largest entry of `column` from
+  /// panel row `first_row` on.
   virtual void offer_pivot(const Strip& strip, int column, std::int64_t first_row, std::span<double> offer) = 0;
 
   /// Swaps the best of all ranks' offers (one a row; row `me` is this rank's) into row `column`, and eliminates that

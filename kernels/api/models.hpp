@@ -35,7 +35,7 @@ struct Product {
   float scale = 1;
   int batch = 1;
   std::int64_t out_batch_stride = 0;
-  bool recurs = true;  ///< The shape comes again, so finding its fastest kernel pays.
+  bool recurs = true;  ///< The shape is used again, so it is worth timing its kernels.
 };
 
 /// A layer of a decoder: out = norm(in)·weightᵀ + bias + residual, and then gated = Swiglu(out). All parts but the
@@ -91,7 +91,7 @@ struct Convolution {
 /// Which of a library's kernels serves each shape. They round differently, so GPUs agree only if their choices do.
 struct Tuning {
   std::map<std::string, int> choices;
-  /// Time the candidates for a new shape instead of taking the first. The results of that pass are spoilt.
+  /// Time the candidates for a new shape instead of taking the first. The results of that pass are invalid.
   bool measures = false;
 };
 
@@ -117,8 +117,8 @@ class Kernels {
   /// Returns a function that repeats what `enqueue` puts on the stream; on a GPU, as one graph launch.
   virtual std::function<void()> capture(const std::function<void()>& enqueue, Stream& /*stream*/) { return enqueue; }
 
-  /// Why convolutions and attention have no fused kernels where they could; empty if nothing is lacking.
-  [[nodiscard]] virtual std::string lacks() const { return {}; }
+  /// Why the fused kernels for convolutions and attention are unavailable; empty if they are there or do not apply.
+  [[nodiscard]] virtual std::string why_unfused() const { return {}; }
 
   /// Their names and versions. Devices of one model give the same bits only with the same ones.
   [[nodiscard]] virtual std::string libraries() const { return "OpenBLAS"; }

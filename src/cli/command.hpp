@@ -48,7 +48,8 @@ class Command {
   /// Binds the command's own options to its members.
   virtual void declare(Options& options) = 0;
 
-  /// Collective, before any option is set. Options from a file that `given` names, such as a plan; they yield to it.
+  /// Collective, before any option is set. Options from a file that `given` names, such as a plan; `given` overrides
+  /// them.
   virtual Settings read_own_settings(const std::vector<Settings>& /*given*/, cluster::World& /*world*/) { return {}; }
 
   /// Before the ranks are placed, and not for a step of `assay run`: lets the command's own options choose the devices.
@@ -61,8 +62,8 @@ class Command {
   /// Does the work, prints it and adds it to the result. The job's status is the worst of all ranks'.
   virtual report::Status run(Context& context) = 0;
 
-  /// Collective. The arguments of this command as a step of `assay run`, whose files go to the existing `folder`. They
-  /// yield to the plan and to --config. On the CPU backend the step should take seconds.
+  /// Collective. The arguments of this command as a step of `assay run`, whose files go to the existing `folder`. The
+  /// plan and --config override them. On the CPU backend the step should take seconds.
   virtual std::vector<std::string> default_step(Context& /*context*/, const std::filesystem::path& /*folder*/) {
     return {};
   }

@@ -32,7 +32,7 @@ void declare_precision(Options& options, std::optional<models::DataType>& target
                }});
 }
 
-models::DataType settle_precision(cluster::World& world, std::optional<models::DataType> asked,
+models::DataType choose_precision(cluster::World& world, std::optional<models::DataType> asked,
                                   const std::vector<models::DataType>& preferred) {
   if (!asked && world.device().backend() == device::Backend::kCpu) return models::DataType::kFloat;
   for (const models::DataType type : asked ? std::vector{*asked} : preferred) {
@@ -41,7 +41,7 @@ models::DataType settle_precision(cluster::World& world, std::optional<models::D
   throw InputError("--precision bf16 needs GPUs from Ampere on");
 }
 
-std::string the_model(const std::vector<std::string>& words, const std::string& choices) {
+std::string model_argument(const std::vector<std::string>& words, const std::string& choices) {
   if (words.size() != 1) throw InputError("name one model: " + choices);
   return words.front();
 }
@@ -63,8 +63,8 @@ int largest_fitting(int most, const std::function<bool(int)>& fits) {
   return fitting;
 }
 
-void warn_of_lack(const Context& context, const std::string& lacks) {
-  const std::vector<std::string> all = context.world.all_gather(lacks);
+void warn_if_unfused(const Context& context, const std::string& why_unfused) {
+  const std::vector<std::string> all = context.world.all_gather(why_unfused);
   std::vector<int> ranks;
   for (int rank = 0; rank < std::ssize(all); ++rank) {
     if (!all[rank].empty()) ranks.push_back(rank);

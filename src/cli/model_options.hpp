@@ -23,11 +23,11 @@ void declare_precision(Options& options, std::optional<models::DataType>& target
                        const std::vector<models::DataType>& allowed, const std::string& help);
 
 /// Collective. The precision asked for, or else FP32 on the CPU and the first of `preferred` that all GPUs have.
-models::DataType settle_precision(cluster::World& world, std::optional<models::DataType> asked,
+models::DataType choose_precision(cluster::World& world, std::optional<models::DataType> asked,
                                   const std::vector<models::DataType>& preferred);
 
-/// The one word that is no option. `choices` names what it may be.
-std::string the_model(const std::vector<std::string>& words, const std::string& choices);
+/// The single positional argument. `choices` names what it may be.
+std::string model_argument(const std::vector<std::string>& words, const std::string& choices);
 
 /// Collective. The memory that every rank has.
 std::int64_t common_memory(cluster::World& world);
@@ -36,7 +36,7 @@ std::int64_t common_memory(cluster::World& world);
 int largest_fitting(int most, const std::function<bool(int)>& fits);
 
 /// Collective.
-void warn_of_lack(const Context& context, const std::string& lacks);
+void warn_if_unfused(const Context& context, const std::string& why_unfused);
 
 report::Json milliseconds_json(const models::Timings& timings);
 

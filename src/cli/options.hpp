@@ -48,7 +48,7 @@ class Options {
          }});
   }
 
-  /// The words that are no options. In a --config file they are the repeatable key `name`.
+  /// The positional arguments. In a --config file they are the repeatable key `name`.
   void positional(const std::string& name, std::vector<std::string>& target) {
     positional_name_ = name;
     positional_ = &target;

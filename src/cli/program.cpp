@@ -99,7 +99,7 @@ class Program {
         invocation_ = std::make_unique<Invocation>(*entry, std::vector(words_.begin() + 1, words_.end()));
       }
     } catch (const InputError& error) {
-      bad_arguments_ = error.what();  // Which rank may say so is not known yet.
+      bad_arguments_ = error.what();  // Reported later, once the ranks are known.
     }
     world_ = std::make_unique<cluster::World>((invocation_ ? invocation_->common : CommonOptions{}).timeout_seconds);
   }
@@ -158,7 +158,7 @@ class Program {
     return config;
   }
 
-  /// The first path that is offered for --json or --html stays.
+  /// Keeps the first path that is not empty for --json or --html.
   void choose_path(const std::string& option, const std::string& path, std::string& chosen) {
     if (path.empty() || !chosen.empty()) return;
     chosen = path;

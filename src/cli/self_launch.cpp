@@ -60,7 +60,7 @@ bool started_by_launcher() {
 }
 
 int launch_ranks(int ranks, const std::vector<std::string>& arguments, cluster::Control& control) {
-  control.set_timeout(0);  // The ranks watch themselves.
+  control.set_timeout(0);  // The ranks have their own watchdog.
   control.set_stoppable(true);
   prepare_environment();
   std::vector<std::string> words = {"mpirun", "--bind-to",           "none",

@@ -39,10 +39,10 @@ std::vector<Section> parse_sections(std::string_view text, const std::string& fi
 
 Config parse_config(std::string_view text, const std::string& file_name, const std::vector<std::string>& sections);
 
-/// Refuses a setting that is no option, naming the nearest of the options and `other_keys`.
+/// Refuses an unknown setting, naming the nearest of the options and `other_keys`.
 void require_known(const Options& options, const Setting& setting, const std::vector<std::string>& other_keys = {});
 
-/// Later layers override earlier ones. The words that are no options come from the last layer that has any.
+/// Later layers override earlier ones. The positional arguments come from the last layer that has any.
 void apply_settings(const Options& options, const std::vector<Settings>& layers);
 
 /// The values of the setting `name` in the last layer that has any.
@@ -51,7 +51,7 @@ std::vector<std::string> words_of(const std::string& name, const std::vector<Set
 /// Null if there is none of that name, long or short.
 const Option* find_option(const Options& options, const std::string& name);
 
-/// "; did you mean 'x'?" if one of the candidates is a slip of the finger away.
+/// "; did you mean 'x'?" if one of the candidates differs by only a typing mistake.
 std::string suggestion(const std::string& word, const std::vector<std::string>& candidates);
 
 /// One line or more for each option, for --help.

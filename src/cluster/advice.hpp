@@ -8,7 +8,7 @@
 
 namespace assay::cluster {
 
-/// One sentence or two for each misconfiguration: what it is, where, what it costs and how to mend it.
+/// One sentence or two for each misconfiguration: what it is, where, what it costs and how to fix it.
 std::vector<std::string> launch_advice(const std::vector<RankInfo>& ranks);
 
 }  // namespace assay::cluster

@@ -10,8 +10,8 @@
 #include <future>
 #include <utility>
 
+#include "cluster/abortable_group.hpp"
 #include "cluster/backends.hpp"
-#include "cluster/party.hpp"
 #include "kernels/api/activity.hpp"
 #include "kernels/api/error.hpp"
 
@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 using Kind = Message::Kind;
 
-std::atomic<bool> signalled{false};  // NOLINT(*-non-const-global-variables): a signal handler has no other way out.
+std::atomic<bool> signalled{false};  // NOLINT(*-non-const-global-variables): a signal handler can only set a global.
 
 void catch_stop_signals() {
   struct sigaction action{};
@@ -42,7 +42,7 @@ void run_for_at_most(std::chrono::seconds limit, std::function<void()> work) {
   done.wait_for(limit);
 }
 
-/// Once its collectives are aborted the main thread would go on with garbage, so it is parked first.
+/// Once its collectives are aborted the main thread would go on with garbage, so it is blocked first.
 void stop_device_work() {
   kernels::activity().ending = true;
   run_for_at_most(1s, abort_nccl);
@@ -53,16 +53,16 @@ void stop_device_work() {
   std::_Exit(exit_code);
 }
 
-double pulse_seconds(double timeout_seconds) {
+double heartbeat_seconds(double timeout_seconds) {
   return timeout_seconds > 0 ? std::clamp(timeout_seconds / 20, 0.02, 5.0) : 5.0;
 }
 
-/// How long a roll call waits for answers. It starts that long before the timeout.
-double roll_call_seconds(double timeout_seconds) { return std::min(timeout_seconds / 4, 5.0); }
+/// How long a poll of all ranks waits for their heartbeats. The poll starts that long before the timeout.
+double poll_seconds(double timeout_seconds) { return std::min(timeout_seconds / 4, 5.0); }
 
 }  // namespace
 
-Control::Thread::Thread(const HostGroup& world) : mailbox_(world), pulses_(world.size()), heard_at_(world.size()) {
+Control::Thread::Thread(const HostGroup& world) : mailbox_(world), heartbeats_(world.size()), heard_at_(world.size()) {
   catch_stop_signals();
   thread_ = std::thread([this] { run(); });
 }
@@ -140,11 +140,11 @@ void Control::Thread::step() {
   }
   while (const auto message = mailbox_.receive()) handle(*message);
   if (reported_) return;
-  settle_failures();
-  spread_stop();
+  handle_failures();
+  propagate_stop();
   show_queue_progress();
-  watch_nccl();
-  watch();
+  check_nccl();
+  check_for_stall();
 }
 
 void Control::Thread::sleep() {
@@ -169,14 +169,14 @@ void Control::Thread::close() {
 
 void Control::Thread::handle(const Message& message) {
   switch (message.kind) {
-    case Kind::kPulse:
-      hear_pulse(message);
+    case Kind::kHeartbeat:
+      receive_heartbeat(message);
       break;
-    case Kind::kRollCall:
-      send_pulse(message.from);
+    case Kind::kPoll:
+      send_heartbeat(message.from);
       if (message.from > mailbox_.rank()) break;
-      roll_call_at_.reset();
-      deferred_until_ = now_ + 2 * roll_call_seconds(timeout_seconds());
+      polled_at_.reset();
+      deferred_until_ = now_ + 2 * poll_seconds(timeout_seconds());
       break;
     case Kind::kStop:
       stop_ = true;
@@ -225,21 +225,21 @@ void Control::Thread::show_queue_progress() {
   if (on_progress_) on_progress_(queue_);
 }
 
-void Control::Thread::spread_stop() {
+void Control::Thread::propagate_stop() {
   if (!stop_requested()) return;
-  if (!stop_spread_at_) {
-    stop_spread_at_ = now_;
+  if (!stop_sent_at_) {
+    stop_sent_at_ = now_;
     if (is_root()) {
       mailbox_.send_to_others({.kind = Kind::kStop});
     } else {
       mailbox_.send(0, {.kind = Kind::kStop});
     }
   }
-  // A launcher that is ending a failed job signals too: leave a moment for word of the failure to come in.
+  // A launcher also sends a signal when it ends a failed job: leave time for the failure's message to arrive.
   constexpr double kGraceSeconds = 0.1;
   bool stoppable = false;
   change([&](const Settings& settings) { stoppable = settings.stoppable; });
-  if (is_root() && !stoppable && now_ - stop_spread_at_.value_or(now_) > kGraceSeconds)
+  if (is_root() && !stoppable && now_ - stop_sent_at_.value_or(now_) > kGraceSeconds)
     end_job({kExitInterrupted,
              signalled ? "stopped by a signal" : "stopped by a signal to another rank, or by the time limit"});
 }
@@ -250,7 +250,7 @@ double Control::Thread::timeout_seconds() {
 }
 
 void Control::Thread::measure_progress() {
-  Pulse& own = pulses_[mailbox_.rank()];
+  Heartbeat& own = heartbeats_[mailbox_.rank()];
   bool computing_counts = false;
   double expected_wait_seconds = 0;
   change([&](const Settings& settings) {
@@ -267,74 +267,74 @@ void Control::Thread::measure_progress() {
   heard_at_[mailbox_.rank()] = now_;
 }
 
-void Control::Thread::send_pulse(int to) {
-  const Pulse& own = pulses_[mailbox_.rank()];
-  mailbox_.send(to, {.kind = Kind::kPulse,
+void Control::Thread::send_heartbeat(int to) {
+  const Heartbeat& own = heartbeats_[mailbox_.rank()];
+  mailbox_.send(to, {.kind = Kind::kHeartbeat,
                      .first = std::llround(1e3 * own.idle_seconds),
                      .second = static_cast<std::int64_t>(own.wait),
                      .text = own.phase + '\n' + own.waiting_in});
 }
 
-void Control::Thread::hear_pulse(const Message& message) {
+void Control::Thread::receive_heartbeat(const Message& message) {
   const std::size_t newline = message.text.rfind('\n');
-  pulses_[message.from] = {.phase = message.text.substr(0, newline),
-                           .wait = static_cast<Wait>(message.second),
-                           .waiting_in = message.text.substr(newline + 1),
-                           .idle_seconds = 1e-3 * static_cast<double>(message.first)};
+  heartbeats_[message.from] = {.phase = message.text.substr(0, newline),
+                               .wait = static_cast<Wait>(message.second),
+                               .waiting_in = message.text.substr(newline + 1),
+                               .idle_seconds = 1e-3 * static_cast<double>(message.first)};
   heard_at_[message.from] = now_;
 }
 
-std::vector<Pulse> Control::Thread::pulses_now() const {
-  std::vector<Pulse> pulses = pulses_;
-  for (std::size_t rank = 0; rank < pulses.size(); ++rank) pulses[rank].silent_seconds = now_ - heard_at_[rank];
-  return pulses;
+std::vector<Heartbeat> Control::Thread::heartbeats_now() const {
+  std::vector<Heartbeat> heartbeats = heartbeats_;
+  for (std::size_t rank = 0; rank < heartbeats.size(); ++rank) heartbeats[rank].silent_seconds = now_ - heard_at_[rank];
+  return heartbeats;
 }
 
 bool Control::Thread::suspects_stall(double seconds) const {
-  return is_root() ? is_stalled(pulses_now(), seconds) : now_ - heard_at_[0] >= seconds;
+  return is_root() ? is_stalled(heartbeats_now(), seconds) : now_ - heard_at_[0] >= seconds;
 }
 
-void Control::Thread::watch() {
+void Control::Thread::check_for_stall() {
   const double timeout = timeout_seconds();
-  if (now_ - pulsed_at_ < pulse_seconds(timeout)) return;
-  pulsed_at_ = now_;
+  if (now_ - heartbeat_at_ < heartbeat_seconds(timeout)) return;
+  heartbeat_at_ = now_;
   measure_progress();
   for (int to = 0; to < (is_root() ? mailbox_.size() : 1); ++to) {
-    if (to != mailbox_.rank() && mailbox_.delivered(to)) send_pulse(to);
+    if (to != mailbox_.rank() && mailbox_.delivered(to)) send_heartbeat(to);
   }
 
-  const double answer_seconds = roll_call_seconds(timeout);
-  // Higher ranks speak up later, so that a silent rank 0 does not make all call the roll at once.
-  const double turn_seconds = is_root() ? 0 : pulse_seconds(timeout) * std::log2(mailbox_.rank());
-  if (timeout <= 0 || now_ < deferred_until_ || !suspects_stall(timeout - answer_seconds + turn_seconds)) {
-    roll_call_at_.reset();
-  } else if (!roll_call_at_) {
-    roll_call_at_ = now_;
-    mailbox_.send_to_others({.kind = Kind::kRollCall});
-  } else if (now_ - *roll_call_at_ >= answer_seconds - pulse_seconds(timeout)) {
-    const double unanswered_seconds = now_ - *roll_call_at_ + 1e-9;
+  const double answer_seconds = poll_seconds(timeout);
+  // Higher ranks wait longer, so that a silent rank 0 does not make all ranks poll at once.
+  const double delay_seconds = is_root() ? 0 : heartbeat_seconds(timeout) * std::log2(mailbox_.rank());
+  if (timeout <= 0 || now_ < deferred_until_ || !suspects_stall(timeout - answer_seconds + delay_seconds)) {
+    polled_at_.reset();
+  } else if (!polled_at_) {
+    polled_at_ = now_;
+    mailbox_.send_to_others({.kind = Kind::kPoll});
+  } else if (now_ - *polled_at_ >= answer_seconds - heartbeat_seconds(timeout)) {
+    const double unanswered_seconds = now_ - *polled_at_ + 1e-9;
     std::vector<std::string> names(mailbox_.size());
     for (int rank = 0; rank < mailbox_.size(); ++rank) names[rank] = name_of(rank);
-    end_job({kExitRunError, explain_stall(pulses_now(), names, timeout, unanswered_seconds)});
+    end_job({kExitRunError, explain_stall(heartbeats_now(), names, timeout, unanswered_seconds)});
   }
 }
 
 // After a network failure NCCL's kernels spin for ever, so the main thread cannot report it.
-void Control::Thread::watch_nccl() {
-  if (nccl_failed_ || !kernels::activity().queues_collectives || Party::is_attempting()) return;
+void Control::Thread::check_nccl() {
+  if (nccl_failed_ || !kernels::activity().queues_collectives || AbortableGroup::is_attempting()) return;
   std::string error = nccl_background_error();
   nccl_failed_ = !error.empty();
   if (nccl_failed_) post({.kind = Kind::kFailure, .first = kExitRunError, .text = std::move(error)});
 }
 
 // A mistake in the input usually fails all ranks alike, and then the job can leave MPI in order.
-void Control::Thread::settle_failures() {
+void Control::Thread::handle_failures() {
   if (failures_.empty()) return;
   const Message& first = failures_.front();
   const bool all_failed = std::ssize(failures_) == mailbox_.size();
-  const double root_patience = first.first == kExitInputError ? 3 : 0.5;
-  const double patience = is_root() ? root_patience : 10 + std::log2(mailbox_.rank());
-  if (!all_failed && now_ - failed_at_ < patience) return;
+  const double root_wait_seconds = first.first == kExitInputError ? 3 : 0.5;
+  const double wait_seconds = is_root() ? root_wait_seconds : 10 + std::log2(mailbox_.rank());
+  if (!all_failed && now_ - failed_at_ < wait_seconds) return;
 
   const bool alike =
       all_failed && std::ranges::all_of(failures_, [&](const Message& m) { return m.text == first.text; });
@@ -354,7 +354,7 @@ std::string Control::Thread::name_of(int rank) {
 
 void Control::Thread::report(const Failure& failure) {
   if (std::exchange(reported_, true)) return;
-  // Past stdio, whose lock the main thread may hold.
+  // Bypasses stdio, whose lock the main thread may hold.
   const std::string line =
       fmt::format("assay: {}{}\n", failure.exit_code == kExitInterrupted ? "" : "error: ", failure.message);
   [[maybe_unused]] const auto written = write(STDERR_FILENO, line.data(), line.size());
@@ -365,13 +365,13 @@ void Control::Thread::report(const Failure& failure) {
 }
 
 void Control::Thread::end_job(const Failure& failure) {
-  mailbox_.send_to_others({.kind = Kind::kRollCall});  // Holds back the other ranks' own reports.
+  mailbox_.send_to_others({.kind = Kind::kPoll});  // Delays the other ranks' own reports.
   report(failure);
   mailbox_.send_to_others({.kind = Kind::kExit, .first = failure.exit_code});
   for (const auto limit = Clock::now() + 500ms; !mailbox_.all_delivered() && Clock::now() < limit;) {
     if (!mailbox_.receive()) std::this_thread::sleep_for(1ms);
   }
-  // Only the launcher can remove a rank that does not listen.
+  // Only the launcher can end a rank that receives no messages.
   if (!mailbox_.all_delivered()) {
     stop_device_work();
     mailbox_.abort_job(failure.exit_code);

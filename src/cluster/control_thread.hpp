@@ -1,5 +1,6 @@
-// The inside of Control. Rank 0 exchanges pulses with every rank. Whoever sees a stall holds a roll call and, if that
-// confirms it, reports and ends the job: rank 0 for any rank, and the lowest rank that answers for rank 0.
+// The implementation of Control. Rank 0 exchanges heartbeats with every rank. A rank that sees a stall polls all ranks
+// for a fresh heartbeat. If that confirms the stall, it reports and ends the job. Rank 0 does this for any rank; if
+// rank 0 itself is silent, the lowest rank that answers does.
 #pragma once
 
 #include <atomic>
@@ -60,18 +61,18 @@ class Control::Thread {
 
   void serve_queue(const Message& message);
   void show_queue_progress();
-  void spread_stop();
+  void propagate_stop();
 
   void measure_progress();
-  void send_pulse(int to);
-  void hear_pulse(const Message& message);
-  void watch();
-  void watch_nccl();
+  void send_heartbeat(int to);
+  void receive_heartbeat(const Message& message);
+  void check_for_stall();
+  void check_nccl();
   [[nodiscard]] bool suspects_stall(double seconds) const;
-  [[nodiscard]] std::vector<Pulse> pulses_now() const;
+  [[nodiscard]] std::vector<Heartbeat> heartbeats_now() const;
   [[nodiscard]] double timeout_seconds();
 
-  void settle_failures();
+  void handle_failures();
   [[nodiscard]] std::string name_of(int rank);
   void report(const Failure& failure);
   [[noreturn]] void end_job(const Failure& failure);
@@ -94,18 +95,18 @@ class Control::Thread {
   std::int64_t next_item_ = 0;
   std::function<void(const QueueProgress&)> on_progress_;
 
-  // The thread's own. Times are on now_, a clock that stands still while the process does.
+  // Used by the control thread only. Times are on now_, a clock that does not count time spent suspended.
   Mailbox mailbox_;
   ProgressMeter meter_;
   double now_ = 0;
   double progressed_at_ = 0;
-  double pulsed_at_ = 0;
+  double heartbeat_at_ = 0;
   double shown_at_ = 0;
-  std::vector<Pulse> pulses_;
+  std::vector<Heartbeat> heartbeats_;
   std::vector<double> heard_at_;
-  std::optional<double> roll_call_at_;
+  std::optional<double> polled_at_;
   double deferred_until_ = 0;
-  std::optional<double> stop_spread_at_;
+  std::optional<double> stop_sent_at_;
   std::vector<Message> failures_;
   double failed_at_ = 0;
   bool nccl_failed_ = false;

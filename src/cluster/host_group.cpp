@@ -6,7 +6,7 @@
 #include <numeric>
 #include <thread>
 
-#include "cluster/party.hpp"
+#include "cluster/abortable_group.hpp"
 #include "kernels/api/activity.hpp"
 #include "kernels/api/error.hpp"
 
@@ -130,26 +130,26 @@ std::unique_ptr<HostGroup> HostGroup::split_by_node() const {
   return std::make_unique<HostGroup>(node);
 }
 
-bool HostGroup::all_present(bool present) const {
-  int all = present ? 1 : 0;
-  complete("a roll call", [&](MPI_Request* request) {
+bool HostGroup::all_healthy(bool healthy) const {
+  int all = healthy ? 1 : 0;
+  complete("a check for failed ranks", [&](MPI_Request* request) {
     return MPI_Iallreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_MIN, communicator_, request);
   });
   return all == 1;
 }
 
-void HostGroup::call_roll() const {
-  if (calls_roll_ && size_ > 1 && !all_present(true)) throw Abandoned("");
+void HostGroup::check_peers() const {
+  if (checks_peers_ && size_ > 1 && !all_healthy(true)) throw PeerFailed("");
 }
 
 void HostGroup::barrier() const {
-  if (calls_roll_) return call_roll();
+  if (checks_peers_) return check_peers();
   if (size_ > 1) complete("a barrier", [&](MPI_Request* request) { return MPI_Ibarrier(communicator_, request); });
 }
 
 void HostGroup::all_reduce(void* values, MPI_Datatype type, MPI_Op op, int count) const {
   if (size_ == 1) return;
-  call_roll();
+  check_peers();
   complete("a reduction", [&](MPI_Request* request) {
     return MPI_Iallreduce(MPI_IN_PLACE, values, count, type, op, communicator_, request);
   });
@@ -157,7 +157,7 @@ void HostGroup::all_reduce(void* values, MPI_Datatype type, MPI_Op op, int count
 
 void HostGroup::broadcast(std::string& bytes, int root) const {
   if (size_ == 1) return;
-  call_roll();
+  check_peers();
   std::int64_t length = std::ssize(bytes);
   broadcast_bytes(&length, sizeof(length), root, communicator_);
   bytes.resize(length);
@@ -165,7 +165,7 @@ void HostGroup::broadcast(std::string& bytes, int root) const {
 }
 
 std::vector<std::int64_t> HostGroup::all_lengths(const std::string& bytes) const {
-  call_roll();
+  check_peers();
   std::vector<std::int64_t> lengths(size_, std::ssize(bytes));
   complete("a gather", [&](MPI_Request* request) {
     return MPI_Iallgather(MPI_IN_PLACE, 1, MPI_INT64_T, lengths.data(), 1, MPI_INT64_T, communicator_, request);

@@ -32,13 +32,13 @@ class HostGroup {
   /// The ranks that share this one's node.
   [[nodiscard]] std::unique_ptr<HostGroup> split_by_node() const;
 
-  /// From now on every collective starts with a roll call, and throws Abandoned if a rank answers it with
-  /// report_absent(). A rank that has lost its place in the sequence of calls thus ends it for all.
-  void call_the_roll_first() { calls_roll_ = true; }
-  void report_absent() const { static_cast<void>(all_present(false)); }
+  /// From now on every collective starts with a reduction of failure flags, and throws PeerFailed if a rank calls
+  /// report_failure() instead. A rank that has thrown thus releases the others from whichever collective comes next.
+  void check_peers_first() { checks_peers_ = true; }
+  void report_failure() const { static_cast<void>(all_healthy(false)); }
 
   /// The communicator is not freed with the object.
-  void keep_for_ever() { communicator_ = MPI_COMM_NULL; }
+  void leak_communicator() { communicator_ = MPI_COMM_NULL; }
 
   void barrier() const;
   void all_reduce(void* values, MPI_Datatype type, MPI_Op op, int count = 1) const;
@@ -49,14 +49,14 @@ class HostGroup {
   [[nodiscard]] std::string receive(int from) const;
 
  private:
-  [[nodiscard]] bool all_present(bool present) const;
-  void call_roll() const;
+  [[nodiscard]] bool all_healthy(bool healthy) const;
+  void check_peers() const;
   [[nodiscard]] std::vector<std::int64_t> all_lengths(const std::string& bytes) const;
 
   MPI_Comm communicator_;
   int rank_ = 0;
   int size_ = 1;
-  bool calls_roll_ = false;
+  bool checks_peers_ = false;
 };
 
 }  // namespace assay::cluster

@@ -14,8 +14,8 @@ namespace assay::cluster {
 
 struct Message {
   enum class Kind : std::uint8_t {
-    kPulse,     ///< first: idle milliseconds; second: the Wait; text: the phase, a newline and the call waited in.
-    kRollCall,  ///< Asks for a pulse at once.
+    kHeartbeat,  ///< first: idle milliseconds; second: the Wait; text: the phase, a newline and the call waited in.
+    kPoll,       ///< Asks for a heartbeat at once.
     kStop,
     kTake,      ///< first: items wanted.
     kGrant,     ///< Items [first, second).
@@ -23,7 +23,7 @@ struct Message {
     kFailure,   ///< first: the exit code; text: the message.
     kExit,      ///< first: the exit code; second: 1 if all ranks are in Control::fail() and can leave in order.
   };
-  Kind kind = Kind::kPulse;
+  Kind kind = Kind::kHeartbeat;
   std::int64_t first = 0;
   std::int64_t second = 0;
   std::string text{};

@@ -35,8 +35,8 @@ void skip_fabrics_on_one_node() {
 
 }  // namespace
 
-/// Exits the process unless it is destroyed in time. Without the control thread the ranks cannot compare notes, so each
-/// can only say that it gave up.
+/// Exits the process unless it is destroyed in time. The control thread is not running then, so a rank cannot tell
+/// which other one is missing.
 class MpiRuntime::Deadline {
  public:
   Deadline(const char* what, double timeout_seconds) {

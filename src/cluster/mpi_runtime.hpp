@@ -1,4 +1,5 @@
-// Starts and ends MPI, where a launcher started the process. A process started by itself never loads MPI's machinery.
+// Starts and ends MPI, where a launcher started the process. A process started without a launcher never initialises
+// MPI.
 #pragma once
 
 #include <memory>

@@ -75,7 +75,7 @@ ncclDataType_t nccl_type(DataType type) {
   }
 }
 
-/// The live communicators, for other threads. Whoever takes one out ends it.
+/// The live communicators, for other threads. The thread that removes one must destroy or abort it.
 class Registry {
  public:
   static Registry& instance() {

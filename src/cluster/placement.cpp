@@ -117,7 +117,7 @@ std::string describe(const RankInfo& rank) {
 }
 
 int ranks_sharing_device(const std::vector<RankInfo>& ranks, const RankInfo& rank) {
-  // One machine may count as several nodes, which then meet on its GPUs.
+  // One machine may count as several nodes, which then share its GPUs.
   const bool on_gpu = rank.device.backend == device::Backend::kCuda;
   return static_cast<int>(std::ranges::count_if(ranks, [&](const RankInfo& other) {
     return (other.node == rank.node || (on_gpu && other.host == rank.host)) && other.device.uuid == rank.device.uuid;

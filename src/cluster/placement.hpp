@@ -46,7 +46,7 @@ std::string format_ranges(const std::vector<int>& numbers);
 /// "rank 3 (host n1, GPU 3 at 0000:5d:00.0)", for messages.
 std::string describe(const RankInfo& rank);
 
-/// How many ranks, itself included, draw on the same memory as `rank`.
+/// How many ranks, itself included, use the same device memory as `rank`.
 int ranks_sharing_device(const std::vector<RankInfo>& ranks, const RankInfo& rank);
 
 /// The rank's part of the cores it may run on, where each core is divided among the ranks allowed on it.

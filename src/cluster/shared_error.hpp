@@ -1,4 +1,4 @@
-// Tells the errors of World::together() from those of a single rank.
+// Distinguishes the errors that World::together() throws on all ranks from those of a single rank.
 #pragma once
 
 #include <exception>

@@ -19,13 +19,13 @@ namespace {
 
 constexpr std::size_t kMostLines = 16;
 
-struct SideWorkCounts {
+struct BackgroundWorkCounts {
   std::atomic<std::uint64_t> begun{0};
   std::atomic<std::uint64_t> ended{0};
 };
 
-SideWorkCounts& side_work() {
-  static SideWorkCounts counts;
+BackgroundWorkCounts& background_work() {
+  static BackgroundWorkCounts counts;
   return counts;
 }
 
@@ -43,14 +43,15 @@ std::uint64_t bytes_read_and_written(const std::string& path) {
   return read + written;
 }
 
-std::string doing(const Pulse& pulse) {
-  return fmt::format("\"{}\"{}{}", pulse.phase, pulse.wait == Wait::kNone ? "" : ", in ", pulse.waiting_in);
+std::string doing(const Heartbeat& heartbeat) {
+  return fmt::format("\"{}\"{}{}", heartbeat.phase, heartbeat.wait == Wait::kNone ? "" : ", in ", heartbeat.waiting_in);
 }
 
-std::vector<int> ranks_where(const std::vector<Pulse>& pulses, const std::function<bool(const Pulse&)>& matches) {
+std::vector<int> ranks_where(const std::vector<Heartbeat>& heartbeats,
+                             const std::function<bool(const Heartbeat&)>& matches) {
   std::vector<int> ranks;
-  for (int rank = 0; rank < std::ssize(pulses); ++rank) {
-    if (matches(pulses[rank])) ranks.push_back(rank);
+  for (int rank = 0; rank < std::ssize(heartbeats); ++rank) {
+    if (matches(heartbeats[rank])) ranks.push_back(rank);
   }
   return ranks;
 }
@@ -60,27 +61,28 @@ struct Culprits {
   const char* verdict;
 };
 
-/// The first of these that there are: silent ranks, ranks stuck on the host, and ranks stuck on their GPU while
+/// The first of these sets that is not empty: silent ranks, ranks stuck on the host, and ranks stuck on their GPU while
 /// others are not. Where all wait for their GPU, a collective hangs and no rank stands out.
-Culprits find_culprits(const std::vector<Pulse>& pulses, double timeout_seconds, double silent_seconds) {
+Culprits find_culprits(const std::vector<Heartbeat>& heartbeats, double timeout_seconds, double silent_seconds) {
   const auto stuck_in = [&](Wait wait) {
-    return ranks_where(pulses, [&](const Pulse& p) { return p.wait == wait && p.idle_seconds >= timeout_seconds / 2; });
+    return ranks_where(heartbeats,
+                       [&](const Heartbeat& p) { return p.wait == wait && p.idle_seconds >= timeout_seconds / 2; });
   };
-  auto ranks = ranks_where(pulses, [&](const Pulse& p) { return p.silent_seconds >= silent_seconds; });
+  auto ranks = ranks_where(heartbeats, [&](const Heartbeat& p) { return p.silent_seconds >= silent_seconds; });
   // The report's page finds the culprits by the words before the colon, here and below.
   if (!ranks.empty()) return {ranks, "does not answer: it is stopped, dead or cut off. It was last in"};
   ranks = stuck_in(Wait::kNone);
   if (!ranks.empty()) return {ranks, "did not arrive: it is stuck in"};
   ranks = stuck_in(Wait::kDevice);
-  if (ranks.size() < pulses.size() || ranks.size() == 1) return {ranks, "did not arrive: its GPU does not finish"};
+  if (ranks.size() < heartbeats.size() || ranks.size() == 1) return {ranks, "did not arrive: its GPU does not finish"};
   return {{}, ""};
 }
 
-std::string describe_others(const std::vector<Pulse>& pulses, const std::vector<std::string>& names,
+std::string describe_others(const std::vector<Heartbeat>& heartbeats, const std::vector<std::string>& names,
                             const std::vector<int>& culprits) {
   std::map<std::string, std::vector<int>> groups;
-  for (int rank = 0; rank < std::ssize(pulses); ++rank) {
-    if (!std::ranges::binary_search(culprits, rank)) groups[doing(pulses[rank])].push_back(rank);
+  for (int rank = 0; rank < std::ssize(heartbeats); ++rank) {
+    if (!std::ranges::binary_search(culprits, rank)) groups[doing(heartbeats[rank])].push_back(rank);
   }
   std::vector<std::pair<std::string, std::vector<int>>> smallest_first(groups.begin(), groups.end());
   std::ranges::sort(smallest_first, {},
@@ -96,32 +98,32 @@ std::string describe_others(const std::vector<Pulse>& pulses, const std::vector<
 
 }  // namespace
 
-bool is_stalled(const std::vector<Pulse>& pulses, double seconds) {
-  const auto idle = [&](const Pulse& pulse) { return pulse.idle_seconds >= seconds; };
-  return std::ranges::all_of(pulses, idle) || std::ranges::any_of(pulses, [&](const Pulse& pulse) {
-           return pulse.silent_seconds >= seconds || (idle(pulse) && pulse.wait != Wait::kRanks);
+bool is_stalled(const std::vector<Heartbeat>& heartbeats, double seconds) {
+  const auto idle = [&](const Heartbeat& heartbeat) { return heartbeat.idle_seconds >= seconds; };
+  return std::ranges::all_of(heartbeats, idle) || std::ranges::any_of(heartbeats, [&](const Heartbeat& heartbeat) {
+           return heartbeat.silent_seconds >= seconds || (idle(heartbeat) && heartbeat.wait != Wait::kRanks);
          });
 }
 
-std::string explain_stall(const std::vector<Pulse>& pulses, const std::vector<std::string>& names,
+std::string explain_stall(const std::vector<Heartbeat>& heartbeats, const std::vector<std::string>& names,
                           double timeout_seconds, double silent_seconds) {
-  const Culprits culprits = find_culprits(pulses, timeout_seconds, silent_seconds);
+  const Culprits culprits = find_culprits(heartbeats, timeout_seconds, silent_seconds);
   std::string text = fmt::format("no progress within the --timeout of {:g} s", timeout_seconds);
   for (std::size_t i = 0; i < std::min(culprits.ranks.size(), kMostLines); ++i) {
     const int rank = culprits.ranks[i];
-    text += fmt::format("\n  {} {} {}", names[rank], culprits.verdict, doing(pulses[rank]));
+    text += fmt::format("\n  {} {} {}", names[rank], culprits.verdict, doing(heartbeats[rank]));
   }
   if (culprits.ranks.size() > kMostLines) text += "\n  in all, ranks " + format_ranges(culprits.ranks);
   if (culprits.ranks.empty()) {
     text += "\n  every rank is waiting: suspect the network, or a rank whose phase differs from the rest";
   }
-  const std::string others = describe_others(pulses, names, culprits.ranks);
+  const std::string others = describe_others(heartbeats, names, culprits.ranks);
   return others.empty() || culprits.ranks.empty() ? text + others : text + "\nthe other ranks:" + others;
 }
 
-SideWork::SideWork() { ++side_work().begun; }
+BackgroundWork::BackgroundWork() { ++background_work().begun; }
 
-SideWork::~SideWork() { ++side_work().ended; }
+BackgroundWork::~BackgroundWork() { ++background_work().ended; }
 
 ProgressMeter::ProgressMeter() : io_path_(fmt::format("/proc/self/task/{}/io", gettid())) {}
 
@@ -129,7 +131,7 @@ bool ProgressMeter::advanced(bool computing_counts) {
   constexpr double kBusyFraction = 0.01;
   const std::uint64_t steps = kernels::activity().steps;
   const std::uint64_t io_bytes = bytes_read_and_written(io_path_);
-  const std::uint64_t ended_before = std::exchange(side_work_ended_, side_work().ended.load());
+  const std::uint64_t ended_before = std::exchange(background_work_ended_, background_work().ended.load());
   const double processor = read_clock(CLOCK_PROCESS_CPUTIME_ID) - read_clock(CLOCK_THREAD_CPUTIME_ID);
   const double wall = read_clock(CLOCK_MONOTONIC);
 
@@ -137,7 +139,7 @@ bool ProgressMeter::advanced(bool computing_counts) {
   const bool used_files = std::exchange(io_bytes_, io_bytes) != io_bytes;
   const bool computed = processor - std::exchange(processor_seconds_, processor) >
                         kBusyFraction * (wall - std::exchange(wall_seconds_, wall));
-  const bool undisturbed = side_work().begun == ended_before;
+  const bool undisturbed = background_work().begun == ended_before;
   const bool waiting = kernels::activity().waiting_in != nullptr;
   return stepped || (!waiting && (used_files || (computed && computing_counts && undisturbed)));
 }

@@ -1,4 +1,4 @@
-// Decides from the ranks' heartbeats whether the job hangs, and says who is to blame.
+// Decides from the ranks' heartbeats whether the job hangs, and names the ranks that cause it.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace assay::cluster {
 enum class Wait : std::uint8_t { kNone, kDevice, kRanks };
 
 /// What a rank last said about itself.
-struct Pulse {
+struct Heartbeat {
   std::string phase = "starting";
   Wait wait = Wait::kNone;
   std::string waiting_in;
@@ -19,23 +19,23 @@ struct Pulse {
 };
 
 /// A rank has been silent for `seconds`, or idle without waiting for others, or all ranks have been idle.
-bool is_stalled(const std::vector<Pulse>& pulses, double seconds);
+bool is_stalled(const std::vector<Heartbeat>& heartbeats, double seconds);
 
 /// Names the ranks that hold up the job, then what the others are doing. A rank is taken for unreachable after
 /// `silent_seconds`. `names` are as describe() gives them.
-std::string explain_stall(const std::vector<Pulse>& pulses, const std::vector<std::string>& names,
+std::string explain_stall(const std::vector<Heartbeat>& heartbeats, const std::vector<std::string>& names,
                           double timeout_seconds, double silent_seconds);
 
-/// While one exists, use of the processor is no sign of progress: for a thread that works on while the job hangs.
-class SideWork {
+/// While one exists, CPU time does not count as progress. For a thread that keeps working even if the job hangs.
+class BackgroundWork {
  public:
-  SideWork();
-  ~SideWork();
-  SideWork(const SideWork&) = delete;
-  SideWork& operator=(const SideWork&) = delete;
+  BackgroundWork();
+  ~BackgroundWork();
+  BackgroundWork(const BackgroundWork&) = delete;
+  BackgroundWork& operator=(const BackgroundWork&) = delete;
 };
 
-/// Watches the thread that constructs it from another one.
+/// Measures, from another thread, the progress of the thread that constructed it.
 class ProgressMeter {
  public:
   ProgressMeter();
@@ -48,7 +48,7 @@ class ProgressMeter {
   std::string io_path_;
   std::uint64_t steps_ = 0;
   std::uint64_t io_bytes_ = 0;
-  std::uint64_t side_work_ended_ = 0;
+  std::uint64_t background_work_ended_ = 0;
   double processor_seconds_ = 0;
   double wall_seconds_ = 0;
 };

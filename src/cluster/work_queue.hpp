@@ -21,8 +21,8 @@ class WorkQueue {
   WorkQueue(const WorkQueue&) = delete;
   WorkQueue& operator=(const WorkQueue&) = delete;
 
-  /// Up to `wanted` items, and fewer near the end, so that all ranks finish together. Empty for good once the items
-  /// have run out or a stop was requested. Takes about a millisecond.
+  /// Up to `wanted` items, and fewer near the end, so that all ranks finish together. Always empty once the items have
+  /// run out or a stop was requested. Takes about a millisecond.
   [[nodiscard]] Range take(std::int64_t wanted);
 
   /// Counts items as finished by this rank, `failed` of them without success.

@@ -78,7 +78,7 @@ World::~World() {
   control_->set_phase("finishing");
   try {
     collectives_.reset();
-    barrier();  // The watchdog stays on duty until every rank is here.
+    barrier();  // The watchdog keeps running until every rank is here.
   } catch (const std::exception& error) {
     control_->fail({kExitRunError, error.what()});
   }
@@ -103,7 +103,7 @@ void World::exchange_ranks(const RankInfo& own) {
 void World::open_device(bool outlive_errors, RankInfo& own, std::vector<std::string>& warnings) {
   const device::CudaSupport cuda =
       choice_.kind == DeviceChoice::Kind::kCpu ? device::CudaSupport{} : device::probe_cuda();
-  // A node that has lost its GPUs must not quietly join in on its CPU.
+  // A node that has lost its GPUs must not silently fall back to its CPU.
   const bool use_gpus = sum(cuda.devices) > 0 || choice_.kind == DeviceChoice::Kind::kCuda;
   if (!use_gpus) {
     if (choice_.kind == DeviceChoice::Kind::kAuto) warnings.push_back("running on the CPU: " + cuda.why_none);

@@ -96,13 +96,13 @@ class World {
   void on_root(const std::function<void()>& work);
 
  private:
-  friend class Party;
+  friend class AbortableGroup;
   World(const World& whole, std::unique_ptr<HostGroup> part);
 
   void exchange_ranks(const RankInfo& own);
   void open_device(bool outlive_errors, RankInfo& own, std::vector<std::string>& warnings);
 
-  std::unique_ptr<MpiRuntime> runtime_;  ///< Null in a party.
+  std::unique_ptr<MpiRuntime> runtime_;  ///< Null in an AbortableGroup.
   std::unique_ptr<HostGroup> group_;
   std::shared_ptr<Control> control_;
   std::shared_ptr<device::Device> device_;

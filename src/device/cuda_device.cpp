@@ -162,7 +162,7 @@ class CudaDevice final : public Device {
   }
 
   void release(void* pointer, Memory kind) noexcept override {
-    // Freeing waits for the whole GPU. An error on its way up must not wait behind a collective that never ends.
+    // Freeing waits for the whole GPU. Unwinding must not wait behind a collective that never ends.
     if (std::uncaught_exceptions() > 0 && kernels::activity().queues_collectives) return;
     const Waiting waiting("a wait for the GPU", Waiting::For::kDevice);
     if (kind == Memory::kDevice) {

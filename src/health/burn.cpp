@@ -7,7 +7,7 @@
 namespace assay::health {
 namespace {
 
-/// A load's turns in a burn-in, on all ranks.
+/// The measurements of one load over a burn-in, on all ranks.
 struct History {
   std::vector<Measurement> totals;
   std::vector<Timeline> rates;
@@ -18,14 +18,14 @@ struct History {
 class Burn {
  public:
   Burn(cluster::World& world, const Plan& plan, double seconds, const OnReport& on_report)
-      : bench_(world, plan), tests_(plan.tests), seconds_(seconds), on_report_(on_report) {
-    report_.subjects = bench_.subjects();
+      : runner_(world, plan), tests_(plan.tests), seconds_(seconds), on_report_(on_report) {
+    report_.rank_facts = runner_.rank_facts();
     report_.open_ended = true;
     for (const Test* test : tests_) {
       report_.results.push_back({.test = test});
       History& history = histories_.emplace_back();
       history.totals.resize(world.size());
-      history.rates.resize(world.size(), Timeline(bench_.most_points()));
+      history.rates.resize(world.size(), Timeline(runner_.most_points()));
       if (test->make != nullptr) all_shares_ += test->burn_share;
     }
   }
@@ -34,8 +34,8 @@ class Burn {
     for (std::size_t i = 0; i < tests_.size(); ++i) {
       if (tests_[i]->make != nullptr) {
         review_load(i);
-      } else if (!tests_[i]->reviews_run) {
-        report_.results[i] = bench_.inspect(*tests_[i]);
+      } else if (!tests_[i]->judges_whole_run) {
+        report_.results[i] = runner_.inspect(*tests_[i]);
       }
     }
     while (run_cycle()) ++report_.cycles;
@@ -53,9 +53,9 @@ class Burn {
       if (tests_[i]->make == nullptr || is_unavailable(histories_[i])) continue;
       const int every = has_load_for_each_cycle() ? tests_[i]->burn_every : 1;
       if (report_.cycles % every != 0) continue;
-      const double elapsed = bench_.world().max(clock_.seconds());
-      stopped_ = bench_.world().max(bench_.world().control().stop_requested() ? 1 : 0) > 0;
-      if (stopped_ || (elapsed >= seconds_ && report_.cycles > 0) || !bench_.has_working_device()) return false;
+      const double elapsed = runner_.world().max(clock_.seconds());
+      stopped_ = runner_.world().max(runner_.world().control().stop_requested() ? 1 : 0) > 0;
+      if (stopped_ || (elapsed >= seconds_ && report_.cycles > 0) || !runner_.has_working_device()) return false;
       if (elapsed >= next_report_ && (worked || report_.cycles > 0)) publish(elapsed);
       const double turn = every * cycle_seconds * tests_[i]->burn_share / all_shares_;
       take_turn(i, report_.cycles == 0 ? turn : std::min(turn, seconds_ - elapsed), turn);
@@ -80,11 +80,11 @@ class Burn {
   /// A turn that is cut short would run faster than the others, so only its verification counts.
   void take_turn(std::size_t index, double seconds, double full_seconds) {
     History& history = histories_[index];
-    bench_.world().control().set_phase(std::string("burn: ") + tests_[index]->name);
+    runner_.world().control().set_phase(std::string("burn: ") + tests_[index]->name);
     const double began = clock_.seconds();
-    const std::vector<Measurement> turn = bench_.measure(*tests_[index], seconds);
-    const double ended = bench_.world().max(clock_.seconds());
-    const bool stopped = bench_.world().max(bench_.world().control().stop_requested() ? 1 : 0) > 0;
+    const std::vector<Measurement> turn = runner_.measure(*tests_[index], seconds);
+    const double ended = runner_.world().max(clock_.seconds());
+    const bool stopped = runner_.world().max(runner_.world().control().stop_requested() ? 1 : 0) > 0;
     const bool counts = !history.ran || (seconds == full_seconds && !stopped);
     absorb(history.totals, turn);
     for (std::size_t rank = 0; rank < turn.size(); ++rank) {
@@ -103,21 +103,21 @@ class Burn {
       if (!history.ran) totals[rank].skipped = "its turn has not come";
       if (history.rates[rank].size() > 0) totals[rank].rate = sweep::percentile(history.rates[rank].column(1), 0.5);
     }
-    Court court = bench_.court();
-    court.crowded = test.shares_bus;
-    TestResult& result = report_.results[index] = judge(test, totals, court);
+    JudgingContext context = runner_.judging_context();
+    context.contended = test.shares_bus;
+    TestResult& result = report_.results[index] = judge(test, totals, context);
     result.seconds = history.seconds;
     for (Figure& figure : result.figures) {
       figure.timeline = history.rates[figure.rank];
-      judge_drift(figure, result, court);
+      judge_drift(figure, result, context);
     }
   }
 
   void review() {
     for (TestResult& result : report_.results) {
-      if (result.test->reviews_run) result = bench_.inspect(*result.test);
+      if (result.test->judges_whole_run) result = runner_.inspect(*result.test);
     }
-    report_.readings = bench_.gather_readings();
+    report_.readings = runner_.gather_readings();
     report_.seconds = clock_.seconds();
   }
 
@@ -128,7 +128,7 @@ class Burn {
   }
 
   Stopwatch clock_;
-  Bench bench_;
+  LoadRunner runner_;
   const std::vector<const Test*>& tests_;
   double seconds_;
   const OnReport& on_report_;

@@ -1,17 +1,17 @@
 // The health check and the burn-in, and the verdicts that follow from their findings.
 #pragma once
 
-#include "health/bench.hpp"
+#include "health/load_runner.hpp"
 
 namespace assay::health {
 
-struct Charge {
+struct TestFinding {
   std::string test;
   Finding finding;
 };
 
 struct Report {
-  std::vector<Subject> subjects;
+  std::vector<RankFacts> rank_facts;
   std::vector<TestResult> results;
   std::vector<Readings> readings;  ///< By rank, and only at rank 0.
   bool finished = false;
@@ -19,14 +19,14 @@ struct Report {
   double seconds = 0;
   int cycles = 0;  ///< Of a burn-in, completed.
 
-  /// Every finding, the worst first. A device that could not be opened is one, and so is a run without any work.
-  [[nodiscard]] std::vector<Charge> charges() const;
+  /// Every finding, the worst first. They include a device that could not be opened, and a run without any work.
+  [[nodiscard]] std::vector<TestFinding> findings() const;
 };
 
 struct Verdicts {
   explicit Verdicts(const Report& report);
 
-  std::vector<Charge> charges;
+  std::vector<TestFinding> findings;
   Verdict overall = Verdict::kPass;
   std::vector<Verdict> gpus;  ///< By rank. Skipped if no test covered it.
   std::vector<Verdict> nodes;
@@ -35,8 +35,8 @@ struct Verdicts {
 /// Measures the chosen ranks, or all if there is no choice. Returns a measurement for every rank.
 using Measure = std::function<std::vector<Measurement>(const std::vector<int>* chosen)>;
 
-/// Judges a load, after measuring each part that looks slow up to `more_tries` times more.
-TestResult measure_with_care(const Test& test, const Court& court, int more_tries, const Measure& measure);
+/// Judges a load, after measuring each part that looks slow up to `retries` times more.
+TestResult measure_with_retries(const Test& test, const JudgingContext& context, int retries, const Measure& measure);
 
 /// Called on every rank as a run goes.
 using OnReport = std::function<void(const Report&)>;

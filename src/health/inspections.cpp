@@ -7,18 +7,19 @@
 namespace assay::health {
 namespace {
 
-struct Opinion {
+struct InspectionResult {
   std::string skipped;
   std::vector<Finding> findings;
 
   auto fields() { return std::tie(skipped, findings); }
 };
 
-/// Each rank judges its own GPU, unless `obstacle` says why it cannot.
-void ask_each_rank(Bench& bench, TestResult& result, const std::string& obstacle, std::vector<Finding> findings) {
-  Opinion own{obstacle, std::move(findings)};
-  if (!bench.inventory().has_gpu) own.skipped = "there is no GPU";
-  std::vector<Opinion> all = bench.world().all_gather_value(own);
+/// Gathers each rank's findings about its own GPU. A rank that gives `why_skipped` counts as skipped.
+void gather_findings(LoadRunner& runner, TestResult& result, const std::string& why_skipped,
+                     std::vector<Finding> findings) {
+  InspectionResult own{why_skipped, std::move(findings)};
+  if (!runner.inventory().has_gpu) own.skipped = "there is no GPU";
+  std::vector<InspectionResult> all = runner.world().all_gather_value(own);
   for (int rank = 0; rank < std::ssize(all); ++rank) {
     (all[rank].skipped.empty() ? result.tested : result.skipped[all[rank].skipped]).push_back(rank);
     for (Finding& finding : all[rank].findings) {
@@ -30,38 +31,38 @@ void ask_each_rank(Bench& bench, TestResult& result, const std::string& obstacle
 
 }  // namespace
 
-void inspect_gpu_counts(Bench& bench, TestResult& result) {
-  for (const Subject& subject : bench.subjects()) result.tested.push_back(subject.place.rank);
-  result.findings = judge_gpu_counts(bench.subjects(), bench.world().device_choice(), bench.plan().limits);
+void inspect_gpu_counts(LoadRunner& runner, TestResult& result) {
+  for (const RankFacts& facts : runner.rank_facts()) result.tested.push_back(facts.placement.rank);
+  result.findings = judge_gpu_counts(runner.rank_facts(), runner.world().device_choice(), runner.plan().limits);
 }
 
-void inspect_state(Bench& bench, TestResult& result) {
-  const std::string& obstacle = bench.telemetry().why_unavailable();
-  std::vector<Finding> findings = judge_state(bench.inventory());
-  if (bench.inventory().has_gpu && !obstacle.empty()) {
-    findings.push_back({Verdict::kWarn, Part::kGpu, {}, "its state and sensors cannot be read: " + obstacle});
+void inspect_state(LoadRunner& runner, TestResult& result) {
+  const std::string& why_skipped = runner.telemetry().why_unavailable();
+  std::vector<Finding> findings = judge_state(runner.inventory());
+  if (runner.inventory().has_gpu && !why_skipped.empty()) {
+    findings.push_back({Verdict::kWarn, Part::kGpu, {}, "its state and sensors cannot be read: " + why_skipped});
   }
-  ask_each_rank(bench, result, obstacle, std::move(findings));
-  std::ranges::move(judge_wiring(bench.subjects()), std::back_inserter(result.findings));
+  gather_findings(runner, result, why_skipped, std::move(findings));
+  std::ranges::move(judge_wiring(runner.rank_facts()), std::back_inserter(result.findings));
 }
 
-void inspect_pcie(Bench& bench, TestResult& result) {
-  const device::GpuFacts& gpu = bench.inventory().gpu;
-  ask_each_rank(bench, result, gpu.pcie_width.known() ? gpu.pcie_max_width.why_not : gpu.pcie_width.why_not,
-                judge_pcie(bench.inventory(), bench.readings(), bench.was_loaded()));
+void inspect_pcie(LoadRunner& runner, TestResult& result) {
+  const device::GpuFacts& gpu = runner.inventory().gpu;
+  gather_findings(runner, result, gpu.pcie_width.known() ? gpu.pcie_max_width.why_not : gpu.pcie_width.why_not,
+                  judge_pcie(runner.inventory(), runner.readings(), runner.was_loaded()));
 }
 
-void inspect_sensors(Bench& bench, TestResult& result) {
-  const Inventory& start = bench.inventory();
-  const device::GpuFacts now = bench.telemetry().facts();
-  std::vector<Finding> findings = judge_sensors(start, now, bench.readings(), bench.plan().limits);
+void inspect_sensors(LoadRunner& runner, TestResult& result) {
+  const Inventory& start = runner.inventory();
+  const device::GpuFacts now = runner.telemetry().facts();
+  std::vector<Finding> findings = judge_sensors(start, now, runner.readings(), runner.plan().limits);
   const OtherProcesses others = find_others(now.processes, start.own_pids, start.own_on_card).value;
-  if (others.count > start.others.value.count) bench.newcomers() = others;
-  if (bench.newcomers().count > 0) {
+  if (others.count > start.others.value.count) runner.new_processes() = others;
+  if (runner.new_processes().count > 0) {
     findings.push_back(
-        {Verdict::kWarn, Part::kGpu, {}, "during the run it was used by " + describe(bench.newcomers())});
+        {Verdict::kWarn, Part::kGpu, {}, "during the run it was used by " + describe(runner.new_processes())});
   }
-  ask_each_rank(bench, result, bench.telemetry().why_unavailable(), std::move(findings));
+  gather_findings(runner, result, runner.telemetry().why_unavailable(), std::move(findings));
 }
 
 }  // namespace assay::health

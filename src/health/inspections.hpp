@@ -1,17 +1,17 @@
-// The tests of the table that are no loads. Each is collective.
+// The inspections: the tests of the table that have no Load. Each is collective.
 #pragma once
 
-#include "health/bench.hpp"
+#include "health/load_runner.hpp"
 
 namespace assay::health {
 
-void inspect_gpu_counts(Bench& bench, TestResult& result);
-void inspect_state(Bench& bench, TestResult& result);
-void inspect_pcie(Bench& bench, TestResult& result);
-void inspect_sensors(Bench& bench, TestResult& result);
+void inspect_gpu_counts(LoadRunner& runner, TestResult& result);
+void inspect_state(LoadRunner& runner, TestResult& result);
+void inspect_pcie(LoadRunner& runner, TestResult& result);
+void inspect_sensors(LoadRunner& runner, TestResult& result);
 
 /// Copies between the GPUs of each node, and NCCL between pairs of ranks in and across nodes.
-void inspect_peer_copies(Bench& bench, TestResult& result);
-void inspect_pairs(Bench& bench, TestResult& result);
+void inspect_peer_copies(LoadRunner& runner, TestResult& result);
+void inspect_pairs(LoadRunner& runner, TestResult& result);
 
 }  // namespace assay::health

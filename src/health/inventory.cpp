@@ -83,8 +83,8 @@ Known<OtherProcesses> find_others(const Known<std::vector<device::GpuProcess>>& 
   OtherProcesses others{.candidates = listed.value};
   const auto recognised = static_cast<std::int64_t>(std::erase_if(
       others.candidates, [&](const device::GpuProcess& each) { return std::ranges::count(own_pids, each.pid) > 0; }));
-  const std::int64_t disguised = std::max<std::int64_t>(own_on_card - recognised, 0);
-  others.count = std::max<std::int64_t>(std::ssize(others.candidates) - disguised, 0);
+  const std::int64_t own_unrecognised = std::max<std::int64_t>(own_on_card - recognised, 0);
+  others.count = std::max<std::int64_t>(std::ssize(others.candidates) - own_unrecognised, 0);
   if (others.count == 0) others.candidates.clear();
   return {others, {}};
 }
@@ -124,25 +124,25 @@ Inventory take_inventory(cluster::World& world, const device::Telemetry& telemet
   return inventory;
 }
 
-std::vector<Subject> introduce(cluster::World& world, const Inventory& own) {
-  const cluster::RankInfo& place = world.ranks()[world.rank()];
-  const bool on_gpu = place.device.backend == device::Backend::kCuda;
-  Subject subject;
-  subject.timed = on_gpu && cluster::ranks_sharing_device(world.ranks(), place) == 1;
-  subject.gpus_listed = static_cast<int>(own.topology.value.pci_bus_ids.size());
-  subject.gpus_on_bus = device::count_gpus_on_bus();
-  if (!own.external.value) subject.pcie_gbs = pcie_gbs(own.gpu.pcie_max_generation.value, own.gpu.pcie_width.value);
-  subject.nvlinks_active = static_cast<int>(own.gpu.nvlinks_active.value);
-  subject.on_nvswitch = own.gpu.nvlinks_to_switch.value > 0;
+std::vector<RankFacts> gather_rank_facts(cluster::World& world, const Inventory& own) {
+  const cluster::RankInfo& placement = world.ranks()[world.rank()];
+  const bool on_gpu = placement.device.backend == device::Backend::kCuda;
+  RankFacts facts;
+  facts.timed = on_gpu && cluster::ranks_sharing_device(world.ranks(), placement) == 1;
+  facts.gpus_listed = static_cast<int>(own.topology.value.pci_bus_ids.size());
+  facts.gpus_on_bus = device::count_gpus_on_bus();
+  if (!own.external.value) facts.pcie_gbs = pcie_gbs(own.gpu.pcie_max_generation.value, own.gpu.pcie_width.value);
+  facts.nvlinks_active = static_cast<int>(own.gpu.nvlinks_active.value);
+  facts.on_nvswitch = own.gpu.nvlinks_to_switch.value > 0;
   for (const device::InfinibandPort& port : own.infiniband.value) {
     if (port.state != "ACTIVE") continue;
-    subject.fastest_port_gbits = std::max(subject.fastest_port_gbits, port.rate_gbits);
-    subject.all_ports_gbits += port.rate_gbits;
+    facts.fastest_port_gbits = std::max(facts.fastest_port_gbits, port.rate_gbits);
+    facts.all_ports_gbits += port.rate_gbits;
   }
-  subject.device_error = world.device_error();
-  std::vector<Subject> subjects = world.all_gather_value(subject);
-  for (const cluster::RankInfo& rank : world.ranks()) subjects[rank.rank].place = rank;
-  return subjects;
+  facts.device_error = world.device_error();
+  std::vector<RankFacts> rank_facts = world.all_gather_value(facts);
+  for (const cluster::RankInfo& rank : world.ranks()) rank_facts[rank.rank].placement = rank;
+  return rank_facts;
 }
 
 }  // namespace assay::health

@@ -1,4 +1,4 @@
-// What a rank's GPU and node are, before any test.
+// The properties of a rank's GPU and node, read before any test.
 #pragma once
 
 #include <string>
@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cluster/world.hpp"
-#include "device/sysfs.hpp"
-#include "device/telemetry.hpp"
+#include "device/telemetry/sysfs.hpp"
+#include "device/telemetry/telemetry.hpp"
 
 namespace assay::health {
 
@@ -59,11 +59,11 @@ struct Inventory {
 /// Collective.
 Inventory take_inventory(cluster::World& world, const device::Telemetry& telemetry);
 
-/// What every rank knows of each, in order to compare them.
-struct Subject {
-  cluster::RankInfo place;  ///< Filled in by the receiver.
-  bool timed = false;       ///< It has a GPU to itself, so its speed means something.
-  int gpus_listed = 0;      ///< By NVML, in its node.
+/// The facts about one rank that all ranks receive, so that they can be compared.
+struct RankFacts {
+  cluster::RankInfo placement;  ///< Filled in by the receiver.
+  bool timed = false;           ///< It has a GPU to itself, so its speed means something.
+  int gpus_listed = 0;          ///< By NVML, in its node.
   int gpus_on_bus = 0;
   double pcie_gbs = 0;  ///< Each way; 0 if unknown or external.
   int nvlinks_active = 0;
@@ -79,6 +79,6 @@ struct Subject {
 };
 
 /// Collective. By rank.
-std::vector<Subject> introduce(cluster::World& world, const Inventory& own);
+std::vector<RankFacts> gather_rank_facts(cluster::World& world, const Inventory& own);
 
 }  // namespace assay::health

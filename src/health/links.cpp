@@ -1,4 +1,4 @@
-// The tests of links. Both play the tournament of `assay nccl --pairs`, and use its rule for blame.
+// The tests of links. Both measure pairs in the order of `assay nccl --pairs`, and locate faults by its rule.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,11 +17,14 @@ constexpr std::int64_t kMebibyte = 1 << 20;
 /// Each rank offers a buffer with its own pattern, which its partner reads straight from the GPU.
 class PeerCopies {
  public:
-  explicit PeerCopies(Rig& rig)
-      : rig_(rig), world_(rig.world()), offered_(rig.device(), kWords), fetched_(rig.device(), kWords) {
-    rig.kernels().write_pattern(words_of(offered_), pattern_of(world_.rank()));
-    rig.stream().synchronize();
-    handles_ = world_.all_gather_value(rig.kernels().share(offered_.data()));
+  explicit PeerCopies(LoadContext& context)
+      : context_(context),
+        world_(context.world()),
+        offered_(context.device(), kWords),
+        fetched_(context.device(), kWords) {
+    context.kernels().write_pattern(words_of(offered_), pattern_of(world_.rank()));
+    context.stream().synchronize();
+    handles_ = world_.all_gather_value(context.kernels().share(offered_.data()));
   }
 
   /// Collective. A bandwidth of 0 means that the pair has no direct path.
@@ -45,27 +48,27 @@ class PeerCopies {
 
   sweep::Reading fetch_from(int partner) {
     constexpr int kCopies = 8;
-    const std::shared_ptr<void> theirs = partner < 0 ? nullptr : rig_.kernels().reach(handles_[partner]);
-    const auto fetch = [&] { rig_.stream().copy(fetched_.data(), theirs.get(), fetched_.bytes()); };
-    if (theirs) rig_.time(fetch);
+    const std::shared_ptr<void> theirs = partner < 0 ? nullptr : context_.kernels().reach(handles_[partner]);
+    const auto fetch = [&] { context_.stream().copy(fetched_.data(), theirs.get(), fetched_.bytes()); };
+    if (theirs) context_.time(fetch);
     world_.barrier();
     if (!theirs) return {};
-    rig_.stream().zero(fetched_.data(), fetched_.bytes());
-    const double seconds = rig_.time([&] {
+    context_.stream().zero(fetched_.data(), fetched_.bytes());
+    const double seconds = context_.time([&] {
       for (int i = 0; i < kCopies; ++i) fetch();
     });
     return {1e-9 * kCopies * static_cast<double>(fetched_.bytes()) / seconds,
-            rig_.kernels().compare_pattern(words_of(fetched_), pattern_of(partner)).words};
+            context_.kernels().compare_pattern(words_of(fetched_), pattern_of(partner)).words};
   }
 
-  Rig& rig_;
+  LoadContext& context_;
   cluster::World& world_;
   WordBuffer offered_;
   WordBuffer fetched_;
   std::vector<kernels::MemoryHandle> handles_;
 };
 
-bool all_timed(const Bench& bench) { return std::ranges::all_of(bench.subjects(), &Subject::timed); }
+bool all_timed(const LoadRunner& runner) { return std::ranges::all_of(runner.rank_facts(), &RankFacts::timed); }
 
 Part part_of(sweep::Finding::Part part, Scope scope) {
   using enum sweep::Finding::Part;
@@ -74,7 +77,7 @@ Part part_of(sweep::Finding::Part part, Scope scope) {
   return part == kNode || scope == Scope::kNode ? Part::kNode : Part::kCluster;
 }
 
-/// A group's outcome in the world's numbers.
+/// A group's links and findings, with ranks numbered as in the whole world.
 struct Outcome {
   std::vector<sweep::Link> links;
   std::vector<Finding> findings;
@@ -82,85 +85,91 @@ struct Outcome {
   auto fields() { return std::tie(links, findings); }
 };
 
-Outcome translate(sweep::PairResult pairs, Bench& bench, Scope scope) {
-  const std::vector<int>& members = bench.members(scope);
+Outcome translate(sweep::PairResult pairs, LoadRunner& runner, Scope scope) {
+  const std::vector<int>& members = runner.members(scope);
   Outcome outcome{std::move(pairs.links), {}};
   for (sweep::Link& link : outcome.links) link.pair = {members[link.pair.a], members[link.pair.b]};
   for (sweep::Finding& finding : pairs.findings) {
-    if (!finding.corrupts && !all_timed(bench)) continue;
+    if (!finding.corrupts && !all_timed(runner)) continue;
     for (int& rank : finding.ranks) rank = members[rank];
-    outcome.findings.push_back({judge_link_finding(finding, bench.subjects()[finding.ranks.front()]),
+    outcome.findings.push_back({judge_link_finding(finding, runner.rank_facts()[finding.ranks.front()]),
                                 part_of(finding.part, scope), finding.ranks,
-                                sweep::describe(finding, bench.world().ranks())});
+                                sweep::describe(finding, runner.world().ranks())});
   }
   return outcome;
 }
 
-using Play = std::function<sweep::PairResult(Rig&)>;
+using MeasureLinks = std::function<sweep::PairResult(LoadContext&)>;
 
-/// Runs `play` in each group. A rank's rate is the median of its links, and a group's first rank gets the outcome.
-std::vector<Measurement> play_in_groups(Bench& bench, Scope scope, const Play& play, Outcome& outcome) {
-  std::vector<Measurement> measurements = bench.on_groups(scope, [&](Rig& rig, Measurement& own, auto& /*load*/) {
-    if (rig.world().size() == 1) throw Unavailable("it needs two ranks");
-    sweep::PairResult pairs = play(rig);
-    std::vector<double> rates;
-    for (const sweep::Link& link : pairs.links) {
-      if (link.pair.a == rig.world().rank() || link.pair.b == rig.world().rank()) rates.push_back(link.bandwidth);
-    }
-    if (rig.world().is_root()) outcome = translate(std::move(pairs), bench, scope);
-    if (rates.empty()) throw Unavailable("it has no partner");
-    own.timed_steps = static_cast<int>(rates.size());
-    own.rate = sweep::percentile(rates, 0.5);
-    own.shape = fmt::format("median of {} links", rates.size());
-  });
+/// Runs `measure_links` in each group. A rank's rate is the median of its links, and a group's first rank gets the
+/// outcome.
+std::vector<Measurement> measure_in_groups(LoadRunner& runner, Scope scope, const MeasureLinks& measure_links,
+                                           Outcome& outcome) {
+  std::vector<Measurement> measurements =
+      runner.on_groups(scope, [&](LoadContext& context, Measurement& own, auto& /*load*/) {
+        if (context.world().size() == 1) throw Unavailable("it needs two ranks");
+        sweep::PairResult pairs = measure_links(context);
+        std::vector<double> rates;
+        for (const sweep::Link& link : pairs.links) {
+          if (link.pair.a == context.world().rank() || link.pair.b == context.world().rank())
+            rates.push_back(link.bandwidth);
+        }
+        if (context.world().is_root()) outcome = translate(std::move(pairs), runner, scope);
+        if (rates.empty()) throw Unavailable("it has no partner");
+        own.timed_steps = static_cast<int>(rates.size());
+        own.rate = sweep::percentile(rates, 0.5);
+        own.shape = fmt::format("median of {} links", rates.size());
+      });
   for (int rank = 0; rank < std::ssize(measurements); ++rank) measurements[rank].leader = rank;
   return measurements;
 }
 
-/// The tournament itself measures a slow link again. A second one is for the ranks that miss their floor or peers.
-void run_tournament(Bench& bench, TestResult& result, Scope scope, const Play& play) {
+/// `measure_links` itself repeats a slow link. All pairs are measured again if a rank is below its floor or its peers.
+void test_links(LoadRunner& runner, TestResult& result, Scope scope, const MeasureLinks& measure_links) {
   Outcome own_outcome;
-  std::vector<Measurement> measurements = play_in_groups(bench, scope, play, own_outcome);
-  result = judge(*result.test, measurements, bench.court());
+  std::vector<Measurement> measurements = measure_in_groups(runner, scope, measure_links, own_outcome);
+  result = judge(*result.test, measurements, runner.judging_context());
   if (std::ranges::any_of(result.figures, &Figure::slow)) {
     Outcome repeated;
-    absorb(measurements, play_in_groups(bench, scope, play, repeated));
-    result = judge(*result.test, measurements, bench.court());
+    absorb(measurements, measure_in_groups(runner, scope, measure_links, repeated));
+    result = judge(*result.test, measurements, runner.judging_context());
   }
-  for (Outcome& outcome : bench.world().all_gather_value(own_outcome)) {
+  for (Outcome& outcome : runner.world().all_gather_value(own_outcome)) {
     std::ranges::move(outcome.links, std::back_inserter(result.links));
     std::ranges::move(outcome.findings, std::back_inserter(result.findings));
   }
 }
 
-sweep::BlameOptions blame_options(const Bench& bench) { return {.tolerance = bench.plan().limits.tolerance}; }
+sweep::BlameOptions blame_options(const LoadRunner& runner) { return {.tolerance = runner.plan().limits.tolerance}; }
 
 }  // namespace
 
-void inspect_peer_copies(Bench& bench, TestResult& result) {
-  run_tournament(bench, result, Scope::kNode, [&](Rig& rig) {
-    if (!rig.on_gpu()) throw Unavailable("the CPU backend has no peer-to-peer access");
-    PeerCopies copies(rig);
+void inspect_peer_copies(LoadRunner& runner, TestResult& result) {
+  test_links(runner, result, Scope::kNode, [&](LoadContext& context) {
+    if (!context.on_gpu()) throw Unavailable("the CPU backend has no peer-to-peer access");
+    PeerCopies copies(context);
     const auto measure = [&](const sweep::Round& round) { return copies.measure(round); };
     sweep::PairResult pairs =
-        sweep::diagnose(rig.world().ranks(), {.loop = {}, .blame = blame_options(bench)}, measure);
+        sweep::diagnose(context.world().ranks(), {.loop = {}, .blame = blame_options(runner)}, measure);
     std::erase_if(pairs.links, [](const sweep::Link& link) { return link.bandwidth == 0; });
     if (pairs.links.empty()) throw Unavailable("the GPUs have no peer-to-peer access");
-    sweep::set_expectations(pairs.links, rig.world().ranks(), blame_options(bench));
-    pairs.findings = sweep::blame(pairs.links, rig.world().ranks());
+    sweep::set_expectations(pairs.links, context.world().ranks(), blame_options(runner));
+    pairs.findings = sweep::blame(pairs.links, context.world().ranks());
     return pairs;
   });
 }
 
-void inspect_pairs(Bench& bench, TestResult& result) {
+void inspect_pairs(LoadRunner& runner, TestResult& result) {
   constexpr int kMostRounds = 31;  // Enough partners to tell a node from a link, in minutes at any size.
-  const bool one_node = std::ranges::all_of(bench.subjects(), [](const Subject& each) { return each.place.node == 0; });
-  const sweep::PairOptions options{.bytes = all_timed(bench) ? 128 * kMebibyte : kMebibyte,
+  const bool one_node =
+      std::ranges::all_of(runner.rank_facts(), [](const RankFacts& each) { return each.placement.node == 0; });
+  const sweep::PairOptions options{.bytes = all_timed(runner) ? 128 * kMebibyte : kMebibyte,
                                    .loop = {},
                                    .most_rounds = kMostRounds,
-                                   .blame = blame_options(bench)};
-  run_tournament(bench, result, one_node ? Scope::kNode : Scope::kCluster,
-                 [&](Rig& rig) { return sweep::run_pairs(rig.world(), rig.world().collectives(), options); });
+                                   .blame = blame_options(runner)};
+  test_links(runner, result, one_node ? Scope::kNode : Scope::kCluster, [&](LoadContext& context) {
+    return sweep::run_pairs(context.world(), context.world().collectives(), options);
+  });
 }
 
 }  // namespace assay::health

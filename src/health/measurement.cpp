@@ -11,24 +11,26 @@
 namespace assay::health {
 namespace {
 
-Finding against(const TestResult& result, int rank, const Court& court, Verdict verdict, std::string message) {
+Finding finding_about(const TestResult& result, int rank, const JudgingContext& context, Verdict verdict,
+                      std::string message) {
   const Scope scope = result.test->scope;
   if (scope == Scope::kGpu) return {verdict, Part::kGpu, {rank}, std::move(message)};
   Finding finding{verdict, scope == Scope::kNode ? Part::kNode : Part::kCluster, {}, std::move(message)};
-  for (const Subject& each : court.subjects) {
-    if (scope == Scope::kNode && each.place.node == court.subjects[rank].place.node) {
-      finding.ranks.push_back(each.place.rank);
+  for (const RankFacts& each : context.rank_facts) {
+    if (scope == Scope::kNode && each.placement.node == context.rank_facts[rank].placement.node) {
+      finding.ranks.push_back(each.placement.rank);
     }
   }
   return finding;
 }
 
-void convict(TestResult& result, Figure& figure, const Court& court, Verdict verdict, std::string message) {
+void add_finding(TestResult& result, Figure& figure, const JudgingContext& context, Verdict verdict,
+                 std::string message) {
   figure.verdict = std::max(figure.verdict, verdict);
-  result.findings.push_back(against(result, figure.rank, court, verdict, std::move(message)));
+  result.findings.push_back(finding_about(result, figure.rank, context, verdict, std::move(message)));
 }
 
-void record_outcomes(TestResult& result, const std::vector<Measurement>& measurements, const Court& court) {
+void record_outcomes(TestResult& result, const std::vector<Measurement>& measurements, const JudgingContext& context) {
   std::vector<bool> wrong_group(measurements.size());
   for (int rank = 0; rank < std::ssize(measurements); ++rank) {
     const Measurement& own = measurements[rank];
@@ -38,7 +40,7 @@ void record_outcomes(TestResult& result, const std::vector<Measurement>& measure
     }
     if (!own.fault.empty() && !wrong_group[own.leader]) {
       wrong_group[own.leader] = true;
-      result.findings.push_back(against(result, rank, court, Verdict::kFail, own.fault));
+      result.findings.push_back(finding_about(result, rank, context, Verdict::kFail, own.fault));
     }
     if (own.timed_steps > 0) {
       result.tested.push_back(rank);
@@ -58,7 +60,7 @@ void record_outcomes(TestResult& result, const std::vector<Measurement>& measure
   }
 }
 
-/// Of the ascending `rates` without the one at `own`, so that of two GPUs the slow one meets the fast one.
+/// Of the ascending `rates` without the one at `own`, so that the slower of two GPUs is compared with the faster.
 double median_of_others(const std::vector<double>& rates, std::size_t own) {
   const auto other = [&](std::size_t i) { return rates[i < own ? i : i + 1]; };
   const std::size_t others = rates.size() - 1;
@@ -80,35 +82,36 @@ void rank_among_peers(const std::vector<Figure*>& peers) {
 }
 
 void compare_bits(TestResult& result, const std::vector<Figure*>& peers, const std::vector<Measurement>& measurements,
-                  const Court& court) {
-  std::map<std::uint64_t, std::vector<Figure*>> camps;
+                  const JudgingContext& context) {
+  std::map<std::uint64_t, std::vector<Figure*>> by_hash;
   std::size_t voters = 0;
   for (Figure* figure : peers) {
     const Measurement& own = measurements[figure->rank];
     if (!own.hash || !own.fault.empty()) continue;
-    camps[*own.hash].push_back(figure);
+    by_hash[*own.hash].push_back(figure);
     ++voters;
   }
   std::size_t largest = 0;
-  for (const auto& [hash, camp] : camps) largest = std::max(largest, camp.size());
+  for (const auto& [hash, alike] : by_hash) largest = std::max(largest, alike.size());
   const bool has_majority = 2 * largest > voters;
-  for (const auto& [hash, camp] : camps) {
-    if (has_majority && camp.size() == largest) continue;
-    for (Figure* figure : camp) {
-      convict(result, *figure, court, Verdict::kFail,
-              has_majority ? fmt::format("its bits differ from those on which {} peers agree", largest)
-                           : "its bits differ from a peer's, and no majority tells which is right");
+  for (const auto& [hash, alike] : by_hash) {
+    if (has_majority && alike.size() == largest) continue;
+    for (Figure* figure : alike) {
+      add_finding(result, *figure, context, Verdict::kFail,
+                  has_majority ? fmt::format("its bits differ from those on which {} peers agree", largest)
+                               : "its bits differ from a peer's, and no majority tells which is right");
     }
   }
 }
 
-/// The part's own earlier figure, or else the median of its like.
-double find_baseline(const TestResult& result, const Figure& figure, const Court& court) {
-  const device::Properties& device = court.subjects[figure.rank].place.device;
+/// The part's own earlier figure, or else the median of those of the same model and size.
+double find_baseline(const TestResult& result, const Figure& figure, const JudgingContext& context) {
+  const device::Properties& device = context.rank_facts[figure.rank].placement.device;
   const auto sizes = [](std::string_view shape) { return shape.substr(0, shape.find(',')); };  // Without versions.
   std::vector<double> alike;
   const std::string test = result.test->name;
-  for (const Precedent& each : std::ranges::equal_range(court.limits.baseline, test, {}, &Precedent::test)) {
+  for (const BaselineFigure& each :
+       std::ranges::equal_range(context.limits.baseline, test, {}, &BaselineFigure::test)) {
     if (each.model != device.name || sizes(each.shape) != sizes(figure.shape)) continue;
     if (!each.uuid.empty() && each.uuid == device.uuid) return each.value;
     alike.push_back(each.value);
@@ -116,38 +119,39 @@ double find_baseline(const TestResult& result, const Figure& figure, const Court
   return alike.empty() ? kUnknown : sweep::percentile(alike, 0.5);
 }
 
-void set_floor(const TestResult& result, Figure& figure, int ranks, const Court& court) {
+void set_floor(const TestResult& result, Figure& figure, int ranks, const JudgingContext& context) {
   const Test& test = *result.test;
-  const Subject& subject = court.subjects[figure.rank];
-  const std::string& model = subject.place.device.name;
-  if (subject.timed && test.target != nullptr) figure.target = test.target(subject, ranks, court.held);
-  if (!court.crowded) figure.floor = court.limits.floor * figure.target.expected;
-  if (test.scatter > 0) figure.baseline = find_baseline(result, figure, court);
+  const RankFacts& facts = context.rank_facts[figure.rank];
+  const std::string& model = facts.placement.device.name;
+  if (facts.timed && test.target != nullptr) figure.target = test.target(facts, ranks, context.sustained);
+  if (!context.contended) figure.floor = context.limits.floor * figure.target.expected;
+  if (test.tolerance_factor > 0) figure.baseline = find_baseline(result, figure, context);
   if (!std::isnan(figure.baseline)) {
     figure.target.expected = figure.baseline;
-    figure.floor = std::max(1 - test.scatter * court.limits.tolerance, 0.0) * figure.baseline;
+    figure.floor = std::max(1 - test.tolerance_factor * context.limits.tolerance, 0.0) * figure.baseline;
   }
-  if (const auto given = court.limits.least.find(test.name); given != court.limits.least.end()) {
+  if (const auto given = context.limits.least.find(test.name); given != context.limits.least.end()) {
     figure.floor = given->second;
   }
-  if (test.scatter > 0 && std::isnan(figure.baseline) && !court.limits.baseline.empty()) {
+  if (test.tolerance_factor > 0 && std::isnan(figure.baseline) && !context.limits.baseline.empty()) {
     figure.note = "the baseline has no passing figure of this test, size and model";
   }
-  if (test.scatter == 0 || !std::isnan(figure.floor)) return;
-  if (!subject.timed) {
+  if (test.tolerance_factor == 0 || !std::isnan(figure.floor)) return;
+  if (!facts.timed) {
     figure.note =
-        subject.place.device.uuid.empty() ? "speed is not judged on the CPU" : "speed is not judged on a shared GPU";
+        facts.placement.device.uuid.empty() ? "speed is not judged on the CPU" : "speed is not judged on a shared GPU";
   } else if (device::find_specification(model) == nullptr) {
     figure.note = fmt::format("{} is an unknown model: it is judged by its peers only", model);
   }
 }
 
-void judge_rate(TestResult& result, Figure& figure, double median_step, const Court& court) {
+void judge_rate(TestResult& result, Figure& figure, double median_step, const JudgingContext& context) {
   constexpr double kSteady = 0.7;  // The power limit alone takes a sixth off a burst.
   const Test& test = *result.test;
   const auto slow = [&](Verdict verdict, const std::string& why) {
     figure.slow = true;
-    convict(result, figure, court, verdict, fmt::format("{} {} is {}", format_rate(figure.value), test.unit, why));
+    add_finding(result, figure, context, verdict,
+                fmt::format("{} {} is {}", format_rate(figure.value), test.unit, why));
   };
   if (!std::isfinite(figure.value) || figure.value <= 0) return slow(Verdict::kFail, "no rate");
   if (figure.value < figure.floor) {
@@ -156,10 +160,10 @@ void judge_rate(TestResult& result, Figure& figure, double median_step, const Co
     return slow(Verdict::kFail,
                 "below the floor of " + format_rate(figure.floor) + (std::isnan(figure.target.expected) ? "" : beside));
   }
-  if (test.scatter == 0 || court.crowded || !court.subjects[figure.rank].timed) return;
+  if (test.tolerance_factor == 0 || context.contended || !context.rank_facts[figure.rank].timed) return;
   const double shortfall = 1 - figure.value / figure.peer_median;
-  const bool fails = shortfall > test.scatter * court.limits.tolerance;
-  if (fails || shortfall > test.scatter * court.limits.warn_tolerance) {
+  const bool fails = shortfall > test.tolerance_factor * context.limits.tolerance;
+  if (fails || shortfall > test.tolerance_factor * context.limits.warn_tolerance) {
     slow(fails ? Verdict::kFail : Verdict::kWarn,
          fmt::format("{:.0f}% below its peers' median of {}", 100 * shortfall, format_rate(figure.peer_median)));
   } else if (test.scope == Scope::kGpu && !test.shares_bus && median_step < kSteady * figure.value) {
@@ -198,31 +202,31 @@ void absorb(std::vector<Measurement>& totals, const std::vector<Measurement>& la
   for (std::size_t rank = 0; rank < totals.size(); ++rank) totals[rank].absorb(later[rank]);
 }
 
-TestResult judge(const Test& test, const std::vector<Measurement>& measurements, const Court& court) {
+TestResult judge(const Test& test, const std::vector<Measurement>& measurements, const JudgingContext& context) {
   TestResult result{.test = &test};
-  record_outcomes(result, measurements, court);
+  record_outcomes(result, measurements, context);
   std::map<std::string, std::vector<Figure*>> peers;
   for (Figure& figure : result.figures) {
-    const Subject& subject = court.subjects[figure.rank];
-    const device::Properties& device = subject.place.device;
-    peers[fmt::format("{} {} {} {}", device.name, device.multiprocessors, subject.timed, figure.shape)].push_back(
+    const RankFacts& facts = context.rank_facts[figure.rank];
+    const device::Properties& device = facts.placement.device;
+    peers[fmt::format("{} {} {} {}", device.name, device.multiprocessors, facts.timed, figure.shape)].push_back(
         &figure);
   }
   for (const auto& [kind, figures] : peers) {
     rank_among_peers(figures);
-    compare_bits(result, figures, measurements, court);
+    compare_bits(result, figures, measurements, context);
   }
   for (Figure& figure : result.figures) {
     const auto ranks =
         test.scope == Scope::kGpu ? 1 : std::ranges::count(measurements, figure.rank, &Measurement::leader);
-    set_floor(result, figure, static_cast<int>(ranks), court);
-    judge_rate(result, figure, measurements[figure.rank].median_rate, court);
+    set_floor(result, figure, static_cast<int>(ranks), context);
+    judge_rate(result, figure, measurements[figure.rank].median_rate, context);
   }
   return result;
 }
 
 // A cold card is fast, so the first turn is left out where there are enough.
-void judge_drift(Figure& figure, TestResult& result, const Court& court) {
+void judge_drift(Figure& figure, TestResult& result, const JudgingContext& context) {
   constexpr std::size_t kEnoughTurns = 5;
   if (figure.timeline.size() < 2) return;
   const std::vector<double>& rates = figure.timeline.column(1);
@@ -232,13 +236,13 @@ void judge_drift(Figure& figure, TestResult& result, const Court& court) {
   const double start = sweep::percentile({first, first + quarter}, 0.5);
   const double end = sweep::percentile({rates.end() - quarter, rates.end()}, 0.51);
   figure.drift = end / start - 1;
-  const double scatter = result.test->scatter;
-  if (!enough || scatter == 0 || court.crowded || !court.subjects[figure.rank].timed) return;
-  const bool fails = -figure.drift > scatter * court.limits.tolerance;
-  if (!fails && -figure.drift <= scatter * court.limits.warn_tolerance) return;
-  convict(result, figure, court, fails ? Verdict::kFail : Verdict::kWarn,
-          fmt::format("it slowed by {:.0f}%, from {} to {} {}", -100 * figure.drift, format_rate(start),
-                      format_rate(end), result.test->unit));
+  const double tolerance_factor = result.test->tolerance_factor;
+  if (!enough || tolerance_factor == 0 || context.contended || !context.rank_facts[figure.rank].timed) return;
+  const bool fails = -figure.drift > tolerance_factor * context.limits.tolerance;
+  if (!fails && -figure.drift <= tolerance_factor * context.limits.warn_tolerance) return;
+  add_finding(result, figure, context, fails ? Verdict::kFail : Verdict::kWarn,
+              fmt::format("it slowed by {:.0f}%, from {} to {} {}", -100 * figure.drift, format_rate(start),
+                          format_rate(end), result.test->unit));
 }
 
 std::string format_rate(double value) {

@@ -20,7 +20,7 @@ struct Measurement {
   bool broke_group = false;
   bool device_lost = false;
 
-  /// Takes in a later measurement of the same load. The better rate stands, and a fault is never forgotten.
+  /// Merges a later measurement of the same load. Keeps the better rate and the first fault.
   void absorb(const Measurement& later);
 
   auto fields() {
@@ -32,18 +32,18 @@ struct Measurement {
 /// Rank by rank.
 void absorb(std::vector<Measurement>& totals, const std::vector<Measurement>& later);
 
-struct Court {
-  const std::vector<Subject>& subjects;
+struct JudgingContext {
+  const std::vector<RankFacts>& rank_facts;
   const Limits& limits;
-  bool held = false;     ///< The rates are those of a load that lasts.
-  bool crowded = false;  ///< The parts slow each other and are never measured alone, so only the user's floor holds.
+  bool sustained = false;  ///< The rates are of a sustained load, not of a burst.
+  bool contended = false;  ///< The parts slow each other and are never measured alone, so only the user's floor holds.
 };
 
 /// `measurements` are by rank.
-TestResult judge(const Test& test, const std::vector<Measurement>& measurements, const Court& court);
+TestResult judge(const Test& test, const std::vector<Measurement>& measurements, const JudgingContext& context);
 
 /// Sets the figure's drift from its time line, and adds a finding if it has slowed down.
-void judge_drift(Figure& figure, TestResult& result, const Court& court);
+void judge_drift(Figure& figure, TestResult& result, const JudgingContext& context);
 
 /// "3020", "52.8", "0.0412": about three digits and no exponent.
 std::string format_rate(double value);

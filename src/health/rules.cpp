@@ -17,7 +17,7 @@ using enum Verdict;
 Finding about_gpu(Verdict verdict, std::string message) { return {verdict, Part::kGpu, {}, std::move(message)}; }
 
 struct Node {
-  const Subject* first = nullptr;
+  const RankFacts* first = nullptr;
   std::vector<int> ranks;
   std::map<std::string, std::vector<int>> users;  ///< Of each GPU.
   int visible = 0;
@@ -34,16 +34,16 @@ struct Node {
   }
 };
 
-std::vector<Node> nodes_of(const std::vector<Subject>& subjects) {
+std::vector<Node> nodes_of(const std::vector<RankFacts>& rank_facts) {
   std::vector<Node> nodes;
-  for (const Subject& subject : subjects) {
-    const cluster::RankInfo& place = subject.place;
-    if (place.node == std::ssize(nodes)) nodes.emplace_back().first = &subject;
-    Node& node = nodes[place.node];
-    node.ranks.push_back(place.rank);
-    node.visible = std::max(node.visible, place.visible_gpus);
-    node.has_device_error = node.has_device_error || !subject.device_error.empty();
-    if (!place.device.uuid.empty()) node.users[place.device.uuid].push_back(place.rank);
+  for (const RankFacts& facts : rank_facts) {
+    const cluster::RankInfo& placement = facts.placement;
+    if (placement.node == std::ssize(nodes)) nodes.emplace_back().first = &facts;
+    Node& node = nodes[placement.node];
+    node.ranks.push_back(placement.rank);
+    node.visible = std::max(node.visible, placement.visible_gpus);
+    node.has_device_error = node.has_device_error || !facts.device_error.empty();
+    if (!placement.device.uuid.empty()) node.users[placement.device.uuid].push_back(placement.rank);
   }
   return nodes;
 }
@@ -55,12 +55,12 @@ bool names_a_shared_gpu(const cluster::DeviceChoice& choice) {
          std::set(choice.ordinals.begin(), choice.ordinals.end()).size() < choice.ordinals.size();
 }
 
-void judge_use(const Node& node, const std::vector<Subject>& subjects, const cluster::DeviceChoice& choice,
+void judge_use(const Node& node, const std::vector<RankFacts>& rank_facts, const cluster::DeviceChoice& choice,
                const Limits& limits, std::vector<Finding>& found) {
   for (const auto& [uuid, ranks] : node.users) {
     if (ranks.size() == 1 || limits.share_gpus || names_a_shared_gpu(choice)) continue;
     const std::string sharers = "ranks " + cluster::format_ranges(ranks);
-    if (subjects[ranks.front()].place.device.name.find(" MIG ") != std::string::npos) {
+    if (rank_facts[ranks.front()].placement.device.name.find(" MIG ") != std::string::npos) {
       // CUDA shows a process only the first of a card's slices, whatever the job was given.
       found.push_back(node.finding(kWarn, sharers + " share one MIG slice; give each its own in CUDA_VISIBLE_DEVICES"));
     } else {
@@ -153,9 +153,9 @@ Finding judge_xid(int code) {
 
 }  // namespace
 
-std::vector<Finding> judge_gpu_counts(const std::vector<Subject>& subjects, const cluster::DeviceChoice& choice,
+std::vector<Finding> judge_gpu_counts(const std::vector<RankFacts>& rank_facts, const cluster::DeviceChoice& choice,
                                       const Limits& limits) {
-  const std::vector<Node> nodes = nodes_of(subjects);
+  const std::vector<Node> nodes = nodes_of(rank_facts);
   int most = 0;
   for (const Node& node : nodes) most = std::max(most, node.gpus(choice));
   const bool given = limits.expected_gpus > 0;
@@ -166,34 +166,34 @@ std::vector<Finding> judge_gpu_counts(const std::vector<Subject>& subjects, cons
       found.push_back(node.finding(kFail, fmt::format("it has {}, where {} {}", gpus_text(node.gpus(choice)),
                                                       given ? "--expect-gpus is" : "its peers have", wanted)));
     }
-    judge_use(node, subjects, choice, limits, found);
+    judge_use(node, rank_facts, choice, limits, found);
   }
   return found;
 }
 
-std::vector<Finding> judge_wiring(const std::vector<Subject>& subjects) {
+std::vector<Finding> judge_wiring(const std::vector<RankFacts>& rank_facts) {
   std::map<std::string, int> most_links;
   std::map<std::string, double> most_gbits;
   std::set<int> linked_nodes;
-  for (const Subject& each : subjects) {
-    const std::string& model = each.place.device.name;
+  for (const RankFacts& each : rank_facts) {
+    const std::string& model = each.placement.device.name;
     most_links[model] = std::max(most_links[model], each.nvlinks_active);
     most_gbits[model] = std::max(most_gbits[model], each.all_ports_gbits);
-    if (each.nvlinks_active > 0) linked_nodes.insert(each.place.node);
+    if (each.nvlinks_active > 0) linked_nodes.insert(each.placement.node);
   }
   std::vector<Finding> found;
-  for (const Subject& each : subjects) {
-    const int most = most_links[each.place.device.name];
+  for (const RankFacts& each : rank_facts) {
+    const int most = most_links[each.placement.device.name];
     if (each.nvlinks_active >= most) continue;
-    const bool cut_off = each.nvlinks_active == 0 && linked_nodes.contains(each.place.node) &&
-                         is_built_for_nvlink(each.place.device.name);
+    const bool cut_off = each.nvlinks_active == 0 && linked_nodes.contains(each.placement.node) &&
+                         is_built_for_nvlink(each.placement.device.name);
     found.push_back({cut_off ? kFail : kWarn,
                      Part::kGpu,
-                     {each.place.rank},
+                     {each.placement.rank},
                      fmt::format("{} NVLinks are active, where its peers have {}", each.nvlinks_active, most)});
   }
-  for (const Node& node : nodes_of(subjects)) {
-    const double most = most_gbits[node.first->place.device.name];
+  for (const Node& node : nodes_of(rank_facts)) {
+    const double most = most_gbits[node.first->placement.device.name];
     if (node.first->all_ports_gbits >= most) continue;
     found.push_back(node.finding(kWarn, fmt::format("its active InfiniBand ports carry {:g} Gb/s, and its peers' {:g}",
                                                     node.first->all_ports_gbits, most)));
@@ -201,8 +201,8 @@ std::vector<Finding> judge_wiring(const std::vector<Subject>& subjects) {
   return found;
 }
 
-Verdict judge_link_finding(const sweep::Finding& finding, const Subject& accused) {
-  return finding.corrupts || finding.between_nodes || accused.on_nvswitch ? kFail : kWarn;
+Verdict judge_link_finding(const sweep::Finding& finding, const RankFacts& at_fault) {
+  return finding.corrupts || finding.between_nodes || at_fault.on_nvswitch ? kFail : kWarn;
 }
 
 std::vector<Finding> judge_state(const Inventory& inventory) {

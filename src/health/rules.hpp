@@ -6,14 +6,14 @@
 namespace assay::health {
 
 /// Missing, untested and shared GPUs.
-std::vector<Finding> judge_gpu_counts(const std::vector<Subject>& subjects, const cluster::DeviceChoice& choice,
+std::vector<Finding> judge_gpu_counts(const std::vector<RankFacts>& rank_facts, const cluster::DeviceChoice& choice,
                                       const Limits& limits);
 
 /// Fewer active NVLinks or InfiniBand ports than the peers have.
-std::vector<Finding> judge_wiring(const std::vector<Subject>& subjects);
+std::vector<Finding> judge_wiring(const std::vector<RankFacts>& rank_facts);
 
-/// Within a node, only a switch makes all pairs equally fast. Without one, a slow pair may be wired so.
-Verdict judge_link_finding(const sweep::Finding& finding, const Subject& accused);
+/// Within a node, only a switch makes all pairs equally fast. Without one, a pair may be slow by design.
+Verdict judge_link_finding(const sweep::Finding& finding, const RankFacts& at_fault);
 
 // The findings of these three name no rank.
 

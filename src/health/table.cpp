@@ -3,7 +3,7 @@
 
 #include "device/specification.hpp"
 #include "health/inspections.hpp"
-#include "health/loads.hpp"
+#include "health/loads/factories.hpp"
 
 namespace assay::health {
 namespace {
@@ -11,54 +11,55 @@ namespace {
 using device::Specification;
 using kernels::Arithmetic;
 
-const Specification* model_of(const Subject& subject) { return device::find_specification(subject.place.device.name); }
+const Specification* model_of(const RankFacts& facts) {
+  return device::find_specification(facts.placement.device.name);
+}
 
 Target share_of(double specification, double share) {
   return specification > 0 ? Target{specification, share * specification} : Target{};
 }
 
-/// The shares of the specification are those that an H100 SXM reaches, in a burst and held.
-template <double Specification::* kRate, int kBurstPercent, int kHeldPercent>
-Target arithmetic_target(const Subject& subject, int /*ranks*/, bool held) {
+/// The shares of the specification are those that an H100 SXM reaches, in a burst and sustained.
+template <double Specification::* kRate, int kBurstPercent, int kSustainedPercent>
+Target arithmetic_target(const RankFacts& facts, int /*ranks*/, bool sustained) {
   constexpr double kIfPowerLimited = 0.75;
-  const Specification* model = model_of(subject);
+  const Specification* model = model_of(facts);
   if (model == nullptr) return {};
-  return share_of(model->*kRate,
-                  (held ? kHeldPercent : kBurstPercent) / 100.0 * (model->power_limited ? kIfPowerLimited : 1));
+  return share_of(model->*kRate, (sustained ? kSustainedPercent : kBurstPercent) / 100.0 *
+                                     (model->power_limited ? kIfPowerLimited : 1));
 }
 
-Target memory_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
-  return model_of(subject) == nullptr ? Target{} : share_of(model_of(subject)->memory_gbs, 0.9);
+Target memory_target(const RankFacts& facts, int /*ranks*/, bool /*sustained*/) {
+  return model_of(facts) == nullptr ? Target{} : share_of(model_of(facts)->memory_gbs, 0.9);
 }
 
-Target host_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
-  return model_of(subject) == nullptr ? Target{} : share_of(subject.pcie_gbs, 0.67);
+Target host_target(const RankFacts& facts, int /*ranks*/, bool /*sustained*/) {
+  return model_of(facts) == nullptr ? Target{} : share_of(facts.pcie_gbs, 0.67);
 }
 
 /// Only behind a switch does every pair have all of a GPU's links.
-Target nvlink_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
-  return model_of(subject) == nullptr || !subject.on_nvswitch ? Target{}
-                                                              : share_of(model_of(subject)->nvlink_gbs, 0.65);
+Target nvlink_target(const RankFacts& facts, int /*ranks*/, bool /*sustained*/) {
+  return model_of(facts) == nullptr || !facts.on_nvswitch ? Target{} : share_of(model_of(facts)->nvlink_gbs, 0.65);
 }
 
 /// Half of one port's rate is far below a healthy fabric, and far above NCCL's fallback to sockets.
-Target fabric_target(const Subject& subject, int /*ranks*/, bool /*held*/) {
-  return share_of(subject.fastest_port_gbits / 8, 0.5);
+Target fabric_target(const RankFacts& facts, int /*ranks*/, bool /*sustained*/) {
+  return share_of(facts.fastest_port_gbits / 8, 0.5);
 }
 
 /// A short LU is bound by its panels. Over several GPUs it is bound by latencies that no data sheet gives.
-Target lu_target(const Subject& subject, int ranks, bool held) {
-  const Target product = arithmetic_target<&Specification::fp64, 45, 65>(subject, ranks, held);
+Target lu_target(const RankFacts& facts, int ranks, bool sustained) {
+  const Target product = arithmetic_target<&Specification::fp64, 45, 65>(facts, ranks, sustained);
   return ranks == 1 ? product : Target{.specification = ranks * product.specification};
 }
 
 template <Arithmetic kArithmetic>
-std::unique_ptr<Load> make_product(Rig& rig) {
-  return make_product_load(rig, kArithmetic);
+std::unique_ptr<Load> make_product(LoadContext& context) {
+  return make_product_load(context, kArithmetic);
 }
 
-constexpr Test inspection(const char* name, const char* summary, Scope scope, void (*run)(Bench&, TestResult&),
-                          bool reviews_run) {
+constexpr Test inspection(const char* name, const char* summary, Scope scope, void (*run)(LoadRunner&, TestResult&),
+                          bool judges_whole_run) {
   return {.name = name,
           .summary = summary,
           .scope = scope,
@@ -66,10 +67,10 @@ constexpr Test inspection(const char* name, const char* summary, Scope scope, vo
           .deep_seconds = kInstant,
           .burn_share = kInstant,
           .run = run,
-          .reviews_run = reviews_run};
+          .judges_whole_run = judges_whole_run};
 }
 
-template <Arithmetic kArithmetic, double Specification::* kRate, int kBurstPercent, int kHeldPercent>
+template <Arithmetic kArithmetic, double Specification::* kRate, int kBurstPercent, int kSustainedPercent>
 constexpr Test product(const char* name, const char* summary, double burn_share) {
   return {.name = name,
           .summary = summary,
@@ -78,10 +79,10 @@ constexpr Test product(const char* name, const char* summary, double burn_share)
           .deep_seconds = 40,
           .burn_share = burn_share,
           .make = make_product<kArithmetic>,
-          .target = arithmetic_target<kRate, kBurstPercent, kHeldPercent>};
+          .target = arithmetic_target<kRate, kBurstPercent, kSustainedPercent>};
 }
 
-constexpr Test host_transfer(const char* name, const char* summary, std::unique_ptr<Load> (*make)(Rig&)) {
+constexpr Test host_transfer(const char* name, const char* summary, std::unique_ptr<Load> (*make)(LoadContext&)) {
   return {.name = name,
           .summary = summary,
           .unit = "GB/s",
@@ -90,12 +91,12 @@ constexpr Test host_transfer(const char* name, const char* summary, std::unique_
           .burn_share = 0.05,
           .make = make,
           .target = host_target,
-          .scatter = 2.5,
+          .tolerance_factor = 2.5,
           .shares_bus = true};
 }
 
-constexpr Test model(const char* name, const char* summary, const char* unit, std::unique_ptr<Load> (*make)(Rig&),
-                     double burn_share, Scope scope = Scope::kGpu) {
+constexpr Test model(const char* name, const char* summary, const char* unit,
+                     std::unique_ptr<Load> (*make)(LoadContext&), double burn_share, Scope scope = Scope::kGpu) {
   return {.name = name,
           .summary = summary,
           .unit = unit,
@@ -104,10 +105,10 @@ constexpr Test model(const char* name, const char* summary, const char* unit, st
           .burn_share = burn_share,
           .burn_every = 6,
           .make = make,
-          .scatter = 1.5};
+          .tolerance_factor = 1.5};
 }
 
-// Cool loads stand between hot ones, and have a small share of a burn-in.
+// Loads that draw little power alternate with those that draw much, and have a small share of a burn-in.
 constexpr auto kTests = std::to_array<Test>({
     inspection("gpus", "each node has all its GPUs, and a rank for each", Scope::kNode, inspect_gpu_counts, false),
     inspection("state", "ECC, row remapping, NVLinks, InfiniBand, power limit, other processes", Scope::kGpu,
@@ -132,7 +133,7 @@ constexpr auto kTests = std::to_array<Test>({
      .deep_seconds = 90,
      .burn_share = 0.6,
      .make = make_pattern_load,
-     .scatter = 0},
+     .tolerance_factor = 0},
     product<Arithmetic::kTf32, &Specification::tf32, 80, 68>("gemm-tf32", "matrix products in TF32", 3),
     product<Arithmetic::kFp32, &Specification::fp32, 76, 74>("gemm-fp32", "matrix products in FP32", 2),
     product<Arithmetic::kFp64, &Specification::fp64, 86, 80>("gemm-fp64", "matrix products in FP64", 2),
@@ -143,7 +144,7 @@ constexpr auto kTests = std::to_array<Test>({
      .deep_seconds = 90,
      .burn_share = 1,
      .make = make_corruption_load,
-     .scatter = 0},
+     .tolerance_factor = 0},
     {.name = "dft",
      .summary = "a DFT calculation against its known energy",
      .unit = "molecules/s",
@@ -151,7 +152,7 @@ constexpr auto kTests = std::to_array<Test>({
      .deep_seconds = 15,
      .burn_share = 0.1,
      .make = make_dft_load,
-     .scatter = 0},
+     .tolerance_factor = 0},
     model("resnet50", "ResNet-50 inference on random weights", "images/s", make_resnet_load, 0.25),
     model("bert", "BERT-base inference on random weights", "sequences/s", make_bert_load, 0.25),
     model("llm", "text generation in the shape of Qwen2.5-0.5B", "tokens/s", make_language_load, 0.05),
@@ -164,7 +165,7 @@ constexpr auto kTests = std::to_array<Test>({
      .deep_seconds = kInstant,
      .burn_share = kInstant,
      .target = nvlink_target,
-     .scatter = 2,
+     .tolerance_factor = 2,
      .run = inspect_peer_copies},
     {.name = "all-reduce-node",
      .summary = "all-reduce within each node, as bus bandwidth",
@@ -184,7 +185,7 @@ constexpr auto kTests = std::to_array<Test>({
      .burn_share = 0.5,
      .make = make_lu_load,
      .target = lu_target,
-     .scatter = 1.5},
+     .tolerance_factor = 1.5},
     {.name = "all-reduce-all",
      .summary = "all-reduce across all nodes, as bus bandwidth",
      .unit = "GB/s",
@@ -194,7 +195,7 @@ constexpr auto kTests = std::to_array<Test>({
      .burn_share = 0.2,
      .make = make_all_reduce_load,
      .target = fabric_target,
-     .scatter = 1.5},
+     .tolerance_factor = 1.5},
     {.name = "lu-all",
      .summary = "HPL's LU across all nodes",
      .unit = "TFLOPS",
@@ -203,13 +204,13 @@ constexpr auto kTests = std::to_array<Test>({
      .deep_seconds = 30,
      .burn_share = 0.5,
      .make = make_lu_load,
-     .scatter = 1.5},
+     .tolerance_factor = 1.5},
     model("train-all", "training steps across all nodes", "tokens/s", make_training_load, 0.4, Scope::kCluster),
     {.name = "pairs",
      .summary = "NCCL between pairs of ranks, to name a slow node, GPU or link",
      .unit = "GB/s",
      .deep_seconds = kInstant,
-     .scatter = 0,
+     .tolerance_factor = 0,
      .run = inspect_pairs},
     inspection("pcie", "the link's width and generation under load", Scope::kGpu, inspect_pcie, true),
     inspection("sensors", "throttling, temperature, new ECC errors and Xid events during the run", Scope::kGpu,
@@ -219,7 +220,7 @@ constexpr auto kTests = std::to_array<Test>({
 }  // namespace
 
 #ifndef ASSAY_WITH_DFT
-std::unique_ptr<Load> make_dft_load(Rig& /*rig*/) { throw Unavailable("this build leaves DFT out"); }
+std::unique_ptr<Load> make_dft_load(LoadContext& /*context*/) { throw Unavailable("this build leaves DFT out"); }
 #endif
 
 std::span<const Test> all_tests() { return kTests; }

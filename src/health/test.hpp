@@ -1,4 +1,4 @@
-// A row of the table of tests, and what comes of running it.
+// A row of the table of tests, and its result.
 #pragma once
 
 #include <map>
@@ -7,13 +7,13 @@
 #include <vector>
 
 #include "health/inventory.hpp"
-#include "health/load.hpp"
-#include "health/watch.hpp"
+#include "health/loads/load.hpp"
+#include "health/sensor_monitor.hpp"
 #include "sweep/blame.hpp"
 
 namespace assay::health {
 
-class Bench;
+class LoadRunner;
 struct TestResult;
 
 enum class Scope : std::uint8_t { kGpu, kNode, kCluster };
@@ -24,7 +24,7 @@ struct Target {
   double expected = kUnknown;  ///< What a healthy part reaches.
 };
 
-/// The length of a test that is no load.
+/// The duration of an inspection, which has no timed load. Not 0, which would leave it out of the mode.
 inline constexpr double kInstant = 1e-6;
 
 struct Test {
@@ -32,20 +32,20 @@ struct Test {
   const char* summary = "";
   const char* unit = "";
   Scope scope = Scope::kGpu;
-  double quick_seconds = 0;  ///< On a GPU. With 0, the test is no part of the mode.
+  double quick_seconds = 0;  ///< On a GPU. 0 leaves the test out of the mode.
   double deep_seconds = 0;
   double burn_share = 0;  ///< Of a cycle, relative to the other rows.
   int burn_every = 1;  ///< Cycles from one turn to the next, for a load whose set-up leaves the device idle for long.
 
-  std::unique_ptr<Load> (*make)(Rig& rig) = nullptr;
-  /// For a group of `ranks` like `subject`. `held` is for a load that lasts, as opposed to a burst.
-  Target (*target)(const Subject& subject, int ranks, bool held) = nullptr;
-  double scatter = 1;       ///< Multiplies the tolerances. With 0, the rate is reported but not judged.
-  bool shares_bus = false;  ///< A node's GPUs may slow each other, so a suspect is measured again alone.
+  std::unique_ptr<Load> (*make)(LoadContext& context) = nullptr;
+  /// For a group of `ranks` ranks with these `facts`. `sustained` is false for a burst.
+  Target (*target)(const RankFacts& facts, int ranks, bool sustained) = nullptr;
+  double tolerance_factor = 1;  ///< Multiplies the tolerances. With 0, the rate is reported but not judged.
+  bool shares_bus = false;      ///< A node's GPUs may slow each other, so a slow one is measured again alone.
 
-  /// Collective. In place of `make`, for a test that is no load.
-  void (*run)(Bench& bench, TestResult& result) = nullptr;
-  bool reviews_run = false;  ///< It judges the sensors so far, and so is repeated for each report of a burn-in.
+  /// Collective. In place of `make`, for an inspection.
+  void (*run)(LoadRunner& runner, TestResult& result) = nullptr;
+  bool judges_whole_run = false;  ///< It judges the sensors so far, and so is repeated for each report of a burn-in.
 };
 
 /// In the order in which they run.
@@ -77,7 +77,7 @@ struct Figure {
   Verdict verdict = Verdict::kPass;
   bool slow = false;
   std::string shape;
-  std::string note;         ///< Why it is judged by less than all rules.
+  std::string note;         ///< Why some rules were not applied to it.
   double drift = kUnknown;  ///< In a burn-in: the relative change from its start to its end.
   Timeline timeline;
 };
@@ -99,7 +99,7 @@ struct TestResult {
 };
 
 /// A passing figure of an earlier result.
-struct Precedent {
+struct BaselineFigure {
   std::string test, model, shape, uuid;
   double value = 0;
 
@@ -109,10 +109,10 @@ struct Precedent {
 struct Limits {
   double tolerance = 0.1;  ///< Below the peers, the baseline or its own start by more than this, a rate fails.
   double warn_tolerance = 0.05;
-  double floor = 0.75;                  ///< Of the expected value.
-  std::map<std::string, double> least;  ///< The user's floors, by test.
-  std::vector<Precedent> baseline;      ///< Sorted by test.
-  int expected_gpus = 0;                ///< In each node.
+  double floor = 0.75;                   ///< Of the expected value.
+  std::map<std::string, double> least;   ///< The user's floors, by test.
+  std::vector<BaselineFigure> baseline;  ///< Sorted by test.
+  int expected_gpus = 0;                 ///< In each node.
   bool share_gpus = false;
   double most_throttled = 0.1;    ///< Of the time.
   double most_temperature_c = 0;  ///< 0 is the card's own threshold for slowing down.

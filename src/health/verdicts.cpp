@@ -4,11 +4,11 @@
 
 namespace assay::health {
 
-std::vector<Charge> Report::charges() const {
-  std::vector<Charge> all;
-  for (const Subject& subject : subjects) {
-    if (subject.device_error.empty()) continue;
-    all.push_back({"device", {Verdict::kFail, Part::kGpu, {subject.place.rank}, subject.device_error}});
+std::vector<TestFinding> Report::findings() const {
+  std::vector<TestFinding> all;
+  for (const RankFacts& facts : rank_facts) {
+    if (facts.device_error.empty()) continue;
+    all.push_back({"device", {Verdict::kFail, Part::kGpu, {facts.placement.rank}, facts.device_error}});
   }
   for (const Verdict verdict : {Verdict::kFail, Verdict::kWarn}) {
     for (const TestResult& result : results) {
@@ -30,20 +30,21 @@ std::vector<Charge> Report::charges() const {
   return all;
 }
 
-Verdicts::Verdicts(const Report& report) : charges(report.charges()), gpus(report.subjects.size(), Verdict::kSkipped) {
+Verdicts::Verdicts(const Report& report)
+    : findings(report.findings()), gpus(report.rank_facts.size(), Verdict::kSkipped) {
   const auto raise = [&](int rank, Verdict verdict, bool gpu_too) {
-    const auto node = static_cast<std::size_t>(report.subjects[rank].place.node);
+    const auto node = static_cast<std::size_t>(report.rank_facts[rank].placement.node);
     nodes[node] = std::max(nodes[node], verdict);
     if (gpu_too) gpus[rank] = std::max(gpus[rank], verdict);
   };
-  for (const Subject& subject : report.subjects) {
-    if (subject.place.node == std::ssize(nodes)) nodes.push_back(Verdict::kSkipped);
+  for (const RankFacts& facts : report.rank_facts) {
+    if (facts.placement.node == std::ssize(nodes)) nodes.push_back(Verdict::kSkipped);
   }
   for (const TestResult& result : report.results) {
     for (const int rank : result.tested)
       raise(rank, Verdict::kPass, result.test->scope == Scope::kGpu || result.test->make != nullptr);
   }
-  for (const auto& [test, finding] : charges) {
+  for (const auto& [test, finding] : findings) {
     overall = std::max(overall, finding.verdict);
     for (const int rank : finding.ranks) {
       // Either end of a link may be the bad one, or the switch between them.

@@ -1,5 +1,4 @@
-// Carves a test's arrays out of one allocation. An arena without memory only counts, so the code that lays the arrays
-// out is also what tells whether a size fits.
+// Lays out a test's vectors and matrices in one allocation. An arena without memory only counts their bytes.
 #pragma once
 
 #include <cstddef>

@@ -72,16 +72,16 @@ Vector extend_basis(Grid& grid, std::vector<Vector>& basis, Vector w) {
 
 }  // namespace
 
-Solution refine(const Site& site, OriginalSystem& system, const Preconditioner& precondition) {
-  const double goal = std::min(site.problem.threshold, kStandardThreshold);
+Solution refine(const SolverContext& context, OriginalSystem& system, const Preconditioner& precondition) {
+  const double goal = std::min(context.problem.threshold, kStandardThreshold);
   std::vector<Vector> basis;
   std::vector<Vector> directions;
-  LeastSquares least_squares(extend_basis(site.grid, basis, system.b()).front());
-  Solution solution{Vector(site.shape.columns), 0};
-  while (solution.iterations < site.problem.max_iterations) {
+  LeastSquares least_squares(extend_basis(context.grid, basis, system.b()).front());
+  Solution solution{Vector(context.shape.columns), 0};
+  while (solution.iterations < context.problem.max_iterations) {
     ++solution.iterations;
     directions.push_back(precondition(basis.back()));
-    const Vector column = extend_basis(site.grid, basis, system.multiply(directions.back()));
+    const Vector column = extend_basis(context.grid, basis, system.multiply(directions.back()));
     least_squares.add_column(column);
     const Vector weights = least_squares.solution();
     std::ranges::fill(solution.x, 0.0);

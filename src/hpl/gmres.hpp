@@ -4,7 +4,7 @@
 
 #include <functional>
 
-#include "hpl/method.hpp"
+#include "hpl/factorisation.hpp"
 #include "hpl/original.hpp"
 
 namespace assay::hpl {
@@ -13,6 +13,6 @@ namespace assay::hpl {
 using Preconditioner = std::function<Vector(const Vector&)>;
 
 /// Iterates from x = 0 until HPL's residual test passes or the problem's iterations are used up.
-Solution refine(const Site& site, OriginalSystem& system, const Preconditioner& precondition);
+Solution refine(const SolverContext& context, OriginalSystem& system, const Preconditioner& precondition);
 
 }  // namespace assay::hpl

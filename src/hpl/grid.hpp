@@ -5,23 +5,23 @@
 
 #include "cluster/world.hpp"
 #include "device/buffer.hpp"
-#include "hpl/lane.hpp"
+#include "hpl/grid_communicator.hpp"
+#include "hpl/kernel_stream.hpp"
 #include "hpl/problem.hpp"
-#include "hpl/team.hpp"
 
 namespace assay::hpl {
 
-/// All communication is queued on one lane, which gives every rank one order of calls across its two communicators.
+/// All communication is queued on one stream, which gives every rank one order of calls across its two communicators.
 class Grid {
  public:
   /// Collective over the world. Null on the ranks that the grid leaves out.
-  static std::unique_ptr<Grid> join(cluster::World& world, GridShape shape, Lane& lane);
+  static std::unique_ptr<Grid> join(cluster::World& world, GridShape shape, KernelStream& kernel_stream);
 
-  Grid(Team row, Team column, device::Device& device, Lane& lane);
+  Grid(GridCommunicator row, GridCommunicator column, device::Device& device, KernelStream& kernel_stream);
 
   /// The ranks of my process row, numbered by their process columns; and the other way round.
-  [[nodiscard]] Team& row() { return row_; }
-  [[nodiscard]] Team& column() { return column_; }
+  [[nodiscard]] GridCommunicator& row() { return row_; }
+  [[nodiscard]] GridCommunicator& column() { return column_; }
 
   // Reductions of a host value. Each gives the same bits on all ranks of the grid.
   /// The sum down the first process column.
@@ -33,9 +33,9 @@ class Grid {
  private:
   std::span<double> stage(double value);
 
-  Team row_;
-  Team column_;
-  Lane& lane_;
+  GridCommunicator row_;
+  GridCommunicator column_;
+  KernelStream& kernel_stream_;
   device::Buffer<double> scalar_;
 };
 

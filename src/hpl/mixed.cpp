@@ -1,11 +1,11 @@
-// HPL-MxP's method. The factors are kept in FP32. Panels and rows of U are rounded to FP16 to be sent and multiplied,
-// and both are made by a GEMM with an inverse of the diagonal block's factors.
+// HPL-MxP's factorisation. The factors are kept in FP32. Panels and rows of U are rounded to FP16 to be sent and
+// multiplied, and both are made by a GEMM with an inverse of the diagonal block's factors.
 #include <array>
 #include <cmath>
 #include <limits>
 
+#include "hpl/factorisation.hpp"
 #include "hpl/gmres.hpp"
-#include "hpl/method.hpp"
 #include "hpl/substitution.hpp"
 
 namespace assay::hpl {
@@ -31,20 +31,22 @@ struct MixedStorage {
   MatrixView<float> matrix;
   MatrixView<float> square;
   MatrixView<Half> upper_inverse;
-  std::array<MatrixView<Half>, 2> panels;  ///< L11^-1, then this rank's rows of L21. Steps take turns.
+  std::array<MatrixView<Half>, 2> panels;  ///< L11^-1, then this rank's rows of L21. Steps alternate between the two.
   std::array<MatrixView<Half>, 2> upper;   ///< The step's rows of U, by side.
   std::span<float> b;
   std::span<float> x;
 };
 
-class Mixed final : public Method {
+class MixedFactorisation final : public Factorisation {
  public:
-  Mixed(const Site& site, Arena arena) : site_(site), store_(site.problem, site.shape, arena) {}
+  MixedFactorisation(const SolverContext& context, Arena arena)
+      : context_(context), store_(context.problem, context.shape, arena) {}
 
   /// Scaled to a diagonal near 1, which keeps the factors and their inverses within the range of FP16. The scale of a
   /// preconditioner does not matter to GMRES.
   void generate() override {
-    site_.urgent.generator().generate(system_, site_.shape.layout, 1 / system_.diagonal_shift, store_.matrix);
+    context_.panel_stream.generator().generate(system_, context_.shape.layout, 1 / system_.diagonal_shift,
+                                               store_.matrix);
   }
 
   void factor_panel(const Step& step) override {
@@ -58,7 +60,7 @@ class Mixed final : public Method {
       algebra_.invert(Triangle::kUpper, diagonal, square);
       algebra_.copy(square, upper_inverse);
     }
-    site_.grid.column().broadcast(upper_inverse.storage(), step.row_owner);
+    context_.grid.column().broadcast(upper_inverse.storage(), step.row_owner);
     const MatrixView<float> below = block(store_.matrix, step.below, step.panel);
     algebra_.copy(below, lower(step));
     algebra_.gemm(1.0F, lower(step), upper_inverse, 0.0F, below);
@@ -67,7 +69,7 @@ class Mixed final : public Method {
 
   /// Only the process row of the diagonal block needs L11^-1.
   void broadcast_panel(const Step& step) override {
-    site_.grid.row().broadcast((step.top.empty() ? lower(step) : panel(step)).storage(), step.column_owner);
+    context_.grid.row().broadcast((step.top.empty() ? lower(step) : panel(step)).storage(), step.column_owner);
   }
 
   void prepare_rows(const Step& step, Side side) override {
@@ -78,24 +80,25 @@ class Mixed final : public Method {
       algebra_.gemm(1.0F, lower_inverse(step), upper, 0.0F, top);
       algebra_.copy(top, upper);
     }
-    site_.grid.column().broadcast(upper.storage(), step.row_owner);
+    context_.grid.column().broadcast(upper.storage(), step.row_owner);
   }
 
   void update(const Step& step, Side side, Range columns) override {
     const std::int64_t origin = columns_of(step, side).begin;
-    site_.bulk.algebra().update(lower(step),
-                                upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin),
-                                block(store_.matrix, step.below, columns));
+    context_.update_stream.algebra().update(
+        lower(step), upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin),
+        block(store_.matrix, step.below, columns));
   }
 
   /// The refinement would repair any finite error.
-  void spoil_last_element() override {
-    site_.urgent.upload({std::numeric_limits<float>::quiet_NaN()},
-                        store_.matrix.block(site_.shape.rows - 1, site_.shape.columns - 1, 1, 1).storage());
+  void corrupt_last_element() override {
+    context_.panel_stream.upload(
+        {std::numeric_limits<float>::quiet_NaN()},
+        store_.matrix.block(context_.shape.rows - 1, context_.shape.columns - 1, 1, 1).storage());
   }
 
   Solution solve() override {
-    return refine(site_, original_, [this](const Vector& v) { return apply_inverse(v); });
+    return refine(context_, original_, [this](const Vector& v) { return apply_inverse(v); });
   }
 
  private:
@@ -110,26 +113,26 @@ class Mixed final : public Method {
   }
 
   Vector apply_inverse(const Vector& v) {
-    if (site_.grid.row().rank() == 0) {
-      site_.urgent.upload(std::vector<float>(v.begin(), v.end()), store_.b);
+    if (context_.grid.row().rank() == 0) {
+      context_.panel_stream.upload(std::vector<float>(v.begin(), v.end()), store_.b);
     } else {
-      site_.urgent.zero(store_.b);
+      context_.panel_stream.zero(store_.b);
     }
-    substitute(site_, Triangle::kUnitLower, store_.matrix, store_.b, store_.x);
-    substitute(site_, Triangle::kUpper, store_.matrix, store_.b, store_.x);
-    const std::vector<float> x = site_.urgent.download(store_.x);
+    substitute(context_, Triangle::kUnitLower, store_.matrix, store_.b, store_.x);
+    substitute(context_, Triangle::kUpper, store_.matrix, store_.b, store_.x);
+    const std::vector<float> x = context_.panel_stream.download(store_.x);
     return {x.begin(), x.end()};
   }
 
-  const Site& site_;
+  const SolverContext& context_;
   MixedStorage store_;
-  kernels::LinearSystem system_ = shifted_system(site_.shape.n);
-  OriginalSystem original_{site_, system_};
-  kernels::LuAlgebra& algebra_ = site_.urgent.algebra();
+  kernels::LinearSystem system_ = shifted_system(context_.shape.n);
+  OriginalSystem original_{context_, system_};
+  kernels::LuAlgebra& algebra_ = context_.panel_stream.algebra();
 };
 
 }  // namespace
 
-Variant mixed_variant() { return make_variant<Mixed, MixedStorage>(shifted_system); }
+Variant mixed_variant() { return make_variant<MixedFactorisation, MixedStorage>(shifted_system); }
 
 }  // namespace assay::hpl

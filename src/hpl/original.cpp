@@ -17,31 +17,31 @@ std::span<double> all_of(device::Buffer<double>& buffer) {
 
 }  // namespace
 
-OriginalSystem::OriginalSystem(const Site& site, kernels::LinearSystem system)
-    : site_(site),
+OriginalSystem::OriginalSystem(const SolverContext& context, kernels::LinearSystem system)
+    : context_(context),
       system_(system),
-      b_(site.shape.rows),
-      x_(site.device, site.shape.columns),
-      sums_(site.device, 2 * site.shape.rows) {
-  for (std::int64_t i = 0; i < site.shape.rows; ++i) {
-    b_[i] = system.entry(site.shape.layout.rows.to_global(i), system.n);
+      b_(context.shape.rows),
+      x_(context.device, context.shape.columns),
+      sums_(context.device, 2 * context.shape.rows) {
+  for (std::int64_t i = 0; i < context.shape.rows; ++i) {
+    b_[i] = system.entry(context.shape.layout.rows.to_global(i), system.n);
   }
 }
 
 Vector OriginalSystem::multiply(const Vector& x) {
   const std::span<double> sums = all_of(sums_);
-  site_.urgent.upload(x, all_of(x_));
-  site_.urgent.generator().multiply(system_, site_.shape.layout, all_of(x_), sums.first(b_.size()),
-                                    sums.last(b_.size()));
-  site_.grid.row().all_reduce(sums);
-  return site_.urgent.download(sums.first(b_.size()));
+  context_.panel_stream.upload(x, all_of(x_));
+  context_.panel_stream.generator().multiply(system_, context_.shape.layout, all_of(x_), sums.first(b_.size()),
+                                             sums.last(b_.size()));
+  context_.grid.row().all_reduce(sums);
+  return context_.panel_stream.download(sums.first(b_.size()));
 }
 
 Accuracy OriginalSystem::accuracy(const Vector& x) {
   Vector error = multiply(x);
   std::ranges::transform(error, b_, error.begin(), std::minus{});
   const double error_norm = norm_inf(error);
-  const double a_norm = norm_inf(site_.urgent.download(all_of(sums_).last(b_.size())));
+  const double a_norm = norm_inf(context_.panel_stream.download(all_of(sums_).last(b_.size())));
   const double x_norm = norm_inf(x);
   const double scale = kUnitRoundoff * ((a_norm * x_norm) + norm_inf(b_)) * static_cast<double>(system_.n);
   return {std::isfinite(scale) ? error_norm / scale : kInfinity, x_norm};
@@ -50,7 +50,7 @@ Accuracy OriginalSystem::accuracy(const Vector& x) {
 double OriginalSystem::norm_inf(const Vector& values) {
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::isnan(value) ? kInfinity : std::abs(value));
-  return site_.grid.max(largest);
+  return context_.grid.max(largest);
 }
 
 }  // namespace assay::hpl

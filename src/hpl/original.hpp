@@ -4,18 +4,18 @@
 #include <vector>
 
 #include "device/buffer.hpp"
-#include "hpl/site.hpp"
+#include "hpl/solver_context.hpp"
 
 namespace assay::hpl {
 
-/// Host vectors are spread like the matrix. One like x has an entry for each local column and is the same down a
-/// process column; one like b has an entry for each local row and is the same along a process row.
+/// Host vectors are distributed like the matrix. A vector like x has an entry for each local column and is the same
+/// down a process column; one like b has an entry for each local row and is the same along a process row.
 using Vector = std::vector<double>;
 
 /// All calls are collective over the grid.
 class OriginalSystem {
  public:
-  OriginalSystem(const Site& site, kernels::LinearSystem system);
+  OriginalSystem(const SolverContext& context, kernels::LinearSystem system);
 
   [[nodiscard]] const Vector& b() const { return b_; }
 
@@ -27,7 +27,7 @@ class OriginalSystem {
  private:
   [[nodiscard]] double norm_inf(const Vector& values);
 
-  const Site& site_;
+  const SolverContext& context_;
   kernels::LinearSystem system_;
   Vector b_;
   device::Buffer<double> x_;

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "hpl/arena.hpp"
-#include "hpl/site.hpp"
+#include "hpl/solver_context.hpp"
 
 namespace assay::hpl {
 
@@ -23,10 +23,11 @@ struct PanelSpace {
   MatrixView<double> offers;
 };
 
-/// A short panel is gathered to the rank with the diagonal block; a tall one is pivoted column by column where it lies.
-bool gathers_panel(const Site& site, const Step& step);
+/// A short panel is gathered to the rank with the diagonal block; a tall one is pivoted column by column in place.
+bool gathers_panel(const SolverContext& context, const Step& step);
 
 /// Factors the step's columns of `matrix` into space.panel(step) and space.pivots, on every rank of the process column.
-void factor_pivoted_panel(const Site& site, const PanelSpace& space, MatrixView<double> matrix, const Step& step);
+void factor_pivoted_panel(const SolverContext& context, const PanelSpace& space, MatrixView<double> matrix,
+                          const Step& step);
 
 }  // namespace assay::hpl

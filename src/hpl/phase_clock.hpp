@@ -17,9 +17,9 @@ class PhaseClock {
 
   explicit PhaseClock(device::Device& device) : device_(device) {}
 
-  /// Charges to `phase` what `work` queues on `stream`.
+  /// Adds the device time of what `work` queues on `stream` to `phase`.
   void time(Phase phase, kernels::Stream& stream, const auto& work) {
-    while (!running_.empty() && running_.front().end->done()) book_oldest();
+    while (!running_.empty() && running_.front().end->done()) add_oldest();
     Interval interval{phase, take_event(), take_event()};
     stream.record(*interval.begin);
     work();
@@ -29,7 +29,7 @@ class PhaseClock {
 
   /// Waits for all timed work.
   [[nodiscard]] Seconds totals() {
-    while (!running_.empty()) book_oldest();
+    while (!running_.empty()) add_oldest();
     return totals_;
   }
 
@@ -47,7 +47,7 @@ class PhaseClock {
     return event;
   }
 
-  void book_oldest() {
+  void add_oldest() {
     Interval& oldest = running_.front();
     totals_.at(static_cast<std::size_t>(oldest.phase)) += oldest.end->seconds_since(*oldest.begin);
     spare_.push_back(std::move(oldest.begin));

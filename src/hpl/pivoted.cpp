@@ -1,10 +1,10 @@
-// HPL's method. The matrix is row-major, so a row exchange moves contiguous memory. Since b is eliminated with A, L is
-// neither stored nor swapped once its step is over.
+// HPL's factorisation. The matrix is row-major, so a row exchange moves contiguous memory. Since b is eliminated with
+// A, L is neither stored nor swapped once its step is over.
 #include <algorithm>
 #include <array>
 
+#include "hpl/factorisation.hpp"
 #include "hpl/halving.hpp"
-#include "hpl/method.hpp"
 #include "hpl/panel.hpp"
 #include "hpl/substitution.hpp"
 
@@ -19,8 +19,8 @@ constexpr std::int64_t kInverseBlock = 256;
 
 kernels::LinearSystem hpl_system(std::int64_t n) { return {n, 0}; }
 
-struct Storage {
-  Storage(const Problem& problem, const Shape& shape, Arena& arena)
+struct PivotedStorage {
+  PivotedStorage(const Problem& problem, const Shape& shape, Arena& arena)
       : matrix(arena.matrix<double>(shape.rows, shape.stored_columns)),
         panels(problem, shape, arena),
         lower{arena.matrix<double>(shape.nb, shape.rows), arena.matrix<double>(shape.nb, shape.rows)},
@@ -33,7 +33,7 @@ struct Storage {
 
   MatrixView<double> matrix;
   PanelSpace panels;
-  std::array<MatrixView<double>, 2> lower;  ///< L21 transposed. Steps take turns.
+  std::array<MatrixView<double>, 2> lower;  ///< L21 transposed. Steps alternate between the two.
   MatrixView<double> inverses;
   std::span<kernels::RowMove> moves;
   MatrixView<double> pivot_rows;
@@ -42,23 +42,24 @@ struct Storage {
   std::span<double> x;
 };
 
-class Pivoted final : public Method {
+class PivotedFactorisation final : public Factorisation {
  public:
-  Pivoted(const Site& site, Arena arena) : site_(site), store_(site.problem, site.shape, arena) {}
+  PivotedFactorisation(const SolverContext& context, Arena arena)
+      : context_(context), store_(context.problem, context.shape, arena) {}
 
   void generate() override {
-    site_.urgent.generator().generate(hpl_system(site_.shape.n), site_.shape.layout, store_.matrix);
+    context_.panel_stream.generator().generate(hpl_system(context_.shape.n), context_.shape.layout, store_.matrix);
   }
 
-  void factor_panel(const Step& step) override { factor_pivoted_panel(site_, store_.panels, store_.matrix, step); }
+  void factor_panel(const Step& step) override { factor_pivoted_panel(context_, store_.panels, store_.matrix, step); }
 
-  [[nodiscard]] bool panel_needs_idle_device(const Step& step) const override { return !gathers_panel(site_, step); }
+  [[nodiscard]] bool panel_needs_idle_device(const Step& step) const override { return !gathers_panel(context_, step); }
 
   void broadcast_panel(const Step& step) override {
     const MatrixView<double> panel = store_.panels.panel(step);
     const std::span<std::int64_t> pivots = store_.panels.pivots.first(step.width);
-    site_.grid.row().broadcast(pivots, step.column_owner);
-    site_.grid.row().broadcast(panel.storage(), step.column_owner);
+    context_.grid.row().broadcast(pivots, step.column_owner);
+    context_.grid.row().broadcast(panel.storage(), step.column_owner);
     algebra_.transpose(panel.rows_from(step.width), lower_transposed(step));
     pivoting_.plan_moves(pivots, step.first, store_.moves);
     for (std::int64_t begin = 0; begin < step.width; begin += kInverseBlock) {
@@ -76,30 +77,31 @@ class Pivoted final : public Method {
 
     // Each pivot row is on one rank and zero on the others, so a sum collects them, and the host need not know where
     // they lie.
-    pivoting_.gather_rows(store_.moves, site_.shape.layout.rows, local, pivot_rows);
-    site_.grid.column().all_reduce(pivot_rows.storage());
-    pivoting_.scatter_rows(store_.moves, site_.shape.layout.rows, share_top_rows(step, top, upper), local);
+    pivoting_.gather_rows(store_.moves, context_.shape.layout.rows, local, pivot_rows);
+    context_.grid.column().all_reduce(pivot_rows.storage());
+    pivoting_.scatter_rows(store_.moves, context_.shape.layout.rows, share_top_rows(step, top, upper), local);
     solve_lower(store_.panels.panel(step), pivot_rows, upper);
     if (!top.empty()) algebra_.copy(upper, top);
   }
 
   void update(const Step& step, Side side, Range columns) override {
     const std::int64_t origin = columns_of(step, side).begin;
-    site_.bulk.algebra().update(lower_transposed(step),
-                                upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin),
-                                block(store_.matrix, step.below, columns));
+    context_.update_stream.algebra().update(
+        lower_transposed(step), upper_rows(step, side).column_range(columns.begin - origin, columns.end - origin),
+        block(store_.matrix, step.below, columns));
   }
 
-  void spoil_last_element() override {
-    site_.urgent.upload({1e6}, store_.matrix.block(site_.shape.rows - 1, site_.shape.columns - 1, 1, 1).storage());
+  void corrupt_last_element() override {
+    context_.panel_stream.upload(
+        {1e6}, store_.matrix.block(context_.shape.rows - 1, context_.shape.columns - 1, 1, 1).storage());
   }
 
   Solution solve() override {
-    const Shape& shape = site_.shape;
-    site_.urgent.zero(store_.b);
+    const Shape& shape = context_.shape;
+    context_.panel_stream.zero(store_.b);
     algebra_.copy(store_.matrix.columns_from(shape.columns), as_column(store_.b));
-    substitute(site_, Triangle::kUpper, store_.matrix, store_.b, store_.x);
-    return {site_.urgent.download(store_.x), 0};
+    substitute(context_, Triangle::kUpper, store_.matrix, store_.b, store_.x);
+    return {context_.panel_stream.download(store_.x), 0};
   }
 
  private:
@@ -117,9 +119,9 @@ class Pivoted final : public Method {
 
   /// The rows that the pivot rows displace, for all of the process column.
   MatrixView<double> share_top_rows(const Step& step, MatrixView<double> top, MatrixView<double> spare) {
-    if (site_.grid.column().size() == 1) return top;
+    if (context_.grid.column().size() == 1) return top;
     algebra_.copy(top, spare);
-    site_.grid.column().broadcast(spare.storage(), step.row_owner);
+    context_.grid.column().broadcast(spare.storage(), step.row_owner);
     return spare;
   }
 
@@ -134,14 +136,14 @@ class Pivoted final : public Method {
         });
   }
 
-  const Site& site_;
-  Storage store_;
-  kernels::LuAlgebra& algebra_ = site_.urgent.algebra();
-  kernels::LuPivoting& pivoting_ = site_.urgent.pivoting();
+  const SolverContext& context_;
+  PivotedStorage store_;
+  kernels::LuAlgebra& algebra_ = context_.panel_stream.algebra();
+  kernels::LuPivoting& pivoting_ = context_.panel_stream.pivoting();
 };
 
 }  // namespace
 
-Variant pivoted_variant() { return make_variant<Pivoted, Storage>(hpl_system); }
+Variant pivoted_variant() { return make_variant<PivotedFactorisation, PivotedStorage>(hpl_system); }
 
 }  // namespace assay::hpl

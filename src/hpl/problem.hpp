@@ -1,4 +1,4 @@
-// One HPL test, and what came of it.
+// One HPL test and its result.
 #pragma once
 
 #include <array>
@@ -36,7 +36,7 @@ struct Problem {
   /// 0.33 us, so at this height the moves cost what 1024 pivot exchanges of 20 us do. 0: never.
   std::int64_t max_gathered_rows = 65536;
 
-  bool inject_error = false;  ///< Spoils one matrix element halfway through the factorisation.
+  bool inject_error = false;  ///< Corrupts one matrix element halfway through the factorisation.
 
   [[nodiscard]] double flops() const {
     const auto size = static_cast<double>(n);

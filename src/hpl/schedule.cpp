@@ -15,12 +15,13 @@ constexpr std::int64_t kStepsAhead = 2;
 /// Work is queued in an order that is also right if each call runs at once, as on the CPU backend.
 class Schedule {
  public:
-  Schedule(const Site& site, Method& method, PhaseClock& clock) : site_(site), method_(method), clock_(clock) {
-    for (auto& event : step_updated_) event = site.device.make_event();
+  Schedule(const SolverContext& context, Factorisation& factorisation, PhaseClock& clock)
+      : context_(context), factorisation_(factorisation), clock_(clock) {
+    for (auto& event : step_updated_) event = context.device.make_event();
   }
 
   double run(const StepsDone& on_steps_done) {
-    const Shape& shape = site_.shape;
+    const Shape& shape = context_.shape;
     begin(shape.step(0));
     for (std::int64_t k = 0; k < shape.steps(); ++k) {
       advance(shape.step(k), shape.step(k + 1));
@@ -36,7 +37,7 @@ class Schedule {
  private:
   /// A launch blocks while the GPU's queue is full, which the watchdog must not take for a host that is stuck.
   [[nodiscard]] std::optional<kernels::Waiting> mark_queueing() const {
-    if (site_.device.backend() != device::Backend::kCuda) return std::nullopt;
+    if (context_.device.backend() != device::Backend::kCuda) return std::nullopt;
     return std::make_optional<kernels::Waiting>("a wait for the GPU", kernels::Waiting::For::kDevice);
   }
 
@@ -49,88 +50,89 @@ class Schedule {
 
   void advance(const Step& step, const Step& next) {
     const auto queueing = mark_queueing();
-    bulk_.wait(*rows_ready_);
+    update_stream_.wait(*rows_ready_);
     update(step, Side::kLeft, next.panel);
-    bulk_.record(*next_panel_updated_);
+    update_stream_.record(*next_panel_updated_);
     update(step, Side::kLeft, {next.panel.end, step.left.end});
 
-    if (step.index > 0) urgent_.wait(updated(step.index - 1));
+    if (step.index > 0) panel_stream_.wait(updated(step.index - 1));
     prepare_rows(step, Side::kRight);
 
-    const bool panel_first = !next.panel.empty() && method_.panel_needs_idle_device(next);
+    const bool panel_first = !next.panel.empty() && factorisation_.panel_needs_idle_device(next);
     if (panel_first) {
       factor_panel(next);
-      urgent_.record(*panel_factored_);
-      bulk_.wait(*panel_factored_);
+      panel_stream_.record(*panel_factored_);
+      update_stream_.wait(*panel_factored_);
     }
 
     // The border between the halves drifts right. The columns that change sides go first.
-    bulk_.wait(*rows_ready_);
+    update_stream_.wait(*rows_ready_);
     update(step, Side::kRight, {step.right.begin, next.left.end});
-    bulk_.record(*next_left_updated_);
+    update_stream_.record(*next_left_updated_);
     update(step, Side::kRight, next.right);
-    bulk_.record(updated(step.index));
+    update_stream_.record(updated(step.index));
 
     if (next.width == 0) return;
     if (!panel_first) factor_panel(next);
     broadcast_panel(next);
-    urgent_.wait(*next_left_updated_);
+    panel_stream_.wait(*next_left_updated_);
     prepare_rows(next, Side::kLeft);
   }
 
   void factor_panel(const Step& step) {
-    urgent_.wait(*next_panel_updated_);
-    if (site_.problem.inject_error && step.index == site_.shape.steps() / 2) inject_error();
-    if (!step.panel.empty()) clock_.time(Phase::kPanel, urgent_, [&] { method_.factor_panel(step); });
+    panel_stream_.wait(*next_panel_updated_);
+    if (context_.problem.inject_error && step.index == context_.shape.steps() / 2) inject_error();
+    if (!step.panel.empty()) clock_.time(Phase::kPanel, panel_stream_, [&] { factorisation_.factor_panel(step); });
   }
 
   void broadcast_panel(const Step& step) {
-    clock_.time(Phase::kBroadcast, urgent_, [&] { method_.broadcast_panel(step); });
+    clock_.time(Phase::kBroadcast, panel_stream_, [&] { factorisation_.broadcast_panel(step); });
   }
 
   void prepare_rows(const Step& step, Side side) {
     if (!columns_of(step, side).empty()) {
-      clock_.time(Phase::kRowExchange, urgent_, [&] { method_.prepare_rows(step, side); });
+      clock_.time(Phase::kRowExchange, panel_stream_, [&] { factorisation_.prepare_rows(step, side); });
     }
-    urgent_.record(*rows_ready_);
+    panel_stream_.record(*rows_ready_);
   }
 
   void update(const Step& step, Side side, Range columns) {
     if (columns.empty() || step.below.empty()) return;
-    clock_.time(Phase::kUpdate, bulk_, [&] { method_.update(step, side, columns); });
+    clock_.time(Phase::kUpdate, update_stream_, [&] { factorisation_.update(step, side, columns); });
     update_flops_ += 2.0 * static_cast<double>(step.below.size() * columns.size()) * static_cast<double>(step.width);
   }
 
   void inject_error() {
-    const Shape& shape = site_.shape;
+    const Shape& shape = context_.shape;
     drain();
-    if (shape.step(shape.steps() - 1).holds_diagonal()) method_.spoil_last_element();
+    if (shape.step(shape.steps() - 1).holds_diagonal()) factorisation_.corrupt_last_element();
   }
 
   void drain() {
-    bulk_.synchronize();
-    urgent_.synchronize();
+    update_stream_.synchronize();
+    panel_stream_.synchronize();
   }
 
   kernels::Event& updated(std::int64_t step) { return *step_updated_.at(step % step_updated_.size()); }
 
-  const Site& site_;
-  Method& method_;
+  const SolverContext& context_;
+  Factorisation& factorisation_;
   PhaseClock& clock_;
-  kernels::Stream& urgent_ = site_.urgent.stream();
-  kernels::Stream& bulk_ = site_.bulk.stream();
-  std::unique_ptr<kernels::Event> rows_ready_ = site_.device.make_event();
-  std::unique_ptr<kernels::Event> next_panel_updated_ = site_.device.make_event();
-  std::unique_ptr<kernels::Event> panel_factored_ = site_.device.make_event();
-  std::unique_ptr<kernels::Event> next_left_updated_ = site_.device.make_event();
+  kernels::Stream& panel_stream_ = context_.panel_stream.stream();
+  kernels::Stream& update_stream_ = context_.update_stream.stream();
+  std::unique_ptr<kernels::Event> rows_ready_ = context_.device.make_event();
+  std::unique_ptr<kernels::Event> next_panel_updated_ = context_.device.make_event();
+  std::unique_ptr<kernels::Event> panel_factored_ = context_.device.make_event();
+  std::unique_ptr<kernels::Event> next_left_updated_ = context_.device.make_event();
   std::array<std::unique_ptr<kernels::Event>, kStepsAhead + 1> step_updated_;
   double update_flops_ = 0;
 };
 
 }  // namespace
 
-double factorize(const Site& site, Method& method, PhaseClock& clock, const StepsDone& on_steps_done) {
-  return Schedule(site, method, clock).run(on_steps_done);
+double factorise(const SolverContext& context, Factorisation& factorisation, PhaseClock& clock,
+                 const StepsDone& on_steps_done) {
+  return Schedule(context, factorisation, clock).run(on_steps_done);
 }
 
 }  // namespace assay::hpl

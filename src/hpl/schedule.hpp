@@ -1,15 +1,15 @@
-// Right-looking block LU with look-ahead and a split update, as in rocHPL. In step k the two lanes run
+// Right-looking block LU with look-ahead and a split update, as in rocHPL. In step k the two streams run
 //
-//   bulk:    | next panel's columns | rest of the left half      | right half                                   |
-//   urgent:  | rows of U, right half k | factor panel k+1 | broadcast it |   | rows of U, left half k+1 |
+//   update:  | next panel's columns | rest of the left half      | right half                                   |
+//   panel:   | rows of U, right half k | factor panel k+1 | broadcast it |   | rows of U, left half k+1 |
 //
-// so that the bulk lane always has a GEMM whose inputs are ready. The one exception is a panel that needs an idle
+// so that the update stream always has a GEMM whose inputs are ready. The one exception is a panel that needs an idle
 // device: its own process column holds back the right half until it is factored.
 #pragma once
 
 #include <functional>
 
-#include "hpl/method.hpp"
+#include "hpl/factorisation.hpp"
 #include "hpl/phase_clock.hpp"
 
 namespace assay::hpl {
@@ -18,6 +18,7 @@ namespace assay::hpl {
 using StepsDone = std::function<void(std::int64_t)>;
 
 /// Factors the matrix and waits for the end. Returns the flops of this rank's trailing updates.
-double factorize(const Site& site, Method& method, PhaseClock& clock, const StepsDone& on_steps_done);
+double factorise(const SolverContext& context, Factorisation& factorisation, PhaseClock& clock,
+                 const StepsDone& on_steps_done);
 
 }  // namespace assay::hpl

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hpl/method.hpp"
+#include "hpl/factorisation.hpp"
 
 namespace assay::hpl {
 

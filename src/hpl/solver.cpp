@@ -6,7 +6,7 @@
 
 #include "base/stopwatch.hpp"
 #include "device/buffer.hpp"
-#include "hpl/method.hpp"
+#include "hpl/factorisation.hpp"
 #include "hpl/original.hpp"
 #include "hpl/schedule.hpp"
 
@@ -22,39 +22,39 @@ double fraction_of_flops(const Shape& shape, std::int64_t steps_done) {
 
 Solver::Solver(cluster::World& world)
     : world_(world),
-      urgent_(world.device(), device::Priority::kHigh),
-      bulk_(world.device(), device::Priority::kNormal) {}
+      panel_stream_(world.device(), device::Priority::kHigh),
+      update_stream_(world.device(), device::Priority::kNormal) {}
 
 Outcome Solver::solve(Problem problem, const OnProgress& on_progress) {
   world_.control().set_phase("hpl: forming the process grid");
   if (grid_shape_ != problem.grid) {
     grid_.reset();
-    grid_ = Grid::join(world_, problem.grid, urgent_);
+    grid_ = Grid::join(world_, problem.grid, panel_stream_);
     grid_shape_ = problem.grid;
   }
   problem.max_gathered_rows = tallest_gathered_panel(problem.max_gathered_rows);
-  Share own;
+  RankOutcome own;
   if (grid_) {
     if (world_.device().backend() == device::Backend::kCuda) warm_up(problem);
-    own = solve_share(problem, on_progress);
+    own = solve_on_rank(problem, on_progress);
   }
   world_.control().set_phase("hpl: collecting the result");
-  std::vector<Share> shares = world_.all_gather_value(own);
-  shares.resize(problem.grid.ranks());
+  std::vector<RankOutcome> by_rank = world_.all_gather_value(own);
+  by_rank.resize(problem.grid.ranks());
 
   Outcome outcome;
-  outcome.accuracy = shares.front().accuracy;
-  outcome.iterations = shares.front().iterations;
+  outcome.accuracy = by_rank.front().accuracy;
+  outcome.iterations = by_rank.front().iterations;
   outcome.passed = outcome.accuracy.residual < problem.threshold;
-  for (const Share& share : shares) {
-    outcome.seconds = std::max(outcome.seconds, share.times.seconds);
-    outcome.ranks.push_back(share.times);
+  for (const RankOutcome& each : by_rank) {
+    outcome.seconds = std::max(outcome.seconds, each.times.seconds);
+    outcome.ranks.push_back(each.times);
   }
   return outcome;
 }
 
 std::int64_t Solver::tallest_gathered_panel(std::int64_t wanted) {
-  while (urgent_.pivoting().strip_width(wanted) == 0) wanted /= 2;
+  while (panel_stream_.pivoting().strip_width(wanted) == 0) wanted /= 2;
   return static_cast<std::int64_t>(world_.min(static_cast<double>(wanted)));
 }
 
@@ -65,38 +65,38 @@ void Solver::warm_up(Problem problem) {
       problem.precision == Precision::kFp64 && problem.grid.p > 1 && problem.n > problem.max_gathered_rows;
   problem.n = std::min(problem.n, problem.nb * (std::max(problem.grid.p, problem.grid.q) + 1));
   problem.max_iterations = 1;
-  solve_share(problem, {});
+  solve_on_rank(problem, {});
   if (has_tall_panels && problem.n <= problem.max_gathered_rows) {
     problem.max_gathered_rows = 0;  // Tall panels are factored column by column, with other kernels and collectives.
-    solve_share(problem, {});
+    solve_on_rank(problem, {});
   }
 }
 
-Solver::Share Solver::solve_share(const Problem& problem, const OnProgress& on_progress) {
+Solver::RankOutcome Solver::solve_on_rank(const Problem& problem, const OnProgress& on_progress) {
   cluster::Control& control = world_.control();
   const Shape shape(problem, grid_->column().rank(), grid_->row().rank());
-  const Site site{problem, shape, world_.device(), *grid_, urgent_, bulk_};
+  const SolverContext context{problem, shape, world_.device(), *grid_, panel_stream_, update_stream_};
   const Variant variant = variant_of(problem.precision);
   control.set_phase("hpl: generating the matrix");
-  device::Buffer<std::byte> memory(site.device, variant.bytes(problem, shape));
-  const std::unique_ptr<Method> method = variant.make(site, Arena(memory.data()));
-  method->generate();
+  device::Buffer<std::byte> memory(context.device, variant.bytes(problem, shape));
+  const std::unique_ptr<Factorisation> factorisation = variant.make(context, Arena(memory.data()));
+  factorisation->generate();
   grid_->barrier();
 
-  PhaseClock clock(site.device);
+  PhaseClock clock(context.device);
   const Stopwatch stopwatch;
-  const double update_flops = factorize(site, *method, clock, [&](std::int64_t steps_done) {
+  const double update_flops = factorise(context, *factorisation, clock, [&](std::int64_t steps_done) {
     control.set_phase(fmt::format("hpl: panel {} of {}", steps_done + 1, shape.steps()));
     if (on_progress) on_progress({fraction_of_flops(shape, steps_done), stopwatch.seconds()});
   });
   control.set_phase("hpl: solving");
   Solution solution;
-  clock.time(Phase::kSolve, urgent_.stream(), [&] { solution = method->solve(); });
+  clock.time(Phase::kSolve, panel_stream_.stream(), [&] { solution = factorisation->solve(); });
   const double seconds = stopwatch.seconds();
 
   control.set_phase("hpl: checking the residual");
   return {{shape.layout.rows.me, shape.layout.columns.me, seconds, clock.totals(), update_flops},
-          OriginalSystem(site, variant.system(problem.n)).accuracy(solution.x),
+          OriginalSystem(context, variant.system(problem.n)).accuracy(solution.x),
           solution.iterations};
 }
 

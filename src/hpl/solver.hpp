@@ -7,7 +7,7 @@
 
 #include "cluster/world.hpp"
 #include "hpl/grid.hpp"
-#include "hpl/lane.hpp"
+#include "hpl/kernel_stream.hpp"
 #include "hpl/problem.hpp"
 
 namespace assay::hpl {
@@ -28,7 +28,7 @@ class Solver {
   Outcome solve(Problem problem, const OnProgress& on_progress = {});
 
  private:
-  struct Share {
+  struct RankOutcome {
     RankTimes times;
     Accuracy accuracy;
     int iterations = 0;
@@ -36,11 +36,11 @@ class Solver {
 
   [[nodiscard]] std::int64_t tallest_gathered_panel(std::int64_t wanted);
   void warm_up(Problem problem);
-  Share solve_share(const Problem& problem, const OnProgress& on_progress);
+  RankOutcome solve_on_rank(const Problem& problem, const OnProgress& on_progress);
 
   cluster::World& world_;
-  Lane urgent_;
-  Lane bulk_;
+  KernelStream panel_stream_;
+  KernelStream update_stream_;
   std::optional<GridShape> grid_shape_;
   std::unique_ptr<Grid> grid_;
 };

@@ -5,16 +5,17 @@
 #include <span>
 
 #include "hpl/arena.hpp"
-#include "hpl/site.hpp"
+#include "hpl/solver_context.hpp"
 
 namespace assay::hpl {
 
 /// `b` has an entry for each local row, and its sum along a process row is the right-hand side. `x` has one for each
 /// local column, and ends up the same down a process column. On return `b` holds x, in the form that it came in.
 template <class T>
-void substitute(const Site& site, kernels::Triangle triangle, MatrixView<T> factors, std::span<T> b, std::span<T> x) {
-  const Shape& shape = site.shape;
-  kernels::LuAlgebra& algebra = site.urgent.algebra();
+void substitute(const SolverContext& context, kernels::Triangle triangle, MatrixView<T> factors, std::span<T> b,
+                std::span<T> x) {
+  const Shape& shape = context.shape;
+  kernels::LuAlgebra& algebra = context.panel_stream.algebra();
   const bool backward = triangle == kernels::Triangle::kUpper;
   for (std::int64_t k = 0; k < shape.steps(); ++k) {
     const Step step = shape.step(backward ? shape.steps() - 1 - k : k);
@@ -22,14 +23,14 @@ void substitute(const Site& site, kernels::Triangle triangle, MatrixView<T> fact
     const std::span<T> b_k = part(b, step.top);
     const std::span<T> x_k = part(x, step.panel);
     algebra.subtract_product(block(factors, step.top, solved), part(x, solved), b_k);
-    site.grid.row().all_reduce(b_k);
+    context.grid.row().all_reduce(b_k);
     if (step.holds_diagonal()) {
       algebra.solve(triangle, block(factors, step.top, step.panel), as_column(b_k));
-      site.urgent.stream().copy(x_k.data(), b_k.data(), b_k.size_bytes());
+      context.panel_stream.stream().copy(x_k.data(), b_k.data(), b_k.size_bytes());
     } else {
-      site.urgent.zero(b_k);
+      context.panel_stream.zero(b_k);
     }
-    site.grid.column().broadcast(x_k, step.row_owner);
+    context.grid.column().broadcast(x_k, step.row_owner);
   }
 }
 

@@ -33,16 +33,16 @@ std::vector<float> rope_angles(const DecoderConfig& config, int length) {
 
 }  // namespace
 
-Decoder::Decoder(const DecoderConfig& config, int length, Storage& storage, const Sharing& sharing)
+Decoder::Decoder(const DecoderConfig& config, int length, Storage& storage, const ParallelLayout& layout)
     : config_(config), length_(length) {
   buckets_.emplace_back();
   embedding_ = add_table("model.embed_tokens.weight");
-  for (int index = 0; index < config.layers; ++index) layers_.push_back(add_layer(index, sharing));
+  for (int index = 0; index < config.layers; ++index) layers_.push_back(add_layer(index, layout));
   buckets_.emplace_back();
   final_norm_ = add("model.norm.weight", {config.hidden}, kAroundOne);
   head_ = config.tied ? embedding_ : add_table("lm_head.weight");
   for (Bucket& bucket : buckets_) {
-    const int holders = sharing.ranks / (bucket.of_experts ? sharing.expert_ranks : 1);
+    const int holders = layout.ranks / (bucket.of_experts ? layout.expert_ranks : 1);
     bucket.size = round_up(bucket.block.size(), ParameterBlock::kAlignment * holders);
     bucket.block.pad(bucket.size - bucket.block.size());
     bucket.weights = storage.take(bucket.size);
@@ -50,40 +50,40 @@ Decoder::Decoder(const DecoderConfig& config, int length, Storage& storage, cons
   angles_ = storage.take_as<float>(std::int64_t{length} * config.heads.size);
 }
 
-Place Decoder::add(const std::string& name, const Shape& shape, ops::Distribution random) {
+ParameterRef Decoder::add(const std::string& name, const Shape& shape, ops::Distribution random) {
   Bucket& bucket = buckets_.back();
   const std::int64_t offset = bucket.block.add(name, shape, random);
   if (shape.size() == 1) bucket.vectors = bucket.block.size();
   return {static_cast<int>(buckets_.size()) - 1, offset};
 }
 
-Place Decoder::add_table(const std::string& name) {
-  const Place place = add(name, {config_.vocabulary, config_.hidden});
+ParameterRef Decoder::add_table(const std::string& name) {
+  const ParameterRef parameter = add(name, {config_.vocabulary, config_.hidden});
   buckets_.back().block.pad(std::int64_t{logit_width() - config_.vocabulary} * config_.hidden);
-  return place;
+  return parameter;
 }
 
-Place Decoder::add_qkv(const std::string& layer, const char* part, const Shape& tail) {
+ParameterRef Decoder::add_qkv(const std::string& layer, const char* part, const Shape& tail) {
   const auto shape = [&](std::int64_t rows) {
     Shape whole = tail;
     whole.insert(whole.begin(), rows);
     return whole;
   };
-  const Place place = add(layer + "self_attn.q_proj." + part, shape(config_.heads.query_width()));
+  const ParameterRef parameter = add(layer + "self_attn.q_proj." + part, shape(config_.heads.query_width()));
   Bucket& bucket = buckets_.back();
   bucket.block.join(layer + "self_attn.k_proj." + part, shape(config_.heads.key_width()));
   bucket.block.join(layer + "self_attn.v_proj." + part, shape(config_.heads.key_width()));
   if (tail.empty()) bucket.vectors = bucket.block.size();
-  return place;
+  return parameter;
 }
 
 FeedForward Decoder::add_feed_forward(const std::string& gate, const std::string& up, const std::string& down) {
-  const Place gate_up = add(gate + ".weight", {config_.intermediate, config_.hidden});
+  const ParameterRef gate_up = add(gate + ".weight", {config_.intermediate, config_.hidden});
   buckets_.back().block.join(up + ".weight", {config_.intermediate, config_.hidden});
   return {gate_up, add(down + ".weight", {config_.hidden, config_.intermediate})};
 }
 
-DecoderLayer Decoder::add_layer(int index, const Sharing& sharing) {
+DecoderLayer Decoder::add_layer(int index, const ParallelLayout& layout) {
   const std::string name = fmt::format("model.layers.{}.", index);
   buckets_.emplace_back();
   DecoderLayer layer;
@@ -98,10 +98,10 @@ DecoderLayer Decoder::add_layer(int index, const Sharing& sharing) {
   }
   layer.router = add(name + "block_sparse_moe.gate.weight", {config_.experts, config_.hidden});
   buckets_.emplace_back().of_experts = true;
-  const int own = config_.experts / sharing.expert_ranks;
+  const int own = config_.experts / layout.expert_ranks;
   for (int i = 0; i < own; ++i) {
     const std::string expert =
-        fmt::format("{}block_sparse_moe.experts.{}.", name, sharing.rank % sharing.expert_ranks * own + i);
+        fmt::format("{}block_sparse_moe.experts.{}.", name, layout.rank % layout.expert_ranks * own + i);
     layer.feed_forwards.push_back(add_feed_forward(expert + "w1", expert + "w3", expert + "w2"));
   }
   return layer;
@@ -115,8 +115,8 @@ std::vector<Parameter> Decoder::parameters() const {
   return all;
 }
 
-const void* Decoder::weight(const Runtime& runtime, Place place) const {
-  return place.bucket < 0 ? nullptr : runtime.at(buckets_[place.bucket].weights, place.offset);
+const void* Decoder::weight(const Runtime& runtime, ParameterRef parameter) const {
+  return parameter.bucket < 0 ? nullptr : runtime.at(buckets_[parameter.bucket].weights, parameter.offset);
 }
 
 void Decoder::load(Runtime& runtime, const Weights& weights) const {

@@ -19,34 +19,34 @@ struct Bucket {
 };
 
 /// Where a parameter starts. The bucket is -1 for one that the model lacks.
-struct Place {
+struct ParameterRef {
   int bucket = -1;
   std::int64_t offset = 0;
 };
 
 struct FeedForward {
-  Place gate_up;
-  Place down;
+  ParameterRef gate_up;
+  ParameterRef down;
 };
 
 struct DecoderLayer {
-  Place attention_norm;
-  Place feed_forward_norm;
-  Place qkv_bias;
-  Place qkv;
-  Place attention_out;
-  Place router;
+  ParameterRef attention_norm;
+  ParameterRef feed_forward_norm;
+  ParameterRef qkv_bias;
+  ParameterRef qkv;
+  ParameterRef attention_out;
+  ParameterRef router;
   std::vector<FeedForward> feed_forwards;  ///< The only one, or this rank's experts.
 };
 
 /// Every rank holds all weights but the experts', of which `expert_ranks` consecutive ranks hold one set together.
-struct Sharing {
+struct ParallelLayout {
   int ranks = 1;
   int rank = 0;
   int expert_ranks = 1;
 };
 
-/// What a layer computes on its way, for `rows` tokens.
+/// A layer's intermediate results, for `rows` tokens.
 struct LayerActivations {
   void* in = nullptr;
   Normed attention_normed;
@@ -62,7 +62,7 @@ struct LayerActivations {
 struct Pass {
   int sequences = 0;
   int length = 0;
-  bool keeps_all = false;  ///< The gradient follows.
+  bool keeps_all = false;  ///< Keep the activations for a backward pass.
   ops::KeyValueCache cache{};
   const std::int32_t* positions = nullptr;  ///< If given, each sequence is one token that continues its cache.
   [[nodiscard]] std::int64_t rows() const { return std::int64_t{sequences} * length; }
@@ -71,14 +71,14 @@ struct Pass {
 class Decoder {
  public:
   /// For sequences of up to `length` tokens.
-  Decoder(const DecoderConfig& config, int length, Storage& storage, const Sharing& sharing = {});
+  Decoder(const DecoderConfig& config, int length, Storage& storage, const ParallelLayout& layout = {});
 
   [[nodiscard]] const DecoderConfig& config() const { return config_; }
   [[nodiscard]] const std::vector<Bucket>& buckets() const { return buckets_; }
   [[nodiscard]] const DecoderLayer& layer(int index) const { return layers_[index]; }
-  [[nodiscard]] Place embedding() const { return embedding_; }
-  [[nodiscard]] Place final_norm() const { return final_norm_; }
-  [[nodiscard]] Place head() const { return head_; }
+  [[nodiscard]] ParameterRef embedding() const { return embedding_; }
+  [[nodiscard]] ParameterRef final_norm() const { return final_norm_; }
+  [[nodiscard]] ParameterRef head() const { return head_; }
   [[nodiscard]] const float* angles() const { return angles_; }
   [[nodiscard]] std::vector<Parameter> parameters() const;
 
@@ -86,7 +86,7 @@ class Decoder {
   [[nodiscard]] int logit_width() const { return static_cast<int>(round_up(config_.vocabulary, 128)); }
 
   /// Null for a parameter that the model lacks.
-  [[nodiscard]] const void* weight(const Runtime& runtime, Place place) const;
+  [[nodiscard]] const void* weight(const Runtime& runtime, ParameterRef parameter) const;
 
   void load(Runtime& runtime, const Weights& weights) const;
 
@@ -104,19 +104,19 @@ class Decoder {
                                           std::int64_t rows) const;
 
  private:
-  Place add(const std::string& name, const Shape& shape, ops::Distribution random = kAroundZero);
-  Place add_table(const std::string& name);
-  Place add_qkv(const std::string& layer, const char* part, const Shape& tail);
+  ParameterRef add(const std::string& name, const Shape& shape, ops::Distribution random = kAroundZero);
+  ParameterRef add_table(const std::string& name);
+  ParameterRef add_qkv(const std::string& layer, const char* part, const Shape& tail);
   FeedForward add_feed_forward(const std::string& gate, const std::string& up, const std::string& down);
-  DecoderLayer add_layer(int index, const Sharing& sharing);
+  DecoderLayer add_layer(int index, const ParallelLayout& layout);
 
   DecoderConfig config_;
   int length_;
   std::vector<Bucket> buckets_;
   std::vector<DecoderLayer> layers_;
-  Place embedding_;
-  Place final_norm_;
-  Place head_;
+  ParameterRef embedding_;
+  ParameterRef final_norm_;
+  ParameterRef head_;
   float* angles_;
 };
 

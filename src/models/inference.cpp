@@ -6,14 +6,14 @@
 #include <sstream>
 
 #include "base/stopwatch.hpp"
-#include "models/agreement.hpp"
+#include "models/majority.hpp"
 
 namespace assay::models {
 namespace {
 
 constexpr double kWarmSeconds = 0.2;
 
-int first_twin(cluster::World& world, const std::string& libraries) {
+int first_identical_rank(cluster::World& world, const std::string& libraries) {
   const device::Properties& device = world.device().properties();
   const int workers =
       device.backend == device::Backend::kCpu ? world.ranks()[world.rank()].threads : device.multiprocessors;
@@ -25,18 +25,18 @@ int first_twin(cluster::World& world, const std::string& libraries) {
 /// The first rank of each kind of device times the libraries' kernels, and the others take its choices.
 FirstAnswer warm_up(cluster::World& world, Server& server) {
   ops::Tuning& tuning = server.runtime().kernels().tuning;
-  const int twin = first_twin(world, server.runtime().kernels().libraries());
-  tuning.measures = twin == world.rank();
+  const int reference = first_identical_rank(world, server.runtime().kernels().libraries());
+  tuning.measures = reference == world.rank();
   Answer answer = tuning.measures ? server.warm_up() : Answer{};
   std::string own_choices;
   for (const auto& [shape, choice] : tuning.choices) own_choices += fmt::format("{}{}\n", choice, shape);
-  std::istringstream choices(world.all_gather(own_choices)[twin]);
+  std::istringstream choices(world.all_gather(own_choices)[reference]);
   if (!tuning.measures) {
     std::string shape;
     for (int choice = 0; choices >> choice && std::getline(choices, shape);) tuning.choices[shape] = choice;
     answer = server.warm_up();
   }
-  return {answer.digest, twin, answer.finite};
+  return {answer.digest, reference, answer.finite};
 }
 
 /// Serves queries until `enough(submitted, seconds)`, counting what `tally` already has.
@@ -76,16 +76,16 @@ std::vector<InferenceTally> gather(cluster::World& world, const InferenceTally& 
 
 std::vector<std::pair<int, std::string>> find_problems(const std::vector<InferenceTally>& ranks) {
   std::vector<std::pair<int, std::string>> problems;
-  std::vector<Claim> claims;
+  std::vector<RankDigest> digests;
   for (int rank = 0; rank < std::ssize(ranks); ++rank) {
     const InferenceTally& tally = ranks[rank];
-    claims.push_back({tally.first.group, tally.first.digest});
+    digests.push_back({tally.first.group, tally.first.digest});
     if (!tally.first.finite) problems.emplace_back(rank, "the outputs are not finite");
     if (tally.wrong_queries > 0) {
       problems.emplace_back(rank, fmt::format("{} of its answers differ from its first", tally.wrong_queries));
     }
   }
-  for (const int rank : dissenters(claims)) {
+  for (const int rank : minority_ranks(digests)) {
     problems.emplace_back(rank, "its answer differs from that of other devices of its model");
   }
   return problems;
@@ -117,7 +117,7 @@ InferenceOutcome run_inference(cluster::World& world, const InferenceOptions& op
   control.set_phase("infer");
   control.set_stoppable(true);
   InferenceOutcome outcome;
-  outcome.lacks = server.runtime().kernels().lacks();
+  outcome.why_unfused = server.runtime().kernels().why_unfused();
   while (true) {
     const double report_at = next_report(tally.seconds);
     serve(server, most_pending, tally, [&](std::int64_t submitted, double seconds) {

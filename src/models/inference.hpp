@@ -42,7 +42,7 @@ struct InferenceTally {
 struct InferenceOutcome {
   std::vector<InferenceTally> ranks;
   std::vector<std::pair<int, std::string>> problems;  ///< A rank and what is wrong with it.
-  std::string lacks;                                  ///< See Kernels::lacks().
+  std::string why_unfused;                            ///< See Kernels::lacks().
   bool interrupted = false;
 };
 

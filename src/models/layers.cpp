@@ -28,7 +28,7 @@ class HeadBatch {
   void gradient(const void* d_out, void* d_qkv) const {
     find_weights();
     times_weights(true, outputs(d_out), values(d_qkv), 1, member_ > 0);
-    pair_up(outputs(d_out), values(op_.qkv), 1);
+    find_scores(outputs(d_out), values(op_.qkv), 1);
     runtime_.run(ops::SoftmaxGradient{scores_, weights_, rows(), op_.length});
     times_weights(false, keys(op_.qkv), queries(d_qkv), scale(), false);
     times_weights(true, queries(op_.qkv), keys(d_qkv), scale(), member_ > 0);
@@ -55,7 +55,7 @@ class HeadBatch {
   }
 
   /// scores = factor·left·rightᵀ.
-  void pair_up(const ops::Operand& left, ops::Operand right, float factor) const {
+  void find_scores(const ops::Operand& left, ops::Operand right, float factor) const {
     right.transposed = true;
     runtime_.multiply({.m = op_.length,
                        .n = op_.length,
@@ -70,7 +70,7 @@ class HeadBatch {
   }
 
   void find_weights() const {
-    pair_up(queries(op_.qkv), keys(op_.qkv), scale());
+    find_scores(queries(op_.qkv), keys(op_.qkv), scale());
     runtime_.run(ops::Softmax{scores_, weights_, rows(), op_.length, op_.causal});
   }
 

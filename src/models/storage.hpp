@@ -12,7 +12,8 @@ namespace assay::models {
 
 using kernels::DataType;
 
-/// Without a device it only counts, and hands out null: building a model on such a one tells its size.
+/// Allocates a buffer for each array. Without a device it only counts bytes and returns null, so building a model on it
+/// gives the model's size.
 class Storage {
  public:
   explicit Storage(DataType type, device::Device* device = nullptr) : type_(type), device_(device) {}

@@ -50,10 +50,11 @@ double slow_ratio(const std::vector<double>& log_excesses, double tolerance) {
   return std::min(1 - tolerance, std::max(std::exp(-kSigmas * sigma), kAlwaysSlow));
 }
 
-/// Blames one kind of fault among the links of one scope. Links that a finding covers no longer count against others.
-class Inquiry {
+/// Locates one kind of fault among the links inside nodes, or among those between nodes. A link that one finding
+/// explains is not counted for another.
+class FaultLocator {
  public:
-  Inquiry(const std::vector<Link>& links, const Ranks& ranks, bool between_nodes, bool corrupts)
+  FaultLocator(const std::vector<Link>& links, const Ranks& ranks, bool between_nodes, bool corrupts)
       : links_(links),
         ranks_(ranks),
         between_nodes_(between_nodes),
@@ -94,27 +95,27 @@ class Inquiry {
     return sum;
   }
 
-  /// The fraction of the members' links that are bad, or 0 unless nine in ten members are bad with most partners.
-  [[nodiscard]] double guilt(const std::vector<int>& members) const {
+  /// The fraction of the members' links that are bad, or 0 unless 90% of the members have mostly bad links.
+  [[nodiscard]] double bad_fraction(const std::vector<int>& members) const {
     Tally all;
-    double guilty = 0;
+    double bad_members = 0;
     double judged = 0;
     for (const int rank : members) {
       const Tally own = tally(rank);
       judged += own.tested > 0 ? 1 : 0;
-      guilty += own.bad >= 2 && 2 * own.bad > own.tested ? 1 : 0;
+      bad_members += own.bad >= 2 && 2 * own.bad > own.tested ? 1 : 0;
       all = {all.bad + own.bad, all.tested + own.tested};
     }
-    return guilty > 0 && guilty >= 0.9 * judged ? all.bad / all.tested : 0;
+    return bad_members > 0 && bad_members >= 0.9 * judged ? all.bad / all.tested : 0;
   }
 
   void blame_parts(Part part, int (*part_of)(const RankInfo&)) {
     std::map<int, std::vector<int>> members;
     for (const RankInfo& rank : ranks_) members[part_of(rank)].push_back(rank.rank);
     std::multimap<double, const std::vector<int>*, std::greater<>> worst_first;
-    for (const auto& [key, ranks] : members) worst_first.emplace(guilt(ranks), &ranks);
-    for (const auto& [first_guilt, ranks] : worst_first) {
-      if (first_guilt == 0 || guilt(*ranks) == 0) continue;
+    for (const auto& [key, ranks] : members) worst_first.emplace(bad_fraction(ranks), &ranks);
+    for (const auto& [first_fraction, ranks] : worst_first) {
+      if (first_fraction == 0 || bad_fraction(*ranks) == 0) continue;
       std::vector<std::size_t> covered;
       for (const int rank : *ranks) {
         for (const std::size_t i : links_of_[rank]) {
@@ -235,7 +236,7 @@ std::vector<Finding> blame(const std::vector<Link>& links, const Ranks& ranks) {
   std::vector<Finding> findings;
   for (const bool corrupts : {true, false}) {
     for (const bool between_nodes : {false, true}) {
-      std::ranges::move(Inquiry(links, ranks, between_nodes, corrupts).run(), std::back_inserter(findings));
+      std::ranges::move(FaultLocator(links, ranks, between_nodes, corrupts).run(), std::back_inserter(findings));
     }
   }
   return findings;

@@ -38,15 +38,15 @@ struct Finding {
   Part part = Part::kLink;
   bool between_nodes = false;
   bool corrupts = false;           ///< Else it is slow.
-  std::vector<int> ranks;          ///< Those accused, or the ends of the links; ascending.
+  std::vector<int> ranks;          ///< Those at fault, or the ends of the links; ascending.
   std::vector<std::size_t> links;  ///< The bad links that this explains.
   std::size_t tested = 0;          ///< All that it was tested on.
   double bandwidth = 0;            ///< The median of `links`.
   double expected = 0;
 };
 
-/// Explains every slow or corrupting link by as few parts as it can. A part is blamed when each of its ranks is bad
-/// with at least two, and with most, of its partners; what is left over is blamed on the links themselves.
+/// Explains every slow or corrupting link by as few parts as it can. A part is blamed when its ranks each have at least
+/// two bad links, and more bad links than good ones; what is left over is blamed on the links themselves.
 std::vector<Finding> blame(const std::vector<Link>& links, const std::vector<cluster::RankInfo>& ranks);
 
 /// "all", "rail", "node", "rank" or "link".

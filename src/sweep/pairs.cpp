@@ -10,9 +10,9 @@ namespace assay::sweep {
 namespace {
 
 /// Links of one round share no rank, so they can be measured together again.
-void measure_again(std::vector<Link>& links, const std::vector<std::size_t>& suspects, const MeasureRound& measure) {
+void measure_again(std::vector<Link>& links, const std::vector<std::size_t>& slow_links, const MeasureRound& measure) {
   std::map<int, std::vector<Link*>> rounds;
-  for (const std::size_t i : suspects) rounds[links[i].round].push_back(&links[i]);
+  for (const std::size_t i : slow_links) rounds[links[i].round].push_back(&links[i]);
   for (const auto& [number, members] : rounds) {
     Round round;
     for (const Link* link : members) round.push_back(link->pair);
@@ -25,15 +25,15 @@ void measure_again(std::vector<Link>& links, const std::vector<std::size_t>& sus
   }
 }
 
-/// The slow links of the findings that rest on only a few.
-std::vector<std::size_t> thin_evidence(const std::vector<Finding>& findings) {
+/// The slow links of those findings that rest on too few links to be certain.
+std::vector<std::size_t> links_to_repeat(const std::vector<Finding>& findings) {
   constexpr std::size_t kEnoughLinks = 4;
-  std::vector<std::size_t> suspects;
+  std::vector<std::size_t> slow_links;
   for (const Finding& finding : findings) {
     if (finding.corrupts || (finding.part != Finding::Part::kLink && finding.links.size() >= kEnoughLinks)) continue;
-    suspects.insert(suspects.end(), finding.links.begin(), finding.links.end());
+    slow_links.insert(slow_links.end(), finding.links.begin(), finding.links.end());
   }
-  return suspects;
+  return slow_links;
 }
 
 /// Each pair gets a communicator of its own: its traffic cannot pass through a third GPU, and its buffers are freed
@@ -78,18 +78,19 @@ PairResult diagnose(const std::vector<cluster::RankInfo>& ranks, const PairOptio
   }
   set_expectations(links, ranks, options.blame);
 
-  std::vector<std::size_t> suspects;
+  std::vector<std::size_t> slow_links;
   for (std::size_t i = 0; i < links.size(); ++i) {
-    if (links[i].is_slow()) suspects.push_back(i);
+    if (links[i].is_slow()) slow_links.push_back(i);
   }
-  // Among 10^5 pairs, a disturbance that hits one in a hundred hits ten of them twice; it hardly hits one five times.
+  // Among 10^5 pairs, a disturbance that hits one in a hundred hits ten of them twice; it almost never hits one five
+  // times.
   constexpr int kMostMeasurements = 5;
   std::vector<Finding> findings;
   for (int measurement = 2; measurement <= kMostMeasurements; ++measurement) {
-    measure_again(links, suspects, measure);
+    measure_again(links, slow_links, measure);
     findings = blame(links, ranks);
-    suspects = thin_evidence(findings);
-    if (suspects.empty()) break;
+    slow_links = links_to_repeat(findings);
+    if (slow_links.empty()) break;
   }
   return {std::move(links), std::move(findings)};
 }

@@ -35,7 +35,7 @@ using MeasureRound = std::function<std::vector<Reading>(const Round&)>;
 /// The links so far, after a round of the first pass.
 using OnRound = std::function<void(const std::vector<Link>& links, int round, int rounds)>;
 
-/// Plays the tournament, measures what looks slow again with the other pairs at rest, and blames.
+/// Measures all rounds, repeats the slow pairs while the others are idle, and locates the faults.
 PairResult diagnose(const std::vector<cluster::RankInfo>& ranks, const PairOptions& options,
                     const MeasureRound& measure, const OnRound& on_round = {});
 

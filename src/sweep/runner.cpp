@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "device/sweep_factory.hpp"
+#include "device/sweep_kernels.hpp"
 
 namespace assay::sweep {
 namespace {

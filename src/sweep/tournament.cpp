@@ -9,8 +9,8 @@ Pair ordered(int a, int b) { return {std::min(a, b), std::max(a, b)}; }
 
 }  // namespace
 
-// The circle method: with an odd number m of seats, i meets r - i (mod m) in round r. Whoever would meet himself meets
-// the extra player, or rests if there is none.
+// The circle method for a round-robin tournament: with an odd number m of seats, i is paired with r - i (mod m) in
+// round r. A player that would be paired with itself takes player m instead, or is idle if there is none.
 std::vector<Round> round_robin(int players, int most_rounds) {
   const int seats = players % 2 == 0 ? players - 1 : players;
   std::vector<Round> rounds(players < 2 ? 0 : std::min(seats, most_rounds));

@@ -19,8 +19,8 @@ using Round = std::vector<Pair>;
 /// The first `most_rounds` rounds of a round robin among players 0 to players - 1.
 std::vector<Round> round_robin(int players, int most_rounds);
 
-/// First the ranks of each node among themselves, in all nodes at once. Then the nodes among themselves, where the
-/// ranks of one rail, that is of one number within their nodes, meet. `most_rounds` caps each of the two.
+/// First the ranks of each node among themselves, in all nodes at once. Then the nodes among themselves, pairing the
+/// ranks of each rail (those with the same local rank). `most_rounds` caps each of the two.
 std::vector<Round> plan_tournament(const std::vector<cluster::RankInfo>& ranks, int most_rounds);
 
 }  // namespace assay::sweep

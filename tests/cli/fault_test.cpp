@@ -1,4 +1,4 @@
-// Whole launches with a real fault: a stopped process, spoilt data, or a delay.
+// Whole launches with a real fault: a stopped process, corrupted data, or a delay.
 #include <chrono>
 #include <csignal>
 #include <cstdlib>

@@ -23,7 +23,7 @@ TEST(Placement, RefusesOtherDeviceNames) {
   }
 }
 
-TEST(Placement, RankInfoSurvivesTheWire) {
+TEST(Placement, RankInfoSurvivesSerialisation) {
   RankInfo rank = healthy_cluster(2, 4)[6];
   rank.device.name = "a \"quoted\"\nname";
   const RankInfo copy = deserialize_rank(serialize(rank));
@@ -81,7 +81,7 @@ TEST(Advice, RecognisesMigSlices) {
   EXPECT_TRUE(mentions(launch_advice(ranks).at(0), "MIG slices (rank 0 on n0)"));
 }
 
-Pulse idle(Wait wait, double seconds = 20) {
+Heartbeat idle(Wait wait, double seconds = 20) {
   return {.phase = "p", .wait = wait, .waiting_in = "w", .idle_seconds = seconds};
 }
 

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <thread>
 
-#include "cluster/party.hpp"
+#include "cluster/abortable_group.hpp"
 #include "cluster/work_queue.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
@@ -87,7 +87,7 @@ TEST_P(Transport, ARankStuckOnTheHostIsNamed) {
   EXPECT_TRUE(mentions(outcome.err, "in a barrier: 0,2"));
 }
 
-TEST(Control, LongHonestWorkIsNoHang) {
+TEST(Control, LongWorkThatAdvancesIsNoHang) {
   if (test::ran_on_ranks({.ranks = 2})) return;
   world().control().set_timeout(1);
   const auto end = std::chrono::steady_clock::now() + 2500ms;
@@ -118,24 +118,25 @@ TEST(World, OneRanksRefusalReachesAll) {
   EXPECT_TRUE(text.starts_with("rank 1 (host ") && text.ends_with("no such file")) << text;
 }
 
-TEST(Party, OneRanksErrorEndsItsPartysWorkAndNoOther) {
+TEST(AbortableGroup, OneRanksErrorEndsOnlyItsGroupsWork) {
   if (test::ran_on_ranks({.ranks = 4})) return;
   World& world = test::world();
-  const auto party = Party::join(world, world.rank() == 0 ? 0 : 1);
-  EXPECT_EQ(party->members(), world.rank() == 0 ? std::vector{0} : (std::vector{1, 2, 3}));
+  const auto group = AbortableGroup::join(world, world.rank() == 0 ? 0 : 1);
+  EXPECT_EQ(group->members(), world.rank() == 0 ? std::vector{0} : (std::vector{1, 2, 3}));
   std::string outcome = "finished";
   try {
-    party->attempt([&] {
-      EXPECT_EQ(party->world().sum(1), party->world().size());
+    group->attempt([&] {
+      EXPECT_EQ(group->world().sum(1), group->world().size());
       if (world.rank() == 2) throw RunError("its own");
-      static_cast<void>(party->world().all_gather("text"));
+      static_cast<void>(group->world().all_gather("text"));
     });
-  } catch (const Abandoned&) {
-    outcome = "abandoned";
+  } catch (const PeerFailed&) {
+    outcome = "a peer failed";
   } catch (const RunError& error) {
     outcome = error.what();
   }
-  EXPECT_EQ(world.all_gather(outcome), (std::vector<std::string>{"finished", "abandoned", "its own", "abandoned"}));
+  EXPECT_EQ(world.all_gather(outcome),
+            (std::vector<std::string>{"finished", "a peer failed", "its own", "a peer failed"}));
 }
 
 TEST(World, ASingleRankHasAQueueToo) {

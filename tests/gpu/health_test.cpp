@@ -1,5 +1,5 @@
 #include "device/health_kernels.hpp"
-#include "health/load.hpp"
+#include "health/loads/load.hpp"
 #include "tests/support/expect.hpp"
 #include "tests/support/support.hpp"
 
@@ -9,7 +9,7 @@ namespace {
 using kernels::DataType;
 using kernels::WordPattern;
 
-/// Two words are spoilt after a pattern is written, and one of them is a NaN.
+/// Two words are corrupted after a pattern is written, and one of them is a NaN.
 std::vector<std::uint64_t> findings_on(device::Device& device) {
   const auto stream = device.make_stream();
   const auto kernels = device::make_health_kernels(device, *stream);

@@ -7,7 +7,7 @@
 
 #include "device/buffer.hpp"
 #include "hpl/arena.hpp"
-#include "hpl/lane.hpp"
+#include "hpl/kernel_stream.hpp"
 #include "tests/support/support.hpp"
 
 namespace assay::hpl {
@@ -19,9 +19,9 @@ using kernels::Triangle;
 using Values = std::vector<double>;
 
 /// One backend, with memory to carve arrays from.
-class Bench : public Lane {
+class Backend : public KernelStream {
  public:
-  explicit Bench(device::Device& device) : Lane(device, device::Priority::kHigh), memory_(device, 256 << 20) {
+  explicit Backend(device::Device& device) : KernelStream(device, device::Priority::kHigh), memory_(device, 256 << 20) {
     stream().zero(memory_.data(), memory_.bytes());
   }
 
@@ -74,9 +74,9 @@ class Bench : public Lane {
   Values kept_;
 };
 
-void expect_twins_agree(double tolerance, const std::function<void(Bench&)>& work) {
-  Bench cpu(test::cpu());
-  Bench gpu(test::gpu());
+void expect_twins_agree(double tolerance, const std::function<void(Backend&)>& work) {
+  Backend cpu(test::cpu());
+  Backend gpu(test::gpu());
   work(cpu);
   work(gpu);
   ASSERT_FALSE(cpu.kept().empty());
@@ -90,112 +90,112 @@ void expect_twins_agree(double tolerance, const std::function<void(Bench&)>& wor
 constexpr CyclicLayout kLayout{{48, 2, 1}, {48, 3, 1}};
 
 TEST(LuTwins, GenerateTheSameBits) {
-  expect_twins_agree(0, [](Bench& bench) {
-    const auto wide = bench.zeros<double>(300, 530);
-    const auto narrow = bench.zeros<float>(300, 530);
-    bench.generator().generate({3'000'000, 7}, kLayout, wide);
-    bench.generator().generate({3'000'000, 7}, kLayout, 0.125, narrow);
-    bench.keep(wide);
-    bench.keep(narrow);
+  expect_twins_agree(0, [](Backend& backend) {
+    const auto wide = backend.zeros<double>(300, 530);
+    const auto narrow = backend.zeros<float>(300, 530);
+    backend.generator().generate({3'000'000, 7}, kLayout, wide);
+    backend.generator().generate({3'000'000, 7}, kLayout, 0.125, narrow);
+    backend.keep(wide);
+    backend.keep(narrow);
   });
 }
 
 TEST(LuTwins, MultiplyByTheGeneratedMatrix) {
-  expect_twins_agree(1e-11, [](Bench& bench) {
-    const std::span<double> sums = bench.array<double>(600);
-    bench.generator().multiply({2000, 7}, kLayout, bench.random(1, 530).storage(), sums.first(300), sums.last(300));
-    bench.keep(sums);
+  expect_twins_agree(1e-11, [](Backend& backend) {
+    const std::span<double> sums = backend.array<double>(600);
+    backend.generator().multiply({2000, 7}, kLayout, backend.random(1, 530).storage(), sums.first(300), sums.last(300));
+    backend.keep(sums);
   });
 }
 
 TEST(LuTwins, MultiplyAndSolveInFp64) {
-  expect_twins_agree(1e-9, [](Bench& bench) {
-    const auto factors = bench.random(70, 70, 3);
-    const auto c = bench.random(70, 2100);
-    const auto copy = bench.zeros<double>(70, 2100);
-    bench.algebra().gemm(-1.0, bench.random(70, 33), bench.random(33, 2100), 1.0, c);
-    bench.algebra().subtract_product(factors, bench.random(1, 70).storage(), c.storage().first(70));
-    bench.algebra().solve(Triangle::kUnitLower, factors, c.column_range(1, 40));
-    bench.algebra().solve(Triangle::kUpper, factors, c.column_range(41, 42));
-    bench.algebra().invert(Triangle::kUnitLower, factors, c.column_range(100, 170));
-    const auto transposed = bench.zeros<double>(33, 70);
-    bench.algebra().transpose(bench.random(70, 33), transposed);
-    bench.algebra().update(transposed, bench.random(33, 2100), c);
-    bench.algebra().copy(c, copy);
-    bench.keep(copy);
+  expect_twins_agree(1e-9, [](Backend& backend) {
+    const auto factors = backend.random(70, 70, 3);
+    const auto c = backend.random(70, 2100);
+    const auto copy = backend.zeros<double>(70, 2100);
+    backend.algebra().gemm(-1.0, backend.random(70, 33), backend.random(33, 2100), 1.0, c);
+    backend.algebra().subtract_product(factors, backend.random(1, 70).storage(), c.storage().first(70));
+    backend.algebra().solve(Triangle::kUnitLower, factors, c.column_range(1, 40));
+    backend.algebra().solve(Triangle::kUpper, factors, c.column_range(41, 42));
+    backend.algebra().invert(Triangle::kUnitLower, factors, c.column_range(100, 170));
+    const auto transposed = backend.zeros<double>(33, 70);
+    backend.algebra().transpose(backend.random(70, 33), transposed);
+    backend.algebra().update(transposed, backend.random(33, 2100), c);
+    backend.algebra().copy(c, copy);
+    backend.keep(copy);
   });
 }
 
 TEST(LuTwins, RoundToTheSameHalves) {
-  expect_twins_agree(0, [](Bench& bench) {
-    const auto halves = bench.zeros<Half>(20, 2100);
-    bench.algebra().copy(bench.random_float(20, 2100, 1000), halves);
-    bench.keep(std::span(reinterpret_cast<std::uint16_t*>(halves.data), halves.storage().size()));
+  expect_twins_agree(0, [](Backend& backend) {
+    const auto halves = backend.zeros<Half>(20, 2100);
+    backend.algebra().copy(backend.random_float(20, 2100, 1000), halves);
+    backend.keep(std::span(reinterpret_cast<std::uint16_t*>(halves.data), halves.storage().size()));
   });
 }
 
 TEST(LuTwins, FactorInvertAndMultiplyInMixedPrecision) {
-  expect_twins_agree(1e-5, [](Bench& bench) {
-    const auto factors = bench.random_float(150, 150, 12);
-    const auto inverse = bench.zeros<float>(150, 150);
-    const auto halves = bench.zeros<Half>(150, 150);
-    const auto c = bench.random_float(150, 90);
-    bench.algebra().copy(factors, halves);
-    bench.algebra().update(halves, halves.column_range(8, 98), c);
-    bench.algebra().factor_unpivoted(factors, inverse);
-    bench.algebra().invert(Triangle::kUpper, factors, inverse);
-    bench.algebra().solve(Triangle::kUnitLower, factors, c.column_range(3, 4));
-    bench.algebra().subtract_product(factors.row_range(0, 90), bench.random_float(1, 150).storage(),
-                                     c.storage().first(90));
-    for (const auto& matrix : {factors, inverse, c}) bench.keep(matrix);
+  expect_twins_agree(1e-5, [](Backend& backend) {
+    const auto factors = backend.random_float(150, 150, 12);
+    const auto inverse = backend.zeros<float>(150, 150);
+    const auto halves = backend.zeros<Half>(150, 150);
+    const auto c = backend.random_float(150, 90);
+    backend.algebra().copy(factors, halves);
+    backend.algebra().update(halves, halves.column_range(8, 98), c);
+    backend.algebra().factor_unpivoted(factors, inverse);
+    backend.algebra().invert(Triangle::kUpper, factors, inverse);
+    backend.algebra().solve(Triangle::kUnitLower, factors, c.column_range(3, 4));
+    backend.algebra().subtract_product(factors.row_range(0, 90), backend.random_float(1, 150).storage(),
+                                       c.storage().first(90));
+    for (const auto& matrix : {factors, inverse, c}) backend.keep(matrix);
   });
 }
 
 TEST(LuTwins, FactorStripsOfEveryShape) {
-  Lane gpu(test::gpu(), device::Priority::kNormal);
+  KernelStream gpu(test::gpu(), device::Priority::kNormal);
   for (const std::int64_t rows : {45, 513, 20'000, 60'000, 160'000}) {
     const int width = gpu.pivoting().strip_width(rows);
     if (width == 0) continue;
     SCOPED_TRACE(rows);
-    expect_twins_agree(1e-11, [&](Bench& bench) {
-      kernels::Strip strip = bench.strip(bench.random(rows, 45), 3, 3 + width);
-      bench.pivoting().factor_strip(strip);
+    expect_twins_agree(1e-11, [&](Backend& backend) {
+      kernels::Strip strip = backend.strip(backend.random(rows, 45), 3, 3 + width);
+      backend.pivoting().factor_strip(strip);
       strip.begin = strip.end;
       strip.end += 5;
-      bench.pivoting().factor_strip(strip);
-      bench.keep(strip.panel);
-      bench.keep(strip.pivots);
+      backend.pivoting().factor_strip(strip);
+      backend.keep(strip.panel);
+      backend.keep(strip.pivots);
     });
   }
 }
 
 TEST(LuTwins, PivotColumnByColumn) {
-  expect_twins_agree(1e-12, [](Bench& bench) {
-    const kernels::Strip strip = bench.strip(bench.random(5000, 300), 2, 9);
-    const auto offers = bench.zeros<double>(2, kernels::PivotOffer::kValues + 300);
+  expect_twins_agree(1e-12, [](Backend& backend) {
+    const kernels::Strip strip = backend.strip(backend.random(5000, 300), 2, 9);
+    const auto offers = backend.zeros<double>(2, kernels::PivotOffer::kValues + 300);
     for (int column = strip.begin; column < strip.end; ++column) {
-      bench.pivoting().offer_pivot(strip, column, column, offers.rows_from(1).storage());
-      bench.pivoting().eliminate(strip, column, offers, 1);
+      backend.pivoting().offer_pivot(strip, column, column, offers.rows_from(1).storage());
+      backend.pivoting().eliminate(strip, column, offers, 1);
     }
-    bench.pivoting().offer_pivot(strip, 9, 5000, offers.storage());
-    bench.keep(offers.storage().first(1));
-    bench.keep(strip.panel);
-    bench.keep(strip.pivots);
+    backend.pivoting().offer_pivot(strip, 9, 5000, offers.storage());
+    backend.keep(offers.storage().first(1));
+    backend.keep(strip.panel);
+    backend.keep(strip.pivots);
   });
 }
 
 TEST(LuTwins, ExchangeRows) {
-  expect_twins_agree(0, [](Bench& bench) {
-    const auto pivots = bench.array<std::int64_t>(5);
-    const auto moves = bench.array<kernels::RowMove>(5);
-    const auto local = bench.random(100, 2100);
-    const auto gathered = bench.random(5, 2100);
-    bench.upload({150, 50, 150, 100, 60}, pivots);
-    bench.pivoting().plan_moves(pivots, 48, moves);
-    bench.pivoting().gather_rows(moves, kLayout.rows, local, gathered);
-    bench.pivoting().scatter_rows(moves, kLayout.rows, local.row_range(0, 5), local);
-    bench.keep(gathered);
-    bench.keep(local);
+  expect_twins_agree(0, [](Backend& backend) {
+    const auto pivots = backend.array<std::int64_t>(5);
+    const auto moves = backend.array<kernels::RowMove>(5);
+    const auto local = backend.random(100, 2100);
+    const auto gathered = backend.random(5, 2100);
+    backend.upload({150, 50, 150, 100, 60}, pivots);
+    backend.pivoting().plan_moves(pivots, 48, moves);
+    backend.pivoting().gather_rows(moves, kLayout.rows, local, gathered);
+    backend.pivoting().scatter_rows(moves, kLayout.rows, local.row_range(0, 5), local);
+    backend.keep(gathered);
+    backend.keep(local);
   });
 }
 

@@ -1,4 +1,4 @@
-#include "device/sweep_factory.hpp"
+#include "device/sweep_kernels.hpp"
 #include "sweep/pairs.hpp"
 #include "tests/support/sweep_cases.hpp"
 

@@ -185,8 +185,8 @@ TEST_F(Command, ASignalEndsABurnInWithAFullReport) {
 
 TEST_F(Command, LeavesItsResultAndPageUnasked) {
   const test::ScratchFolder here;
-  const auto run_in = [&](const std::string& place, Words arguments) {
-    arguments.insert(arguments.begin(), {"-C", place, test::assay_path()});
+  const auto run_in = [&](const std::string& directory, Words arguments) {
+    arguments.insert(arguments.begin(), {"-C", directory, test::assay_path()});
     arguments.insert(arguments.end(), {"--device", "cpu", "--only", "gemm-fp32"});
     const test::Outcome outcome = test::Process("/usr/bin/env", arguments, launch("", 1)).wait();
     EXPECT_EQ(outcome.exit_code, 0) << outcome.err;

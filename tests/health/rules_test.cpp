@@ -37,10 +37,10 @@ std::string told(const Findings& findings) {
 struct Fleet {
   explicit Fleet(int nodes, const std::string& model = kH100, int gpus = 4) {
     for (const cluster::RankInfo& rank : test::healthy_cluster(nodes, gpus)) {
-      Subject& subject = subjects.emplace_back();
-      subject.place = rank;
-      subject.place.device.name = model;
-      subject.timed = true;
+      RankFacts& facts = rank_facts.emplace_back();
+      facts.placement = rank;
+      facts.placement.device.name = model;
+      facts.timed = true;
       Measurement& own = measured.emplace_back();
       own.leader = rank.rank;
       own.timed_steps = 5;
@@ -53,14 +53,14 @@ struct Fleet {
     for (Measurement& each : measured) each.rate = rate;
   }
   [[nodiscard]] TestResult judged(const char* name = "gemm-fp16") const {
-    return judge(row(name), measured, {subjects, limits});
+    return judge(row(name), measured, {rank_facts, limits});
   }
   [[nodiscard]] std::string findings() const { return told(judged().findings); }
   [[nodiscard]] std::string counts(const char* device = "auto") const {
-    return told(judge_gpu_counts(subjects, cluster::parse_device_choice(device), limits));
+    return told(judge_gpu_counts(rank_facts, cluster::parse_device_choice(device), limits));
   }
 
-  std::vector<Subject> subjects;
+  std::vector<RankFacts> rank_facts;
   std::vector<Measurement> measured;
   Limits limits;
 };
@@ -103,10 +103,10 @@ TEST(Rates, AnUnknownModelIsJudgedByItsPeersOnlyAndSaysSo) {
 
 TEST(Rates, OtherModelsAndSharedCardsAreNoPeers) {
   Fleet fleet(1);
-  fleet.subjects[0].place.device.name = "NVIDIA A100-SXM4-80GB";
+  fleet.rank_facts[0].placement.device.name = "NVIDIA A100-SXM4-80GB";
   fleet.measured[0].hash = 7;
   fleet.measured[0].rate = fleet.measured[1].rate = 260;
-  fleet.subjects[1].timed = false;
+  fleet.rank_facts[1].timed = false;
   EXPECT_EQ(fleet.findings(), "");
 }
 
@@ -148,16 +148,16 @@ TEST(Rates, DriftIsJudgedFromTheWarmStart) {
     const Fleet fleet(1);
     TestResult result = fleet.judged();
     for (const double rate : rates) result.figures[0].timeline.add({0, rate});
-    judge_drift(result.figures[0], result, {fleet.subjects, fleet.limits});
+    judge_drift(result.figures[0], result, {fleet.rank_facts, fleet.limits});
     return told(result.findings);
   };
   EXPECT_EQ(drift({800, 700, 700, 700, 690, 500}), "");
   EXPECT_EQ(drift({700, 700, 700, 650, 600, 595}), "FAIL 0: it slowed by 14%, from 700 to 600 TFLOPS\n");
 }
 
-TEST(Rates, ASuspectThatARepeatMakesIsMeasuredAgainToo) {
+TEST(Rates, AGpuThatLooksSlowOnlyAfterARetryIsRetriedToo) {
   Fleet fleet(1);
-  for (Subject& each : fleet.subjects) each.pcie_gbs = 63;
+  for (RankFacts& each : fleet.rank_facts) each.pcie_gbs = 63;
   const auto measure = [&](const std::vector<int>* chosen) {
     constexpr std::array kTogether = {25, 25, 25, 35};
     constexpr std::array kAlone = {55, 55, 55, 54};
@@ -168,7 +168,7 @@ TEST(Rates, ASuspectThatARepeatMakesIsMeasuredAgainToo) {
     }
     return measured;
   };
-  const TestResult result = measure_with_care(row("host-to-device"), {fleet.subjects, fleet.limits}, 1, measure);
+  const TestResult result = measure_with_retries(row("host-to-device"), {fleet.rank_facts, fleet.limits}, 1, measure);
   EXPECT_EQ(told(result.findings), "");
   EXPECT_EQ(result.figures.at(3).value, 54);
 }
@@ -177,20 +177,21 @@ TEST(Rates, GpusThatCopyAllAtOnceMeetOnlyTheUsersFloor) {
   Fleet fleet(1);
   fleet.slow_all_to(50);
   fleet.measured[1].rate = 20;
-  const Court court{.subjects = fleet.subjects, .limits = fleet.limits, .held = true, .crowded = true};
-  TestResult result = judge(row("device-to-host"), fleet.measured, court);
+  const JudgingContext context{
+      .rank_facts = fleet.rank_facts, .limits = fleet.limits, .sustained = true, .contended = true};
+  TestResult result = judge(row("device-to-host"), fleet.measured, context);
   for (const double rate : {50, 50, 50, 20, 20, 20}) result.figures[0].timeline.add({0, rate});
-  judge_drift(result.figures[0], result, court);
+  judge_drift(result.figures[0], result, context);
   EXPECT_EQ(told(result.findings), "");
   fleet.limits.least["device-to-host"] = 25;
-  EXPECT_EQ(told(judge(row("device-to-host"), fleet.measured, court).findings),
+  EXPECT_EQ(told(judge(row("device-to-host"), fleet.measured, context).findings),
             "FAIL 1: 20.0 GB/s is below the floor of 25.0\n");
 }
 
 TEST(Rates, AnLuOnSeveralGpusHasNoBuiltInFloor) {
   Fleet fleet(1, kH100, 8);
   fleet.slow_all_to(50);
-  for (Subject& each : fleet.subjects) each.on_nvswitch = true;
+  for (RankFacts& each : fleet.rank_facts) each.on_nvswitch = true;
   for (Measurement& each : fleet.measured) each.leader = 0;
   const TestResult result = fleet.judged("lu-node");
   EXPECT_EQ(told(result.findings), "");
@@ -211,16 +212,16 @@ TEST(Counts, ANodeThatLacksAGpuFails) {
   fleet.limits.expected_gpus = 8;
   EXPECT_EQ(test::occurrences(fleet.counts(), "it has 4 GPUs, where --expect-gpus is 8"), 2);
   fleet.limits.expected_gpus = 0;
-  fleet.subjects.pop_back();
+  fleet.rank_facts.pop_back();
   EXPECT_EQ(fleet.counts(), "WARN 4-6: only 3 of its 4 GPUs had a rank and were tested\n");
-  for (int rank = 4; rank < 7; ++rank) fleet.subjects[rank].place.visible_gpus = 3;
+  for (int rank = 4; rank < 7; ++rank) fleet.rank_facts[rank].placement.visible_gpus = 3;
   EXPECT_EQ(fleet.counts(), "FAIL 4-6: it has 3 GPUs, where its peers have 4\n");
 }
 
 TEST(Counts, RanksMayShareACardOnlyWhenAsked) {
   Fleet fleet(1, kH100, 2);
-  fleet.subjects[1].place.device = fleet.subjects[0].place.device;
-  for (Subject& each : fleet.subjects) each.place.visible_gpus = 1;
+  fleet.rank_facts[1].placement.device = fleet.rank_facts[0].placement.device;
+  for (RankFacts& each : fleet.rank_facts) each.placement.visible_gpus = 1;
   EXPECT_TRUE(mentions(fleet.counts(), "FAIL 0-1: ranks 0-1 share one GPU"));
   EXPECT_EQ(fleet.counts("0,0"), "");
   fleet.limits.share_gpus = true;
@@ -229,17 +230,17 @@ TEST(Counts, RanksMayShareACardOnlyWhenAsked) {
 
 TEST(Counts, RanksThatLandOnOneMigSliceDoNotFailTheNode) {
   Fleet fleet(1, kH100 + " MIG 1g.10gb", 2);
-  fleet.subjects[1].place.device = fleet.subjects[0].place.device;
-  for (Subject& each : fleet.subjects) each.place.visible_gpus = 1;
+  fleet.rank_facts[1].placement.device = fleet.rank_facts[0].placement.device;
+  for (RankFacts& each : fleet.rank_facts) each.placement.visible_gpus = 1;
   EXPECT_EQ(fleet.counts(), "WARN 0-1: ranks 0-1 share one MIG slice; give each its own in CUDA_VISIBLE_DEVICES\n");
 }
 
 TEST(Wiring, AGpuThatIsCutOffFromItsBoardFails) {
   Fleet board(1, kH100, 2);
   Fleet bridged(1, "NVIDIA H100 PCIe", 2);
-  board.subjects[1].nvlinks_active = bridged.subjects[1].nvlinks_active = 18;
-  EXPECT_EQ(told(judge_wiring(board.subjects)), "FAIL 0: 0 NVLinks are active, where its peers have 18\n");
-  EXPECT_EQ(judge_wiring(bridged.subjects).at(0).verdict, kWarn);
+  board.rank_facts[1].nvlinks_active = bridged.rank_facts[1].nvlinks_active = 18;
+  EXPECT_EQ(told(judge_wiring(board.rank_facts)), "FAIL 0: 0 NVLinks are active, where its peers have 18\n");
+  EXPECT_EQ(judge_wiring(bridged.rank_facts).at(0).verdict, kWarn);
 }
 
 TEST(Wiring, ABoardWithoutAnyActiveLinkIsAWarning) {
@@ -255,7 +256,7 @@ TEST(Wiring, ABoardWithoutAnyActiveLinkIsAWarning) {
 }
 
 TEST(Wiring, ASlowPairFailsOnlyWhereAllPairsAreWiredAlike) {
-  Subject gpu;
+  RankFacts gpu;
   sweep::Finding slow;
   sweep::Finding distant;
   sweep::Finding wrong;
@@ -269,10 +270,10 @@ TEST(Wiring, ASlowPairFailsOnlyWhereAllPairsAreWiredAlike) {
 
 TEST(Wiring, FewerLinksOrPortsThanThePeersIsAWarning) {
   Fleet fleet(2, kH100, 1);
-  fleet.subjects[0].nvlinks_active = 18;
-  fleet.subjects[0].all_ports_gbits = 2800;
-  fleet.subjects[1].all_ports_gbits = 3200;
-  EXPECT_EQ(told(judge_wiring(fleet.subjects)),
+  fleet.rank_facts[0].nvlinks_active = 18;
+  fleet.rank_facts[0].all_ports_gbits = 2800;
+  fleet.rank_facts[1].all_ports_gbits = 3200;
+  EXPECT_EQ(told(judge_wiring(fleet.rank_facts)),
             "WARN 1: 0 NVLinks are active, where its peers have 18\n"
             "WARN 0: its active InfiniBand ports carry 2800 Gb/s, and its peers' 3200\n");
 }
@@ -403,7 +404,7 @@ Report run_scripted(ScriptedLoad::Script script, Mode mode = Mode::kQuick) {
       .unit = "things/s",
       .quick_seconds = 1,
       .burn_share = 1,
-      .make = [](Rig& /*rig*/) -> std::unique_ptr<Load> { return std::make_unique<ScriptedLoad>(); }};
+      .make = [](LoadContext& /*context*/) -> std::unique_ptr<Load> { return std::make_unique<ScriptedLoad>(); }};
   ScriptedLoad::stage() = {script};
   Plan plan{mode, {&kScripted}, {}};
   plan.limits.least["scripted"] = 10;
@@ -419,7 +420,7 @@ TEST(Run, ASlowFigureIsMeasuredAgainBeforeBlame) {
   EXPECT_EQ(slow.results[0].figures.at(0).measurements, 3);
 }
 
-TEST(Run, WrongBitsAreNotForgivenByALaterMeasurement) {
+TEST(Run, WrongBitsStillFailAfterAGoodMeasurement) {
   const Report report = run_scripted([](int made) { return made == 0 ? Step{1, 5, {}, "wrong"} : Step{1, 20}; });
   EXPECT_EQ(told(report.results[0].findings), "FAIL 0: wrong\n");
 }

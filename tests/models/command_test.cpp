@@ -34,7 +34,7 @@ std::string refusal_of(const std::vector<std::string>& arguments) {
   return finished.err;
 }
 
-/// A copy of a tiny model, to be spoilt.
+/// A copy of a tiny model, to be damaged.
 struct Copy : test::ScratchFolder {
   explicit Copy(const std::string& name) { fs::copy(tiny(name), path()); }
 

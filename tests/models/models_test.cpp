@@ -29,9 +29,9 @@ TEST(Models, ShapesHaveThePublishedParameterCounts) {
   EXPECT_EQ(parameter_count(find_decoder("llama3.1-70b")), 70'553'706'496);
   EXPECT_EQ(parameter_count(find_decoder("mixtral-8x7b")), 46'702'792'704);
   const auto count = [](const Config& config) {
-    Storage nowhere(DataType::kFloat);
+    Storage counter(DataType::kFloat);
     std::int64_t total = 0;
-    for (const Parameter& parameter : Model{config, {}, DataType::kFloat, {1, 32, 1}}.build(nowhere)->parameters()) {
+    for (const Parameter& parameter : Model{config, {}, DataType::kFloat, {1, 32, 1}}.build(counter)->parameters()) {
       total += parameter.name.find("running_") == std::string::npos ? element_count(parameter.shape) : 0;
     }
     return total;

@@ -13,7 +13,7 @@ using cluster::RankInfo;
 using test::healthy_cluster;
 using Names = std::multiset<std::string>;
 
-TEST(Tournament, EveryPairMeetsOnceAndNobodyPlaysTwiceInARound) {
+TEST(Tournament, HasEveryPairOnceAndNoRankTwiceInARound) {
   for (const int players : {1, 2, 3, 8, 9}) {
     std::set<std::pair<int, int>> met;
     const std::vector<Round> rounds = round_robin(players, 100);
@@ -67,7 +67,7 @@ PairOptions capped(int rounds) {
 
 double no_fault(const RankInfo& /*a*/, const RankInfo& /*b*/) { return 1; }
 
-TEST(Blame, AccusesNothingAmongAThousandHealthyNodes) {
+TEST(Blame, FindsNothingAmongAThousandHealthyNodes) {
   EXPECT_EQ(accused(simulate(healthy_cluster(1024, 8), no_fault, capped(32))), Names{});
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "device/sweep_factory.hpp"
+#include "device/sweep_kernels.hpp"
 #include "kernels/math/sweep_pattern.hpp"
 #include "sweep/split.hpp"
 #include "sweep/statistics.hpp"
@@ -127,7 +127,7 @@ TEST(Sweep, MessagesLargerThanOneMpiCallArriveWhole) {
             2);
 }
 
-/// Rank 1's output is spoilt in every collective.
+/// Rank 1's output is corrupted in every collective.
 void expect_caught(void (*spoil)(std::span<unsigned char>), std::int64_t least_wrong) {
   test::FaultyCollectives faulty(world().open_collectives(),
                                  [&](const auto& /*members*/, std::span<unsigned char> output) {

@@ -182,7 +182,7 @@ class CudaHealthKernels final : public HealthKernels {
   Tally tally(Kernel kernel, std::int64_t items, Arguments... arguments) {
     stream_.zero(tally_, sizeof(Tally));
     launch(kernel, items, arguments..., tally_);
-    stream_.synchronize();  // The copy would wait unseen by the watchdog.
+    stream_.synchronize();  // The copy would block where the watchdog does not see it.
     Tally found{};
     stream_.copy(&found, tally_, sizeof(Tally));
     stream_.synchronize();

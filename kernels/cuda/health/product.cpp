@@ -52,7 +52,7 @@ auto allow_workspace() {
 
 }  // namespace
 
-// The library's first choice is taken untimed: a race among algorithms would give each GPU its own bits.
+// The library's first choice is taken: timing could choose algorithms that round differently on different GPUs.
 std::function<void(void*)> plan_product(const Product& product, Stream& stream) {
   const auto library = owned<cublasLtHandle_t>("cublasLtCreate", cublasLtCreate, cublasLtDestroy);
   const auto operation = describe(product.arithmetic);

@@ -29,8 +29,8 @@ inline int multiprocessor_count() {
 
 __device__ inline std::int64_t thread_in_grid() { return (std::int64_t{blockIdx.x} * blockDim.x) + threadIdx.x; }
 
-/// A deleter for what waits for the whole GPU as it is freed. An error on its way up must not wait behind a collective
-/// that never ends.
+/// A deleter for resources whose release synchronises the device. It does nothing during unwinding, which must not wait
+/// behind a collective that never ends.
 template <auto kFree>
 struct Release {
   template <class T>

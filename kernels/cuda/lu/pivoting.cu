@@ -3,8 +3,8 @@
 
 #include "kernels/api/error.hpp"
 #include "kernels/api/lu.hpp"
+#include "kernels/cuda/lu/distributed_pivot.cuh"
 #include "kernels/cuda/lu/launch.cuh"
-#include "kernels/cuda/lu/spread_pivot.cuh"
 #include "kernels/cuda/lu/strip.cuh"
 
 namespace assay::kernels::cuda {
@@ -88,7 +88,7 @@ class Pivoting final : public LuPivoting {
       throw RunError("a strip of the LU panel is too large for this GPU");
     }
     const unsigned blocks = blocks_for(strip.panel.rows - strip.begin, shape->rows_per_block);
-    shape->kernel<<<blocks, kStripThreads, 0, stream_>>>(strip, posts_.get(), next_tag_);
+    shape->kernel<<<blocks, kStripThreads, 0, stream_>>>(strip, exchange_.get(), next_tag_);
     check_launch("factor_strip");
     next_tag_ += strip.end - strip.begin;
   }
@@ -141,7 +141,7 @@ class Pivoting final : public LuPivoting {
 
   cudaStream_t stream_;
   std::array<StripShape, 3> shapes_ = strip_shapes();
-  Scratch<PivotExchange> posts_ = make_zeroed<PivotExchange>(stream_);
+  Scratch<PivotExchange> exchange_ = make_zeroed<PivotExchange>(stream_);
   Scratch<PivotSearch> search_ = make_zeroed<PivotSearch>(stream_);
   unsigned next_tag_ = 1;
 };

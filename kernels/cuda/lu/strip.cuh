@@ -1,6 +1,6 @@
-// LU with partial pivoting of a tall strip in one launch. The strip stays in registers, a few rows to a thread.
-// For each column every block posts its best row in global memory and reads the others' posts, so all blocks must be
-// resident at once. Rows do not move until the end: a swap only exchanges two rows' positions.
+// LU with partial pivoting of a tall strip in one launch. The strip stays in registers, a few rows to a thread. For
+// each column every block writes its best row to global memory and reads the other blocks' candidates, so all blocks
+// must be resident at once. Rows do not move until the end: a swap only exchanges two rows' positions.
 #pragma once
 
 #include <cstdint>
@@ -15,27 +15,28 @@ inline constexpr int kStripWarps = kStripThreads / kLanes;
 inline constexpr int kMaxStripBlocks = 128;
 inline constexpr int kNoPosition = -1;
 
-/// One entry of a posted row. It is written and read as one 16-byte word, so a current tag proves a current value and
-/// no fence is needed.
-struct alignas(16) Post {
+/// One entry of a block's candidate row. It is written and read as one 16-byte word, so a current tag proves a current
+/// value and no fence is needed.
+struct alignas(16) TaggedEntry {
   double value;
   int position;
   unsigned tag;
 };
 
-/// Two sets take turns: no block can be more than one column ahead of another.
+/// Each block's candidate for the pivot row. Columns alternate between two sets: no block can be more than one column
+/// ahead of another.
 struct PivotExchange {
-  Post posts[2][kMaxStripBlocks][kLanes];
+  TaggedEntry candidates[2][kMaxStripBlocks][kLanes];
 };
 
-__device__ inline void write_post(Post* to, Post post) {
-  const std::uint64_t label = (std::uint64_t{post.tag} << 32U) | static_cast<unsigned>(post.position);
+__device__ inline void store_entry(TaggedEntry* to, TaggedEntry entry) {
+  const std::uint64_t label = (std::uint64_t{entry.tag} << 32U) | static_cast<unsigned>(entry.position);
   asm volatile("{.reg .b128 w; mov.b128 w, {%1, %2}; st.relaxed.gpu.global.b128 [%0], w;}" ::"l"(to),
-               "l"(__double_as_longlong(post.value)), "l"(label)
+               "l"(__double_as_longlong(entry.value)), "l"(label)
                : "memory");
 }
 
-__device__ inline Post read_post(const Post* from) {
+__device__ inline TaggedEntry load_entry(const TaggedEntry* from) {
   std::int64_t value = 0;
   std::uint64_t label = 0;
   asm volatile("{.reg .b128 w; ld.relaxed.gpu.global.b128 w, [%2]; mov.b128 {%0, %1}, w;}"
@@ -92,7 +93,7 @@ class StripRows {
   }
 
   /// Leaves the warp's best row at or below `column` in shared memory.
-  __device__ void nominate(int column) {
+  __device__ void find_warp_candidate(int column) {
     std::uint64_t best_key = 0;
     int best = 0;
 #pragma unroll
@@ -190,31 +191,31 @@ class StripRows {
   int positions_[Rows]{};
 };
 
-/// Run by one warp: posts the best of the block's nominations.
+/// Run by one warp: writes the best of the warps' candidates to global memory.
 template <int Width>
-__device__ void post_best_row(const StripShared<Width>& shared, Post* posts, unsigned tag) {
+__device__ void publish_best_row(const StripShared<Width>& shared, TaggedEntry* candidates, unsigned tag) {
   const auto lane = static_cast<int>(threadIdx.x);
   const int best =
       lane_of_largest(lane < kStripWarps ? candidate_key(shared.warp_rows[lane][0], shared.warp_positions[lane]) : 0);
   if (lane < Width) {
-    write_post(&posts[lane], {shared.warp_rows[best][lane], shared.warp_positions[best], tag});
+    store_entry(&candidates[lane], {shared.warp_rows[best][lane], shared.warp_positions[best], tag});
   }
 }
 
-/// Run by one warp: waits for every block's post and returns the block with the pivot.
-__device__ inline int await_winner(const Post (*posts)[kLanes], unsigned tag) {
+/// Run by one warp: waits for every block's candidate and returns the block with the pivot.
+__device__ inline int await_pivot_block(const TaggedEntry (*candidates)[kLanes], unsigned tag) {
   constexpr int kPerLane = kMaxStripBlocks / kLanes;
-  Post seen[kPerLane];
+  TaggedEntry seen[kPerLane];
   for (bool complete = false; !complete;) {
     complete = true;
 #pragma unroll
     for (int k = 0; k < kPerLane; ++k) {
       const unsigned block = (k * kLanes) + threadIdx.x;
-      seen[k] = block < gridDim.x ? read_post(&posts[block][0]) : Post{0, kNoPosition, tag};
+      seen[k] = block < gridDim.x ? load_entry(&candidates[block][0]) : TaggedEntry{0, kNoPosition, tag};
     }
 #pragma unroll
-    for (const Post& post : seen) {
-      complete = complete && post.tag == tag;
+    for (const TaggedEntry& entry : seen) {
+      complete = complete && entry.tag == tag;
     }
   }
   std::uint64_t best_key = 0;
@@ -230,20 +231,20 @@ __device__ inline int await_winner(const Post (*posts)[kLanes], unsigned tag) {
 
 /// Run by one warp: brings the pivot row of the strip's column `index` into shared memory.
 template <int Width>
-__device__ void fetch_pivot_row(StripShared<Width>& shared, const Post* winner, unsigned tag, int index) {
+__device__ void fetch_pivot_row(StripShared<Width>& shared, const TaggedEntry* winner, unsigned tag, int index) {
   const auto lane = static_cast<int>(threadIdx.x);
   if (lane >= Width) {
     return;
   }
-  Post post = read_post(&winner[lane]);
-  while (post.tag != tag) {
-    post = read_post(&winner[lane]);
+  TaggedEntry entry = load_entry(&winner[lane]);
+  while (entry.tag != tag) {
+    entry = load_entry(&winner[lane]);
   }
   if (lane == 0) {
-    shared.pivots[index] = post.position;
-    post.value = pivot_reciprocal(post.value);
+    shared.pivots[index] = entry.position;
+    entry.value = pivot_reciprocal(entry.value);
   }
-  shared.pivot_row[lane] = lane < Width - index ? post.value : 0;
+  shared.pivot_row[lane] = lane < Width - index ? entry.value : 0;
 }
 
 /// Applies the strip's swaps to the panel's other columns, a column to a thread.
@@ -272,7 +273,7 @@ __device__ void swap_beside_strip(const Strip& strip, const RowMove* moves) {
   }
 }
 
-/// The columns' posts carry the tags first_tag, first_tag + 1, ..., none of which may be on the exchange yet.
+/// The columns' candidates carry the tags first_tag, first_tag + 1, ..., none of which may be in `exchange` yet.
 template <int Width, int Rows>
 __global__ void __launch_bounds__(kStripThreads, 1)
     factor_strip_kernel(const __grid_constant__ Strip strip, PivotExchange* exchange, unsigned first_tag) {
@@ -282,13 +283,13 @@ __global__ void __launch_bounds__(kStripThreads, 1)
   rows.load();
 #pragma unroll 1
   for (int index = 0; index < count; ++index) {
-    rows.nominate(strip.begin + index);
+    rows.find_warp_candidate(strip.begin + index);
     __syncthreads();
     if (threadIdx.x < kLanes) {
       const unsigned tag = first_tag + index;
-      auto& posts = exchange->posts[tag % 2];
-      post_best_row(shared, posts[blockIdx.x], tag);
-      fetch_pivot_row(shared, posts[await_winner(posts, tag)], tag, index);
+      auto& candidates = exchange->candidates[tag % 2];
+      publish_best_row(shared, candidates[blockIdx.x], tag);
+      fetch_pivot_row(shared, candidates[await_pivot_block(candidates, tag)], tag, index);
     }
     __syncthreads();
     rows.eliminate(strip.begin + index);

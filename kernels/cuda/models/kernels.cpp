@@ -18,7 +18,7 @@ class CudaKernels final : public Kernels {
     try {
       cudnn_ = on_gpu::open_cudnn(type, tuning, workspace_);
     } catch (const InputError& error) {
-      lacks_ = error.what();
+      why_unfused_ = error.what();
     }
   }
 
@@ -52,7 +52,7 @@ class CudaKernels final : public Kernels {
     return cuda::capture_graph(enqueue, stream);
   }
 
-  [[nodiscard]] std::string lacks() const override { return lacks_; }
+  [[nodiscard]] std::string why_unfused() const override { return why_unfused_; }
 
   [[nodiscard]] std::string libraries() const override {
     return "cuBLASLt " + std::to_string(cublasLtGetVersion()) +
@@ -64,7 +64,7 @@ class CudaKernels final : public Kernels {
   on_gpu::Workspace workspace_;
   on_gpu::Products products_;
   std::unique_ptr<on_gpu::Cudnn> cudnn_;
-  std::string lacks_;
+  std::string why_unfused_;
 };
 
 }  // namespace

@@ -54,7 +54,7 @@ int choose(Tuning& tuning, const std::string& shape, const Candidates& candidate
     if (!candidates.prepare(index)) continue;
     if (!tuning.measures || candidates.most_timed == 1) return tuning.choices[shape] = index;
     const double seconds = seconds_per_run([&] { candidates.run(index); }, stream);
-    if (timed++ == 0 || seconds < 0.98 * best_seconds) {  // Within the noise, the library's order stands.
+    if (timed++ == 0 || seconds < 0.98 * best_seconds) {  // Within the noise, the earlier candidate is kept.
       best = index;
       best_seconds = seconds;
     }

@@ -101,7 +101,7 @@ class CheckCommand final : public HealthCommand {
   void prepare(Context& context) override {
     HealthCommand::prepare(context);
     if (baseline_path_.empty()) return;
-    std::vector<health::Precedent>& baseline = shared.plan.limits.baseline;
+    std::vector<health::BaselineFigure>& baseline = shared.plan.limits.baseline;
     context.world.on_root([&] { baseline = read_baseline(baseline_path_, shared.plan.mode); });
     context.world.broadcast_values(baseline);
   }
@@ -147,9 +147,9 @@ class BurnCommand final : public HealthCommand {
       record(context, report);
       context.save();
       const health::Verdicts verdicts(report);
-      if (report.seconds < next_line && verdicts.charges.size() == findings) return;
+      if (report.seconds < next_line && verdicts.findings.size() == findings) return;
       next_line = report.seconds + std::clamp(duration_seconds / 20, 1.0, 300.0);
-      findings = verdicts.charges.size();
+      findings = verdicts.findings.size();
       context.console.progress(fmt::format("burn: {} of {}{}; so far {}", report::format_duration(report.seconds),
                                            report::format_duration(duration_seconds), hottest(report),
                                            reason_line(report, verdicts)));

@@ -44,7 +44,7 @@ Json to_json(const health::Timeline& timeline, std::span<const char* const> name
 
 Json to_json(const health::Figure& figure, const Report& report, Mode mode) {
   Object row;
-  row.with("rank", figure.rank).with("host", report.subjects[figure.rank].place.host);
+  row.with("rank", figure.rank).with("host", report.rank_facts[figure.rank].placement.host);
   row.number("value", figure.value).number("expected", figure.target.expected).number("floor", figure.floor);
   row.number("specification", figure.target.specification).number("peer_median", figure.peer_median);
   row.number("baseline", figure.baseline).with("place", figure.place).with("measurements", figure.measurements);
@@ -99,20 +99,22 @@ void add_verdicts(Object& section, const Report& report) {
   Json gpus = Json::array();
   Json nodes = Json::array();
   Json findings = Json::array();
-  for (const health::Subject& subject : report.subjects) {
-    const cluster::RankInfo& place = subject.place;
+  for (const health::RankFacts& facts : report.rank_facts) {
+    const cluster::RankInfo& placement = facts.placement;
     Object gpu;
-    gpu.with("rank", place.rank)
-        .with("host", place.host)
-        .with("gpu", place.device.ordinal < 0 ? Json() : Json(place.device.ordinal));
-    gpu.with("model", place.device.name).with("uuid", place.device.uuid);
-    gpus.push_back(gpu.with("verdict", word_for(verdicts.gpus[place.rank])).take());
-    if (place.node < std::ssize(nodes)) continue;
+    gpu.with("rank", placement.rank)
+        .with("host", placement.host)
+        .with("gpu", placement.device.ordinal < 0 ? Json() : Json(placement.device.ordinal));
+    gpu.with("model", placement.device.name).with("uuid", placement.device.uuid);
+    gpus.push_back(gpu.with("verdict", word_for(verdicts.gpus[placement.rank])).take());
+    if (placement.node < std::ssize(nodes)) continue;
     Object node;
-    node.with("node", place.node).with("host", place.host).with("verdict", word_for(verdicts.nodes[place.node]));
-    nodes.push_back(node.with("reason", reason_line(report, verdicts, place.node)).take());
+    node.with("node", placement.node)
+        .with("host", placement.host)
+        .with("verdict", word_for(verdicts.nodes[placement.node]));
+    nodes.push_back(node.with("reason", reason_line(report, verdicts, placement.node)).take());
   }
-  for (const auto& [test, finding] : verdicts.charges) {
+  for (const auto& [test, finding] : verdicts.findings) {
     Object row;
     row.with("verdict", word_for(finding.verdict));
     row.with("part", std::array{"gpu", "node", "link", "cluster"}[static_cast<int>(finding.part)]);
@@ -123,8 +125,8 @@ void add_verdicts(Object& section, const Report& report) {
   section.with("gpus", std::move(gpus)).with("nodes", std::move(nodes)).with("findings", std::move(findings));
 }
 
-std::vector<health::Precedent> passing_figures(const Json& check) {
-  std::vector<health::Precedent> found;
+std::vector<health::BaselineFigure> passing_figures(const Json& check) {
+  std::vector<health::BaselineFigure> found;
   for (const Json& test : check.at("tests")) {
     for (const Json& figure : test.at("figures")) {
       if (figure.at("verdict") != "pass" || !(figure.at("value").get<double>() > 0)) continue;
@@ -132,7 +134,7 @@ std::vector<health::Precedent> passing_figures(const Json& check) {
       found.push_back({test.at("name"), gpu.at("model"), figure.at("detail"), gpu.at("uuid"), figure.at("value")});
     }
   }
-  std::ranges::sort(found, {}, &health::Precedent::test);
+  std::ranges::sort(found, {}, &health::BaselineFigure::test);
   return found;
 }
 
@@ -157,7 +159,7 @@ void record_health(report::Result& result, const Report& report, Mode mode, doub
   result.set(mode == Mode::kBurn ? "burn" : "check", section.take());
 }
 
-std::vector<health::Precedent> read_baseline(const std::string& path, Mode mode) {
+std::vector<health::BaselineFigure> read_baseline(const std::string& path, Mode mode) {
   const std::string text = read_text_file(path, 1U << 30U, path + " is larger than 1 GiB, so it is no baseline");
   try {
     const Json result = Json::parse(text);
@@ -168,7 +170,7 @@ std::vector<health::Precedent> read_baseline(const std::string& path, Mode mode)
       throw InputError(fmt::format("{} is no baseline for {} mode, since the modes time their loads differently", path,
                                    word_for(mode)));
     }
-    std::vector<health::Precedent> found = passing_figures(check);
+    std::vector<health::BaselineFigure> found = passing_figures(check);
     if (found.empty()) throw InputError(path + " is no baseline: it holds no figure that passed");
     return found;
   } catch (const Json::exception& error) {

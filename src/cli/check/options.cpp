@@ -18,7 +18,7 @@ bool is_part_of(const Test& test, Mode mode) {
   return (mode == Mode::kQuick ? test.quick_seconds : test.deep_seconds) > 0;
 }
 
-/// Names apart by commas or blanks. `gemm` stands for all that start with `gemm-`.
+/// Names separated by commas or blanks. `gemm` stands for all that start with `gemm-`.
 std::vector<const Test*> parse_tests(const std::string& given) {
   std::string text = lower_case(given);
   std::ranges::replace(text, ',', ' ');

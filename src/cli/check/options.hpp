@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "health/bench.hpp"
+#include "health/load_runner.hpp"
 
 namespace assay::cli {
 

@@ -19,7 +19,8 @@ using health::Scope;
 using health::TestResult;
 using health::Verdict;
 
-/// Of more figures or GPUs than this, a table shows the suspects and the extremes. The JSON result has all.
+/// With more figures or GPUs than this, a table shows only those that did not pass and the extremes. The JSON result
+/// has all.
 constexpr std::size_t kMostShownRows = 16;
 
 const char* label(Verdict verdict) { return std::array{"skip", "PASS", "WARN", "FAIL"}[static_cast<int>(verdict)]; }
@@ -34,18 +35,19 @@ std::string counted(std::size_t count, const char* noun) {
 
 /// Ranks that share a card, or see only their own, have the same GPU number.
 std::string name_gpu(const Report& report, int rank) {
-  const cluster::RankInfo& own = report.subjects[rank].place;
-  const bool ambiguous = std::ranges::any_of(report.subjects, [&](const health::Subject& other) {
-    return other.place.rank != rank && other.place.node == own.node && other.place.device.ordinal == own.device.ordinal;
+  const cluster::RankInfo& own = report.rank_facts[rank].placement;
+  const bool ambiguous = std::ranges::any_of(report.rank_facts, [&](const health::RankFacts& other) {
+    return other.placement.rank != rank && other.placement.node == own.node &&
+           other.placement.device.ordinal == own.device.ordinal;
   });
   if (ambiguous || own.device.ordinal < 0) return fmt::format("{} rank {}", own.host, rank);
   return fmt::format("{} GPU {}", own.host, own.device.ordinal);
 }
 
 std::string name_owner(const Report& report, Scope scope, int rank) {
-  const cluster::RankInfo& place = report.subjects[rank].place;
+  const cluster::RankInfo& placement = report.rank_facts[rank].placement;
   if (scope == Scope::kGpu) return name_gpu(report, rank);
-  return scope == Scope::kNode ? place.host : "cluster";
+  return scope == Scope::kNode ? placement.host : "cluster";
 }
 
 /// Nodes are ranked, and GPUs stay in order.
@@ -116,7 +118,7 @@ std::string remarks(const Report& report) {
   std::set<std::string> notes;
   for (const TestResult& result : report.results) {
     for (const auto& [reason, ranks] : result.skipped) {
-      const bool everywhere = ranks.size() == report.subjects.size();
+      const bool everywhere = ranks.size() == report.rank_facts.size();
       std::string& tests = skips[fmt::format("{}{}: {}", everywhere ? "" : " on rank ",
                                              everywhere ? "" : cluster::format_ranges(ranks), reason)];
       tests += fmt::format("{}{}", tests.empty() ? "" : ", ", result.test->name);
@@ -134,10 +136,11 @@ std::string remarks(const Report& report) {
 std::string node_table(const Report& report, const health::Verdicts& verdicts) {
   std::vector<Row> rows = {{"Node", "Verdict", "GPUs"}};
   std::vector<std::map<Verdict, std::vector<int>>> by_verdict(verdicts.nodes.size());
-  for (const health::Subject& subject : report.subjects) {
-    const cluster::RankInfo& place = subject.place;
-    if (place.node + 1 == std::ssize(rows)) rows.push_back({place.host, label(verdicts.nodes[place.node]), ""});
-    by_verdict[place.node][verdicts.gpus[place.rank]].push_back(place.rank);
+  for (const health::RankFacts& facts : report.rank_facts) {
+    const cluster::RankInfo& placement = facts.placement;
+    if (placement.node + 1 == std::ssize(rows))
+      rows.push_back({placement.host, label(verdicts.nodes[placement.node]), ""});
+    by_verdict[placement.node][verdicts.gpus[placement.rank]].push_back(placement.rank);
   }
   for (std::size_t node = 0; node < by_verdict.size(); ++node) {
     std::string& text = rows[node + 1][2];
@@ -149,14 +152,14 @@ std::string node_table(const Report& report, const health::Verdicts& verdicts) {
   return '\n' + align_columns(rows);
 }
 
-std::string charge_text(const health::Charge& charge, const Report& report) {
-  std::string text = fmt::format("{}: {}: {}", name_part(charge.finding, report), charge.test, charge.finding.message);
+std::string finding_text(const health::TestFinding& entry, const Report& report) {
+  std::string text = fmt::format("{}: {}: {}", name_part(entry.finding, report), entry.test, entry.finding.message);
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' '; }, ' ');
   return text;
 }
 
 std::string title(const Report& report, health::Mode mode, std::size_t nodes) {
-  const std::string job = fmt::format("{} on {}, {}", counted(report.subjects.size(), "rank"), counted(nodes, "node"),
+  const std::string job = fmt::format("{} on {}, {}", counted(report.rank_facts.size(), "rank"), counted(nodes, "node"),
                                       report::format_duration(report.seconds));
   if (mode != health::Mode::kBurn)
     return fmt::format("assay check, {}: {}\n\n", mode == health::Mode::kQuick ? "quick" : "deep", job);
@@ -168,7 +171,7 @@ std::string title(const Report& report, health::Mode mode, std::size_t nodes) {
 
 std::string name_part(const health::Finding& finding, const Report& report) {
   if (finding.part == Part::kCluster || finding.ranks.empty()) return "cluster";
-  const cluster::RankInfo& first = report.subjects[finding.ranks.front()].place;
+  const cluster::RankInfo& first = report.rank_facts[finding.ranks.front()].placement;
   if (finding.part == Part::kNode) return first.host;
   const std::string gpu = name_gpu(report, first.rank);
   const std::string& address = first.device.pci_bus_id;  // CUDA's numbers need not be nvidia-smi's.
@@ -179,20 +182,20 @@ std::string name_part(const health::Finding& finding, const Report& report) {
 
 std::string reason_line(const Report& report, const health::Verdicts& verdicts, int node) {
   constexpr std::size_t kMostCharacters = 200;
-  const auto is_here = [&](int rank) { return node < 0 || report.subjects[rank].place.node == node; };
-  std::vector<const health::Charge*> charges;
-  for (const health::Charge& charge : verdicts.charges) {
-    if (node < 0 || std::ranges::any_of(charge.finding.ranks, is_here)) charges.push_back(&charge);
+  const auto is_here = [&](int rank) { return node < 0 || report.rank_facts[rank].placement.node == node; };
+  std::vector<const health::TestFinding*> findings;
+  for (const health::TestFinding& entry : verdicts.findings) {
+    if (node < 0 || std::ranges::any_of(entry.finding.ranks, is_here)) findings.push_back(&entry);
   }
   const Verdict verdict = node < 0 ? verdicts.overall : verdicts.nodes[node];
-  if (charges.empty()) {
+  if (findings.empty()) {
     const auto ran = std::ranges::count_if(
         report.results, [&](const TestResult& each) { return std::ranges::any_of(each.tested, is_here); });
     return fmt::format("{}: {} found nothing, {} skipped", label(verdict), counted(ran, "test"),
                        std::ssize(report.results) - ran);
   }
-  const std::string more = charges.size() == 1 ? "" : fmt::format(" (and {} more)", charges.size() - 1);
-  std::string line = fmt::format("{}: {}", label(verdict), charge_text(*charges.front(), report));
+  const std::string more = findings.size() == 1 ? "" : fmt::format(" (and {} more)", findings.size() - 1);
+  std::string line = fmt::format("{}: {}", label(verdict), finding_text(*findings.front(), report));
   if (line.size() + more.size() > kMostCharacters) line = line.substr(0, kMostCharacters - more.size() - 3) + "...";
   return line + more;
 }
@@ -201,11 +204,11 @@ std::string health_text(const Report& report, health::Mode mode) {
   constexpr std::size_t kMostFindings = 100;
   const health::Verdicts verdicts(report);
   std::string text = title(report, mode, verdicts.nodes.size()) + test_table(report, mode == health::Mode::kBurn);
-  for (const TestResult& result : report.results) text += link_matrix(result, report.subjects.size());
+  for (const TestResult& result : report.results) text += link_matrix(result, report.rank_facts.size());
   text += sensor_table(report, verdicts) + remarks(report) + node_table(report, verdicts) + '\n';
-  for (std::size_t i = 0; i < std::min(verdicts.charges.size(), kMostFindings); ++i) {
-    text +=
-        fmt::format("  {} {}\n", label(verdicts.charges[i].finding.verdict), charge_text(verdicts.charges[i], report));
+  for (std::size_t i = 0; i < std::min(verdicts.findings.size(), kMostFindings); ++i) {
+    text += fmt::format("  {} {}\n", label(verdicts.findings[i].finding.verdict),
+                        finding_text(verdicts.findings[i], report));
   }
   return text + reason_line(report, verdicts) + '\n';
 }

@@ -1,4 +1,4 @@
-// The report of `assay check` and `assay burn`, as text (check_output.cpp) and as JSON (check_json.cpp).
+// The report of `assay check` and `assay burn`, as text (output.cpp) and as JSON (json.cpp).
 #pragma once
 
 #include "health/check.hpp"
@@ -23,6 +23,6 @@ void record_health(report::Result& result, const health::Report& report, health:
                    double duration_seconds = 0);
 
 /// The passing figures of a result of the same mode. Throws InputError.
-std::vector<health::Precedent> read_baseline(const std::string& path, health::Mode mode);
+std::vector<health::BaselineFigure> read_baseline(const std::string& path, health::Mode mode);
 
 }  // namespace assay::cli

@@ -18,7 +18,7 @@ std::string hpl_table(const hpl::Problem& problem, const hpl::Outcome& outcome, 
 
 std::string hpl_summary(int tests, int failed, bool judged);
 
-/// Every number has a key, lest a parser take the line for a result.
+/// Every number has a key, so that no parser mistakes the line for a result.
 std::string hpl_progress_line(const hpl::Problem& problem, hpl::Progress progress);
 
 void append_hpl_row(report::Result& result, const hpl::Problem& problem, const hpl::Outcome& outcome, bool judged);

@@ -87,7 +87,7 @@ void check_grid(hpl::GridShape grid, Context& context) {
   }
 }
 
-/// Settles an automatic N, and refuses one that does not fit.
+/// Chooses an automatic N, and refuses one that does not fit.
 hpl::Problem fit(hpl::Problem problem, std::int64_t usable_bytes, double fraction) {
   if (problem.n == HplOptions::kAutomatic) {
     const auto budget = static_cast<std::int64_t>(fraction * static_cast<double>(usable_bytes));

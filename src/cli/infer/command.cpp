@@ -79,17 +79,17 @@ class InferCommand final : public Command {
     const bool on_gpu = context.world.device().backend() == device::Backend::kCuda;
     const Kind& kind = find_kind();
     models::Model& model = options_.model;
-    model.type = settle_precision(context.world, precision_, {kind.precision, DataType::kHalf});
+    model.type = choose_precision(context.world, precision_, {kind.precision, DataType::kHalf});
     options_.scenario = scenario_.value_or(query_.batch > 1 ? Scenario::kOffline : Scenario::kSingleStream);
     if (options_.length.iterations == 0 && options_.length.seconds == 0) options_.length.seconds = 5;
     options_.save_path = save_path_;
     const std::int64_t memory = common_memory(context.world);
     context.world.together([&] {
       read_model(kind);
-      settle_query(kind, on_gpu);
+      complete_query(kind, on_gpu);
       require_room(memory);
-      models::Storage nowhere(model.type);
-      model.weights.require(model.build(nowhere)->parameters());
+      models::Storage counter(model.type);
+      model.weights.require(model.build(counter)->parameters());
       if (context.world.is_root() && !save_path_.empty()) require_free_to_save();
     });
   }
@@ -100,7 +100,7 @@ class InferCommand final : public Command {
       return InferenceView{names_, options_, context.world.ranks(), outcome};
     };
     const auto outcome = run_inference(context.world, options_, [&](const auto& so_far) { row.update(view(so_far)); });
-    warn_of_lack(context, outcome.lacks);
+    warn_if_unfused(context, outcome.why_unfused);
     if (context.world.is_root()) {
       row.set(view(outcome).json());
       context.console.print(view(outcome).text());
@@ -111,7 +111,7 @@ class InferCommand final : public Command {
 
  private:
   [[nodiscard]] const Kind& find_kind() const {
-    const std::string word = the_model(words_, kChoices);
+    const std::string word = model_argument(words_, kChoices);
     for (const Kind& kind : kKinds) {
       if (without_dashes(word) == kind.name) return kind;
     }
@@ -151,7 +151,7 @@ class InferCommand final : public Command {
     model.weights = {folder_, std::move(tensors)};
   }
 
-  void settle_query(const Kind& kind, bool on_gpu) {
+  void complete_query(const Kind& kind, bool on_gpu) {
     models::Model& model = options_.model;
     models::Query& query = model.query = query_;
     const int longest = longest_input(model.config);
@@ -171,12 +171,12 @@ class InferCommand final : public Command {
   }
 
   void require_room(std::int64_t memory) const {
-    models::Model trial = options_.model;
-    const std::int64_t needed = trial.bytes_needed();
+    models::Model candidate = options_.model;
+    const std::int64_t needed = candidate.bytes_needed();
     if (needed <= memory) return;
-    const int batch = largest_fitting(trial.query.batch, [&](int size) {
-      trial.query.batch = size;
-      return trial.bytes_needed() <= memory;
+    const int batch = largest_fitting(candidate.query.batch, [&](int size) {
+      candidate.query.batch = size;
+      return candidate.bytes_needed() <= memory;
     });
     throw InputError(fmt::format("{} needs {} at batch {}, and a rank has {}; {}", names_.shape,
                                  report::format_bytes(needed), options_.model.query.batch, report::format_bytes(memory),

@@ -7,7 +7,7 @@
 
 namespace assay::cli {
 
-/// How the user knows a model.
+/// The names under which a model is shown.
 struct ModelNames {
   std::string model;    ///< "llm".
   std::string shape;    ///< "qwen2.5-0.5b", or where its config.json is.

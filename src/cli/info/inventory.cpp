@@ -200,7 +200,8 @@ Sheet::Sent describe_node(const Inventory& inventory, const cluster::RankInfo& r
   return sheet.to_send();
 }
 
-/// Each distinct value of a line once, with those that have it unless all do: on a thousand GPUs the odd one shows.
+/// Each distinct value of a line once, with those that have it unless all do: one GPU that differs among a thousand
+/// then stands out.
 std::string merged_lines(const std::vector<Sheet::Sent>& sheets, const std::vector<int>& numbers, const char* noun) {
   std::vector<Row> rows;
   for (std::size_t line = 0; line < sheets.front().lines.size(); ++line) {

@@ -52,7 +52,7 @@ void add_noting_use(Options& options, const Options& group, std::string& given) 
   }
 }
 
-/// Options of nccl-tests that are accepted only with the value that asks for nothing.
+/// Options of nccl-tests that are accepted only with their default value.
 void declare_unsupported(Options& options) {
   const auto only = [&](const char* names, const char* harmless, const char* advice = "") {
     options.add({names, "N", "", "", [=](const std::string& text) {

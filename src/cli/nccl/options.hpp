@@ -20,7 +20,8 @@ class NcclOptions {
   /// Collective. Checks the options against each other and the machine, and completes the members below.
   void resolve(Context& context);
 
-  /// The sweep where the options say nothing. Either end yields to a given other end, and the factor to a given step.
+  /// The sweep where the options say nothing. A default end is clamped to a given other end, and a given step replaces
+  /// the factor.
   struct DefaultSizes {
     std::int64_t first = kDefaultBytes;
     std::int64_t last = kDefaultBytes;

@@ -43,7 +43,7 @@ class ReportCommand final : public Command {
   }
 
  private:
-  /// As after `assay report -o *.json`.
+  /// Catches `assay report -o *.json`.
   void refuse_to_replace_a_result() const {
     std::error_code ignored;
     bool is_result = lower_case(fs::path(output_).extension().string()) == ".json";

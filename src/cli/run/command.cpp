@@ -8,7 +8,7 @@
 
 #include "cli/run/options.hpp"
 #include "cli/run/scaling.hpp"
-#include "cli/run/step.hpp"
+#include "cli/run/step_run.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::cli {
@@ -72,7 +72,8 @@ class RunCommand final : public Command {
     if (context.json_path.empty()) context.json_path = default_json_path();
     if (plan_.steps.empty()) plan_ = built_in_plan(context);
     for (const PlanStep& step : plan_.steps) prepare_step(step, context);
-    if (std::ranges::none_of(entries_, [](const Entry& entry) { return entry.trial && entry.step->after.empty(); })) {
+    if (std::ranges::none_of(entries_,
+                             [](const Entry& entry) { return entry.step_run && entry.step->after.empty(); })) {
       throw InputError("the launch is too small for every step of the plan");
     }
   }
@@ -85,7 +86,7 @@ class RunCommand final : public Command {
       } else {
         skip(entry, reason, context);
       }
-      entry.trial.reset();
+      entry.step_run.reset();
     }
     context.console.print("== summary ==\n" + summary_ + scaling_.tables());
     if (!first_error_.empty() && worst_ != report::Status::kInterrupted) throw RunError(first_error_);
@@ -99,7 +100,7 @@ class RunCommand final : public Command {
   struct Entry {
     const PlanStep* step;
     int nodes;
-    std::unique_ptr<Trial> trial;  ///< Null if the launch is too small.
+    std::unique_ptr<StepRun> step_run;  ///< Null if the launch is too small.
 
     [[nodiscard]] bool is_scaled() const { return !step->nodes.name.empty(); }
     [[nodiscard]] std::string title() const {
@@ -123,13 +124,13 @@ class RunCommand final : public Command {
     configure_step(step, context, folder_, folder_);  // Fails all ranks alike, and also if the step is skipped.
     for (std::size_t i = entries_.size(); i-- > first;) {
       const int nodes = entries_[i].nodes;
-      if (nodes <= available) entries_[i].trial = std::make_unique<Trial>(step, nodes, context, folder_);
+      if (nodes <= available) entries_[i].step_run = std::make_unique<StepRun>(step, nodes, context, folder_);
     }
   }
 
   [[nodiscard]] std::string reason_to_skip(const Entry& entry, const cluster::World& world) const {
     if (worst_ == report::Status::kInterrupted) return "the run was stopped";
-    if (!entry.trial) return fmt::format("the launch has only {}", node_count(world));
+    if (!entry.step_run) return fmt::format("the launch has only {}", node_count(world));
     for (const std::string& name : entry.step->after) {
       if (!finished_.contains(name)) return name + " did not finish";
     }
@@ -149,15 +150,15 @@ class RunCommand final : public Command {
     context.save();
     const bool is_repeated = std::ranges::count(plan_.steps, entry.step->command, &PlanStep::command) > 1;
     const bool keeps_own = is_repeated || entry.is_scaled();
-    const auto snapshot = [&] { return keeps_own ? entry.trial->result().snapshot() : Json::object(); };
-    const Json before = entry.trial->is_partial() ? Json::object() : snapshot();
+    const auto snapshot = [&] { return keeps_own ? entry.step_run->result().snapshot() : Json::object(); };
+    const Json before = entry.step_run->is_partial() ? Json::object() : snapshot();
     const auto began = std::chrono::steady_clock::now();
     const auto seconds = [&] {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
     };
-    Trial::Outcome outcome;
+    StepRun::Outcome outcome;
     try {
-      outcome = entry.trial->run();
+      outcome = entry.step_run->run();
     } catch (const InputError& error) {
       // Exit code 2 would claim that no work was done.
       throw RunError(fmt::format("{} (in step {})", error.what(), entry.title()));
@@ -178,10 +179,10 @@ class RunCommand final : public Command {
     worst_ = std::max(worst_, outcome.status);
   }
 
-  /// A step's row holds what the result has no other place for: all of a trial on a part of the nodes, and the objects
-  /// that another step of the same command may replace.
+  /// A step's row holds what the result has no other place for: everything from a run on a part of the nodes, and the
+  /// objects that another step of the same command may replace.
   void keep_additions(const Entry& entry, const Json& added, Json& row, Context& context) {
-    const bool is_partial = entry.trial->is_partial();
+    const bool is_partial = entry.step_run->is_partial();
     for (const auto& [key, value] : added.items()) {
       if (is_partial || value.is_object()) row["result"][key] = value;
     }
@@ -190,7 +191,7 @@ class RunCommand final : public Command {
         context.result.add_warning(entry.title() + ": " + warning.get<std::string>());
     }
     if (!entry.is_scaled()) return;
-    scaling_.add({entry.step->name, entry.nodes, entry.trial->ranks()}, added);
+    scaling_.add({entry.step->name, entry.nodes, entry.step_run->ranks()}, added);
     if (!scaling_.empty()) context.result.set("scaling", scaling_.rows());
   }
 

@@ -33,7 +33,7 @@ void check_names(const Settings& settings, const Options& own, const Options& co
   }
 }
 
-/// A trial without GPUs is to find the mistakes in these values too.
+/// A run without GPUs should find the mistakes in these values too.
 void check_gpu_values(const PlanStep& step) {
   const auto command = find_command(step.command)->make();
   Options options;

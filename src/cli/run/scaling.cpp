@@ -27,27 +27,27 @@ std::string titled(const char* title, const std::string& heads, const std::strin
 
 }  // namespace
 
-void Scaling::add(const Trial& trial, const Json& added) {
-  if (added.contains("hpl")) add_lu(trial, added["hpl"]);
-  if (added.contains("nccl")) add_collectives(trial, added["nccl"]);
+void Scaling::add(const Run& run, const Json& added) {
+  if (added.contains("hpl")) add_lu(run, added["hpl"]);
+  if (added.contains("nccl")) add_collectives(run, added["nccl"]);
 }
 
 /// Of several tests, as an HPL.dat has, the fastest stands for all; it passes only if all do.
-void Scaling::add_lu(const Trial& trial, const Json& rows) {
+void Scaling::add_lu(const Run& run, const Json& rows) {
   const Json& best = *std::max_element(
       rows.begin(), rows.end(), [](const Json& a, const Json& b) { return number(a["gflops"]) < number(b["gflops"]); });
   const double gflops = number(best["gflops"]);
   const bool passed = std::all_of(rows.begin(), rows.end(), [](const Json& row) { return row["passed"].get<bool>(); });
-  points_.push_back({trial, true, best["precision"] == "mixed" ? "hpl-mxp" : "hpl", best["n"].get<std::int64_t>(),
-                     gflops, gflops / (number(best["p"]) * number(best["q"])), passed});
+  points_.push_back({run, true, best["precision"] == "mixed" ? "hpl-mxp" : "hpl", best["n"].get<std::int64_t>(), gflops,
+                     gflops / (number(best["p"]) * number(best["q"])), passed});
 }
 
 /// A size's first row, which is out of place, gives the figure; it passes only if all its rows do.
-void Scaling::add_collectives(const Trial& trial, const Json& rows) {
+void Scaling::add_collectives(const Run& run, const Json& rows) {
   std::map<std::string, std::map<std::int64_t, Point>> sweeps;
   for (const Json& row : rows) {
     const double busbw = number(row["busbw"]);
-    const Point first{trial, false, row["collective"].get<std::string>(), row["bytes"].get<std::int64_t>(), busbw,
+    const Point first{run,   false, row["collective"].get<std::string>(), row["bytes"].get<std::int64_t>(), busbw,
                       busbw, true};
     Point& point = sweeps[first.workload].try_emplace(first.size, first).first->second;
     point.passed = point.passed && number(row["wrong"]) == 0;
@@ -63,21 +63,21 @@ void Scaling::add_collectives(const Trial& trial, const Json& rows) {
 /// Against the fewest nodes that passed. One node is no base for a collective, since it does not use the network.
 std::optional<double> Scaling::efficiency(const Point& point) const {
   const auto base = std::ranges::find_if(points_, [&](const Point& other) {
-    return other.trial.step == point.trial.step && other.workload == point.workload && other.passed &&
-           other.unit_rate > 0 && (other.is_lu || (other.trial.nodes > 1 && same_size(other.size, point.size)));
+    return other.run.step == point.run.step && other.workload == point.workload && other.passed &&
+           other.unit_rate > 0 && (other.is_lu || (other.run.nodes > 1 && same_size(other.size, point.size)));
   });
-  if (!point.passed || base == points_.end() || base->trial.nodes > point.trial.nodes) return std::nullopt;
+  if (!point.passed || base == points_.end() || base->run.nodes > point.run.nodes) return std::nullopt;
   return point.unit_rate / base->unit_rate;
 }
 
 Json Scaling::rows() const {
   Json rows = Json::array();
   for (const Point& point : points_) {
-    Json row = {{"step", point.trial.step},
+    Json row = {{"step", point.run.step},
                 {"command", point.is_lu ? "hpl" : "nccl"},
                 {"workload", point.workload},
-                {"nodes", point.trial.nodes},
-                {"ranks", point.trial.ranks}};
+                {"nodes", point.run.nodes},
+                {"ranks", point.run.ranks}};
     row[point.is_lu ? "n" : "bytes"] = point.size;
     row[point.is_lu ? "gflops" : "busbw"] = point.rate;
     if (point.is_lu) row["gflops_per_gpu"] = point.unit_rate;
@@ -100,10 +100,9 @@ std::string Scaling::tables() const {
     const auto figure = [&](double rate) { return point.passed ? fmt::format("{:.2f}", rate) : "FAILED"; };
     const std::string size = std::to_string(point.size);
     (point.is_lu ? lu : collectives) +=
-        line(point.workload, point.trial.nodes, point.is_lu ? figure(point.rate) : size, figure(point.unit_rate)) +
-        '\n';
+        line(point.workload, point.run.nodes, point.is_lu ? figure(point.rate) : size, figure(point.unit_rate)) + '\n';
     if (const std::optional<double> share = efficiency(point)) {
-      efficiencies += line(point.workload, point.trial.nodes, size, fmt::format("{:.1f}%", 100 * *share)) + '\n';
+      efficiencies += line(point.workload, point.run.nodes, size, fmt::format("{:.1f}%", 100 * *share)) + '\n';
     }
   }
   return titled("LU", line("workload", "n_nodes", "GFlop/s", "GFlops/s/GPU"), lu) +

@@ -12,15 +12,15 @@ namespace assay::cli {
 
 class Scaling {
  public:
-  struct Trial {
+  struct Run {
     std::string step;
     int nodes;
     int ranks;
   };
 
-  /// Takes the LU's and the collectives' figures from what one trial has added to the result. Trials of a step come in
-  /// ascending order.
-  void add(const Trial& trial, const report::Json& added);
+  /// Takes the LU's and the collectives' figures from what one run has added to the result. The runs of a step come in
+  /// ascending order of nodes.
+  void add(const Run& run, const report::Json& added);
 
   [[nodiscard]] bool empty() const { return points_.empty(); }
   [[nodiscard]] report::Json rows() const;
@@ -30,7 +30,7 @@ class Scaling {
 
  private:
   struct Point {
-    Trial trial;
+    Run run;
     bool is_lu;
     std::string workload;
     std::int64_t size;  ///< The matrix's order, or bytes.
@@ -39,8 +39,8 @@ class Scaling {
     bool passed;
   };
 
-  void add_lu(const Trial& trial, const report::Json& rows);
-  void add_collectives(const Trial& trial, const report::Json& rows);
+  void add_lu(const Run& run, const report::Json& rows);
+  void add_collectives(const Run& run, const report::Json& rows);
   [[nodiscard]] std::optional<double> efficiency(const Point& point) const;
 
   std::vector<Point> points_;

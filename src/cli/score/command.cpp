@@ -157,7 +157,7 @@ class ScoreCommand final : public Command {
     if (!table_path_.empty()) require_writable(table_path_);
   }
 
-  /// Where the script leaves its own: it takes the name before the last slash, since all dumps have the same last one.
+  /// As in SPHNet's script, the summary is named after the parent folder, since all dump folders have the same name.
   void choose_summary_path(const Context& context) {
     std::string name = options_.inputs.pred == folder_ ? fs::path(folder_).parent_path().filename() : "";
     if (name.empty() || name == "." || name == "..") name = real_path(options_.inputs.pred).filename();

@@ -140,7 +140,7 @@ Json failures_json(const Molecules& molecules) {
   return rows;
 }
 
-/// Names come from files, and must not steer the terminal.
+/// Names come from files, so control characters must not reach the terminal.
 std::string printable(std::string text) {
   std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
   return text;

@@ -16,22 +16,22 @@ using models::TrainingJob;
 
 constexpr int kDefaultTokens = 16384;
 
-/// Each is enough by itself.
+/// Changes of the options, each of which alone makes the job fit.
 std::vector<std::string> ways_to_fit(const TrainingJob& job, int ranks, std::int64_t memory) {
   constexpr int kMostRanks = 1 << 16;
   std::vector<std::string> ways;
-  const auto fits = [&](const TrainingJob& trial, int among) { return trial.bytes_needed(among) <= memory; };
-  const auto largest = [&](TrainingJob trial, auto field) {
-    return largest_fitting(field(trial), [&](int value) {
-      field(trial) = value;
-      return fits(trial, ranks);
+  const auto fits = [&](const TrainingJob& candidate, int among) { return candidate.bytes_needed(among) <= memory; };
+  const auto largest = [&](TrainingJob candidate, auto field) {
+    return largest_fitting(field(candidate), [&](int value) {
+      field(candidate) = value;
+      return fits(candidate, ranks);
     });
   };
-  const auto layers = [](TrainingJob& trial) -> int& { return trial.config.layers; };
+  const auto layers = [](TrainingJob& candidate) -> int& { return candidate.config.layers; };
   TrainingJob lean = job;
   lean.recompute = true;
   if (fits(lean, ranks)) ways.emplace_back("--recompute");
-  if (const int batch = largest(job, [](TrainingJob& trial) -> int& { return trial.batch; }))
+  if (const int batch = largest(job, [](TrainingJob& candidate) -> int& { return candidate.batch; }))
     ways.push_back(fmt::format("--batch {}", batch));
   if (const int count = largest(job, layers)) ways.push_back(fmt::format("--layers {}", count));
   for (int more = 2 * ranks; more <= kMostRanks; more *= 2) {
@@ -71,13 +71,13 @@ class TrainCommand final : public Command {
   void prepare(Context& context) override {
     cluster::World& world = context.world;
     const bool on_gpu = world.device().backend() == device::Backend::kCuda;
-    model_ = the_model(words_, "a config.json, or one of " + models::decoder_presets());
+    model_ = model_argument(words_, "a config.json, or one of " + models::decoder_presets());
     world.together([&] { job_.config = models::find_decoder(model_); });
     full_layers_ = job_.config.layers;
     if (layers_ > full_layers_)
       throw InputError(fmt::format("--layers may be {} at most for {}", full_layers_, model_));
     if (layers_ > 0) job_.config.layers = layers_;
-    job_.type = settle_precision(world, precision_, {DataType::kBfloat16, DataType::kFloat});
+    job_.type = choose_precision(world, precision_, {DataType::kBfloat16, DataType::kFloat});
     if (length_.iterations == 0 && length_.seconds == 0) length_.iterations = on_gpu ? 10 : 2;
     if (job_.length == 0) job_.length = std::min(on_gpu ? 2048 : 32, job_.config.positions);
     if (job_.length > job_.config.positions) {
@@ -93,7 +93,7 @@ class TrainCommand final : public Command {
     };
     const auto outcome =
         run_training(context.world, job_, length_, [&](const auto& so_far) { row.update(view(so_far)); });
-    warn_of_lack(context, outcome.lacks);
+    warn_if_unfused(context, outcome.why_unfused);
     if (context.world.is_root()) {
       if (outcome.step.count() > 0 || !outcome.problems.empty()) row.set(view(outcome).json());
       context.console.print(view(outcome).text());

@@ -89,7 +89,7 @@ Json TrainingView::json() const {
               {"length", job.length},
               {"accumulate", job.accumulate},
               {"recompute", job.recompute},
-              {"expert_ranks", job.sharing(static_cast<int>(ranks.size())).expert_ranks},
+              {"expert_ranks", job.layout(static_cast<int>(ranks.size())).expert_ranks},
               {"tokens_per_step", figures.tokens_per_step},
               {"steps", outcome.step.count()},
               {"seconds", outcome.step.total()},

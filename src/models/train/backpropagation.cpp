@@ -5,14 +5,14 @@
 namespace assay::models {
 
 Backpropagation::Backpropagation(const Decoder& decoder, int sequences, int length, bool recompute,
-                                 const Sharing& sharing, Storage& storage)
+                                 const ParallelLayout& layout, Storage& storage)
     : decoder_(decoder),
       config_(decoder.config()),
       pass_{.sequences = sequences, .length = length, .keeps_all = true},
       recompute_(recompute),
       logit_rows_(std::min<std::int64_t>(pass_.rows(), 8192)) {
   const std::int64_t rows = pass_.rows();
-  if (config_.experts > 0) experts_ = std::make_unique<Experts>(decoder, rows, sharing, storage);
+  if (config_.experts > 0) experts_ = std::make_unique<Experts>(decoder, rows, layout, storage);
   for (int layer = 0; layer < config_.layers; ++layer) {
     const bool keeps_its_own = layer == 0 || !recompute;
     layers_.push_back(keeps_its_own ? make_activations(storage) : layers_.front());
@@ -52,16 +52,16 @@ void Backpropagation::run(Runtime& runtime, const ExpertLink& link, const MicroB
   for (int layer = 0; layer <= last; ++layer) {
     forward(runtime, link, layer, layer == last ? last_state_ : layers_[layer + 1].in);
   }
-  through_head(runtime, batch, gradients);
-  batch.settled(decoder_.final_norm().bucket);
+  backward_head(runtime, batch, gradients);
+  batch.bucket_done(decoder_.final_norm().bucket);
   for (int layer = last; layer >= 0; --layer) {
     if (recompute_ && layer != last) forward(runtime, link, layer, nullptr);
     backward(runtime, link, layer, gradients);
-    if (experts_) batch.settled(decoder_.layer(layer).feed_forwards.front().down.bucket);
-    batch.settled(decoder_.layer(layer).qkv.bucket);
+    if (experts_) batch.bucket_done(decoder_.layer(layer).feed_forwards.front().down.bucket);
+    batch.bucket_done(decoder_.layer(layer).qkv.bucket);
   }
-  gradients.through_embedding(runtime, batch.tokens, d_state_, pass_.rows());
-  batch.settled(decoder_.embedding().bucket);
+  gradients.backward_embedding(runtime, batch.tokens, d_state_, pass_.rows());
+  batch.bucket_done(decoder_.embedding().bucket);
 }
 
 void Backpropagation::forward(Runtime& runtime, const ExpertLink& link, int layer, void* out) {
@@ -73,7 +73,7 @@ void Backpropagation::forward(Runtime& runtime, const ExpertLink& link, int laye
   }
 }
 
-void Backpropagation::through_head(Runtime& runtime, const MicroBatch& batch, Gradients& gradients) const {
+void Backpropagation::backward_head(Runtime& runtime, const MicroBatch& batch, Gradients& gradients) const {
   const int hidden = config_.hidden;
   const int width = decoder_.logit_width();
   for (std::int64_t first = 0; first < pass_.rows(); first += logit_rows_) {
@@ -82,9 +82,9 @@ void Backpropagation::through_head(Runtime& runtime, const MicroBatch& batch, Gr
     project_in_steps(runtime, decoder_.to_logits(runtime, state, logits_, rows), last_normed_);
     runtime.run(ops::CrossEntropy{logits_, batch.targets + first, batch.losses + first, rows, width, config_.vocabulary,
                                   batch.loss_scale});
-    gradients.through_dense(runtime, {decoder_.head(), last_normed_.values, logits_, d_normed_, rows, hidden, width});
-    gradients.through_norm(runtime, decoder_.final_norm(), state, last_normed_.scales, d_normed_, nullptr,
-                           runtime.at(d_state_, first * hidden), rows);
+    gradients.backward_dense(runtime, {decoder_.head(), last_normed_.values, logits_, d_normed_, rows, hidden, width});
+    gradients.backward_norm(runtime, decoder_.final_norm(), state, last_normed_.scales, d_normed_, nullptr,
+                            runtime.at(d_state_, first * hidden), rows);
   }
 }
 
@@ -96,13 +96,13 @@ void Backpropagation::backward(Runtime& runtime, const ExpertLink& link, int lay
   if (experts_) {
     experts_->backward(runtime, link, layer, at, routing(layer), d_state_, d_normed_, gradients);
   } else {
-    gradients.through_feed_forward(runtime, weights.feed_forwards.front(), at.feed_forward_normed.values, at.gate_up,
-                                   at.gated, d_state_, d_normed_, rows);
+    gradients.backward_feed_forward(runtime, weights.feed_forwards.front(), at.feed_forward_normed.values, at.gate_up,
+                                    at.gated, d_state_, d_normed_, rows);
   }
-  gradients.through_norm(runtime, weights.feed_forward_norm, at.middle, at.feed_forward_normed.scales, d_normed_,
-                         d_state_, d_state_, rows);
+  gradients.backward_norm(runtime, weights.feed_forward_norm, at.middle, at.feed_forward_normed.scales, d_normed_,
+                          d_state_, d_state_, rows);
 
-  gradients.through_dense(
+  gradients.backward_dense(
       runtime, {weights.attention_out, at.attended, d_state_, d_attended_, rows, heads.query_width(), config_.hidden});
   attention_gradient(runtime, decoder_.attention(pass_, at), d_attended_, d_qkv_);
   runtime.run(ops::Rotate{.qkv = d_qkv_,
@@ -112,10 +112,10 @@ void Backpropagation::backward(Runtime& runtime, const ExpertLink& link, int lay
                           .heads = heads,
                           .inverse = true});
   if (config_.qkv_bias) runtime.run(ops::ColumnSums{d_qkv_, gradients.of(weights.qkv_bias), rows, heads.width()});
-  gradients.through_dense(
+  gradients.backward_dense(
       runtime, {weights.qkv, at.attention_normed.values, d_qkv_, d_normed_, rows, config_.hidden, heads.width()});
-  gradients.through_norm(runtime, weights.attention_norm, at.in, at.attention_normed.scales, d_normed_, d_state_,
-                         d_state_, rows);
+  gradients.backward_norm(runtime, weights.attention_norm, at.in, at.attention_normed.scales, d_normed_, d_state_,
+                          d_state_, rows);
 }
 
 }  // namespace assay::models

@@ -12,15 +12,15 @@ namespace assay::models {
 struct MicroBatch {
   const std::int32_t* tokens;
   const std::int32_t* targets;
-  float* losses;                     ///< One for each token.
-  float loss_scale;                  ///< The weight of a token in the gradient.
-  std::function<void(int)> settled;  ///< Told of each bucket that this micro-batch is done with.
+  float* losses;                         ///< One for each token.
+  float loss_scale;                      ///< The weight of a token in the gradient.
+  std::function<void(int)> bucket_done;  ///< Called for each bucket whose gradient is complete.
 };
 
 class Backpropagation {
  public:
   /// With `recompute`, a layer keeps only its input, and its forward pass runs again before its backward pass.
-  Backpropagation(const Decoder& decoder, int sequences, int length, bool recompute, const Sharing& sharing,
+  Backpropagation(const Decoder& decoder, int sequences, int length, bool recompute, const ParallelLayout& layout,
                   Storage& storage);
 
   /// Adds to the gradients.
@@ -32,7 +32,7 @@ class Backpropagation {
   [[nodiscard]] Routing& routing(int layer) { return routings_[recompute_ ? 0 : layer]; }
 
   void forward(Runtime& runtime, const ExpertLink& link, int layer, void* out);
-  void through_head(Runtime& runtime, const MicroBatch& batch, Gradients& gradients) const;
+  void backward_head(Runtime& runtime, const MicroBatch& batch, Gradients& gradients) const;
   void backward(Runtime& runtime, const ExpertLink& link, int layer, Gradients& gradients);
 
   const Decoder& decoder_;

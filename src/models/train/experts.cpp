@@ -18,12 +18,12 @@ std::vector<std::int32_t> download(kernels::Stream& stream, const std::int32_t* 
 
 }  // namespace
 
-Experts::Experts(const Decoder& decoder, std::int64_t rows, const Sharing& sharing, Storage& storage)
+Experts::Experts(const Decoder& decoder, std::int64_t rows, const ParallelLayout& layout, Storage& storage)
     : decoder_(decoder),
       config_(decoder.config()),
       rows_(rows),
-      ranks_(sharing.expert_ranks),
-      rank_(sharing.rank % ranks_),
+      ranks_(layout.expert_ranks),
+      rank_(layout.rank % ranks_),
       own_(config_.experts / ranks_),
       slot_count_(rows * config_.chosen_experts),
       capacity_(ranks_ * rows * std::min(config_.chosen_experts, own_)),
@@ -121,7 +121,7 @@ void Experts::forward(Runtime& runtime, const ExpertLink& link, int layer, const
   runtime.run(ops::Gather{normed.values, slot_tokens_, by_slot_, slot_count_, hidden});
   all_to_all(runtime, link, routing, by_slot_, routing.received, Towards::kExperts);
   for_own_experts(layer, routing, [&](const FeedForward& expert, std::int64_t first, std::int64_t rows) {
-    const auto multiply = [&](const void* in, Place weight, void* result, int inputs, int outputs) {
+    const auto multiply = [&](const void* in, ParameterRef weight, void* result, int inputs, int outputs) {
       ops::Product product = dense(runtime.at(in, first * inputs), decoder_.weight(runtime, weight),
                                    runtime.at(result, first * outputs), rows, inputs, outputs);
       product.recurs = false;
@@ -147,14 +147,14 @@ void Experts::backward(Runtime& runtime, const ExpertLink& link, int layer, cons
   all_to_all(runtime, link, routing, routing.answers, by_expert_, Towards::kExperts);
   for_own_experts(layer, routing, [&](const FeedForward& expert, std::int64_t first, std::int64_t rows) {
     void* d = runtime.at(by_expert_, first * hidden);
-    gradients.through_feed_forward(runtime, expert, runtime.at(routing.received, first * hidden),
-                                   runtime.at(routing.gate_up, first * 2 * width),
-                                   runtime.at(routing.gated, first * width), d, d, rows, false);
+    gradients.backward_feed_forward(runtime, expert, runtime.at(routing.received, first * hidden),
+                                    runtime.at(routing.gate_up, first * 2 * width),
+                                    runtime.at(routing.gated, first * width), d, d, rows, false);
   });
   all_to_all(runtime, link, routing, by_slot_, by_expert_, Towards::kTokens);
   runtime.run(ops::Combine{by_slot_, routing.slots, nullptr, nullptr, d_normed, rows_, hidden, config_.chosen_experts});
-  gradients.through_dense(runtime, {decoder_.layer(layer).router, at.feed_forward_normed.values, d_logits_, d_normed,
-                                    rows_, hidden, config_.experts, true});
+  gradients.backward_dense(runtime, {decoder_.layer(layer).router, at.feed_forward_normed.values, d_logits_, d_normed,
+                                     rows_, hidden, config_.experts, true});
 }
 
 }  // namespace assay::models

@@ -6,7 +6,7 @@
 
 #include "cluster/collectives.hpp"
 #include "models/train/gradients.hpp"
-#include "models/train/spans.hpp"
+#include "models/train/stream_timer.hpp"
 
 namespace assay::models {
 
@@ -25,12 +25,12 @@ struct Routing {
 /// The ranks that hold one set of experts, and the time spent waiting for them.
 struct ExpertLink {
   cluster::Collectives& group;
-  Spans& waits;
+  StreamTimer& waits;
 };
 
 class Experts {
  public:
-  Experts(const Decoder& decoder, std::int64_t rows, const Sharing& sharing, Storage& storage);
+  Experts(const Decoder& decoder, std::int64_t rows, const ParallelLayout& layout, Storage& storage);
 
   [[nodiscard]] Routing make_routing(Storage& storage) const;
 

@@ -22,7 +22,7 @@ void Gradients::restart(Runtime& runtime) {
   started_.clear();
 }
 
-void Gradients::through_dense(Runtime& runtime, const DenseStep& step) {
+void Gradients::backward_dense(Runtime& runtime, const DenseStep& step) {
   float* gradient = of(step.weight);
   const bool first = is_first(step.weight);
   if (step.rows == 0) {
@@ -48,23 +48,23 @@ void Gradients::through_dense(Runtime& runtime, const DenseStep& step) {
                     .recurs = step.recurs});
 }
 
-void Gradients::through_feed_forward(Runtime& runtime, const FeedForward& weights, const void* in, void* gate_up,
-                                     void* gated, const void* d_out, void* d_in, std::int64_t rows, bool recurs) {
+void Gradients::backward_feed_forward(Runtime& runtime, const FeedForward& weights, const void* in, void* gate_up,
+                                      void* gated, const void* d_out, void* d_in, std::int64_t rows, bool recurs) {
   const DecoderConfig& config = decoder_.config();
-  through_dense(runtime, {weights.down, gated, d_out, gated, rows, config.intermediate, config.hidden, false, recurs});
+  backward_dense(runtime, {weights.down, gated, d_out, gated, rows, config.intermediate, config.hidden, false, recurs});
   runtime.run(ops::SwigluGradient{gate_up, gated, rows, config.intermediate});
-  through_dense(runtime,
-                {weights.gate_up, in, gate_up, d_in, rows, config.hidden, 2 * config.intermediate, false, recurs});
+  backward_dense(runtime,
+                 {weights.gate_up, in, gate_up, d_in, rows, config.hidden, 2 * config.intermediate, false, recurs});
 }
 
-void Gradients::through_norm(Runtime& runtime, Place weight, const void* in, const float* scales, const void* d_normed,
-                             const void* addend, void* d_in, std::int64_t rows) const {
+void Gradients::backward_norm(Runtime& runtime, ParameterRef weight, const void* in, const float* scales,
+                              const void* d_normed, const void* addend, void* d_in, std::int64_t rows) const {
   const int hidden = decoder_.config().hidden;
   runtime.run(ops::ColumnSums{d_normed, of(weight), rows, hidden, in, scales});
   runtime.run(ops::RmsNormGradient{in, decoder_.weight(runtime, weight), scales, d_normed, addend, d_in, rows, hidden});
 }
 
-void Gradients::through_embedding(Runtime& runtime, const std::int32_t* tokens, const void* d_out, std::int64_t rows) {
+void Gradients::backward_embedding(Runtime& runtime, const std::int32_t* tokens, const void* d_out, std::int64_t rows) {
   const DecoderConfig& config = decoder_.config();
   float* table = of(decoder_.embedding());
   if (is_first(decoder_.embedding())) zero(runtime, table, std::int64_t{config.vocabulary} * config.hidden);

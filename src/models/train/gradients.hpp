@@ -1,4 +1,4 @@
-// The gradients of a decoder's weights, in FP32, and the steps back through its layers that add to them.
+// The gradients of a decoder's weights, in FP32, and the backward passes of its layers, which add to them.
 #pragma once
 
 #include <set>
@@ -9,9 +9,9 @@
 
 namespace assay::models {
 
-/// out = in·weightᵀ, seen from behind.
+/// The arguments of the backward pass through out = in·weightᵀ.
 struct DenseStep {
-  Place weight;
+  ParameterRef weight;
   const void* in;
   const void* d_out;
   void* d_in;  ///< May be `in`.
@@ -26,29 +26,30 @@ class Gradients {
  public:
   Gradients(const Decoder& decoder, Storage& storage);
 
-  [[nodiscard]] float* of(Place place) const { return buckets_[place.bucket] + place.offset; }
+  [[nodiscard]] float* of(ParameterRef parameter) const { return buckets_[parameter.bucket] + parameter.offset; }
 
-  /// Once, for the gaps between the parameters.
+  /// Zeroes everything. Needed once, for the padding between the parameters.
   void clear(Runtime& runtime) const;
 
-  /// What is added from now on replaces what there is.
+  /// Starts a new sum: the next contribution to each gradient overwrites it.
   void restart(Runtime& runtime);
 
-  void through_dense(Runtime& runtime, const DenseStep& step);
+  void backward_dense(Runtime& runtime, const DenseStep& step);
 
-  /// Back through down(swiglu(gate_up(in))). Overwrites `gate_up` and `gated` on the way. `d_in` may be `d_out`.
-  void through_feed_forward(Runtime& runtime, const FeedForward& weights, const void* in, void* gate_up, void* gated,
-                            const void* d_out, void* d_in, std::int64_t rows, bool recurs = true);
+  /// The backward pass of down(swiglu(gate_up(in))). Overwrites `gate_up` and `gated` on the way. `d_in` may be
+  /// `d_out`.
+  void backward_feed_forward(Runtime& runtime, const FeedForward& weights, const void* in, void* gate_up, void* gated,
+                             const void* d_out, void* d_in, std::int64_t rows, bool recurs = true);
 
   /// d_in = addend + what d_normed gives the norm's input.
-  void through_norm(Runtime& runtime, Place weight, const void* in, const float* scales, const void* d_normed,
-                    const void* addend, void* d_in, std::int64_t rows) const;
+  void backward_norm(Runtime& runtime, ParameterRef weight, const void* in, const float* scales, const void* d_normed,
+                     const void* addend, void* d_in, std::int64_t rows) const;
 
-  void through_embedding(Runtime& runtime, const std::int32_t* tokens, const void* d_out, std::int64_t rows);
+  void backward_embedding(Runtime& runtime, const std::int32_t* tokens, const void* d_out, std::int64_t rows);
 
  private:
   /// True the first time after restart(): the matrix is then written whole, which spares clearing it.
-  bool is_first(Place place) { return started_.insert({place.bucket, place.offset}).second; }
+  bool is_first(ParameterRef parameter) { return started_.insert({parameter.bucket, parameter.offset}).second; }
 
   const Decoder& decoder_;
   std::vector<float*> buckets_;

@@ -25,17 +25,17 @@ struct Trainer::Memory {
     float* squares;
   };
 
-  Memory(const TrainingJob& job, const Sharing& sharing, Storage& storage)
-      : decoder(job.config, job.length, storage, sharing),
+  Memory(const TrainingJob& job, const ParallelLayout& layout, Storage& storage)
+      : decoder(job.config, job.length, storage, layout),
         gradients(decoder, storage),
-        backpropagation(decoder, job.batch, job.length, job.recompute, sharing, storage),
+        backpropagation(decoder, job.batch, job.length, job.recompute, layout, storage),
         tokens(storage.take_as<std::int32_t>(job.tokens_per_rank())),
         targets(storage.take_as<std::int32_t>(job.tokens_per_rank())),
         losses(storage.take_as<float>(job.tokens_per_rank())) {
     for (const Bucket& bucket : decoder.buckets()) {
-      const int apart = bucket.of_experts ? sharing.expert_ranks : 1;
-      const std::int64_t count = bucket.size / (sharing.ranks / apart);
-      shards.push_back({sharing.rank / apart * count, count, storage.take_as<float>(count),
+      const int apart = bucket.of_experts ? layout.expert_ranks : 1;
+      const std::int64_t count = bucket.size / (layout.ranks / apart);
+      shards.push_back({layout.rank / apart * count, count, storage.take_as<float>(count),
                         storage.take_as<float>(count), storage.take_as<float>(count)});
     }
   }
@@ -49,31 +49,31 @@ struct Trainer::Memory {
   std::vector<Shard> shards;
 };
 
-Sharing TrainingJob::sharing(int ranks, int rank) const {
+ParallelLayout TrainingJob::layout(int ranks, int rank) const {
   return {ranks, rank, config.experts > 0 ? std::gcd(ranks, config.experts) : 1};
 }
 
 std::int64_t TrainingJob::bytes_needed(int ranks) const {
   Storage counter(type);
-  const Trainer::Memory memory(*this, sharing(ranks), counter);
+  const Trainer::Memory memory(*this, layout(ranks), counter);
   return counter.bytes_needed();
 }
 
 Trainer::Trainer(device::Device& device, cluster::Collectives& all, const TrainingJob& job, const Weights& weights)
     : job_(job),
       all_(all),
-      sharing_(job.sharing(all.size(), all.rank())),
+      layout_(job.layout(all.size(), all.rank())),
       storage_(job.type, &device),
       runtime_(device, job.type),
-      memory_(std::make_unique<Memory>(job, sharing_, storage_)),
+      memory_(std::make_unique<Memory>(job, layout_, storage_)),
       side_(device.make_stream(device::Priority::kHigh)),
       began_(device.make_event()),
-      settled_(device.make_event()),
+      bucket_done_(device.make_event()),
       expert_waits_(device),
       side_transfers_(device) {
   if (job.config.experts > 0) {
-    expert_group_ = all.split(all.rank() / sharing_.expert_ranks, all.rank());
-    expert_replicas_ = all.split(all.rank() % sharing_.expert_ranks, all.rank());
+    expert_group_ = all.split(all.rank() / layout_.expert_ranks, all.rank());
+    expert_replicas_ = all.split(all.rank() % layout_.expert_ranks, all.rank());
   }
   memory_->decoder.load(runtime_, weights);
   memory_->gradients.clear(runtime_);
@@ -94,7 +94,7 @@ const Gradients& Trainer::gradients() const { return memory_->gradients; }
 
 void Trainer::upload_tokens(std::int64_t global_batch) {
   const std::int64_t sequences = std::int64_t{job_.batch} * job_.accumulate;
-  const std::int64_t first = (global_batch * sharing_.ranks + sharing_.rank) * sequences;
+  const std::int64_t first = (global_batch * layout_.ranks + layout_.rank) * sequences;
   std::vector<std::int32_t> tokens;
   std::vector<std::int32_t> targets;
   for (std::int64_t sequence = first; sequence < first + sequences; ++sequence) {
@@ -112,15 +112,15 @@ void Trainer::accumulate_gradients(bool updates) {
   side_transfers_.restart();
   memory_->gradients.restart(runtime_);
   const ExpertLink link{expert_group_ ? *expert_group_ : all_, expert_waits_};
-  const float loss_scale = 1 / static_cast<float>(job_.tokens_per_rank() * sharing_.ranks);
+  const float loss_scale = 1 / static_cast<float>(job_.tokens_per_rank() * layout_.ranks);
   for (int micro_batch = 0; micro_batch < job_.accumulate; ++micro_batch) {
     const std::int64_t first = std::int64_t{micro_batch} * job_.batch * job_.length;
-    const auto settled = [&](int bucket) {
+    const auto bucket_done = [&](int bucket) {
       if (updates && micro_batch == job_.accumulate - 1) update(bucket);
     };
     memory_->backpropagation.run(
         runtime_, link,
-        {memory_->tokens + first, memory_->targets + first, memory_->losses + first, loss_scale, settled},
+        {memory_->tokens + first, memory_->targets + first, memory_->losses + first, loss_scale, bucket_done},
         memory_->gradients);
   }
 }
@@ -136,8 +136,8 @@ void Trainer::update(int bucket) {
   };
   const auto correction = [&](double beta) { return static_cast<float>(1 / (1 - std::pow(beta, updates_))); };
 
-  runtime_.stream().record(*settled_);
-  side_->wait(*settled_);
+  runtime_.stream().record(*bucket_done_);
+  side_->wait(*bucket_done_);
   transfer([&] {
     holders.reduce_scatter(gradients, gradients + shard.first, shard.count, DataType::kFloat, kernels::ReduceOp::kSum,
                            *side_);
@@ -172,12 +172,12 @@ TrainingStep Trainer::step(std::int64_t global_batch) {
 
   // The CPU backend has no second stream, so there every transfer holds up the pass.
   const bool overlaps = runtime_.device().backend() == device::Backend::kCuda;
-  const double after_pass = side_transfers_.seconds_after(*settled_);
+  const double after_pass = side_transfers_.seconds_after(*bucket_done_);
   const double within_pass =
       expert_waits_.seconds_after(*began_) + (overlaps ? 0 : side_transfers_.seconds_after(*began_) - after_pass);
   return {.loss_sum = std::accumulate(losses.begin(), losses.end(), 0.0),
           .seconds = watch.seconds(),
-          .compute_seconds = settled_->seconds_since(*began_) - within_pass,
+          .compute_seconds = bucket_done_->seconds_since(*began_) - within_pass,
           .exposed_seconds = within_pass + after_pass};
 }
 

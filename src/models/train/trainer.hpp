@@ -20,7 +20,7 @@ struct TrainingJob {
   bool recompute = false;
 
   [[nodiscard]] std::int64_t tokens_per_rank() const { return std::int64_t{batch} * length * accumulate; }
-  [[nodiscard]] Sharing sharing(int ranks, int rank = 0) const;
+  [[nodiscard]] ParallelLayout layout(int ranks, int rank = 0) const;
   [[nodiscard]] std::int64_t bytes_needed(int ranks) const;
 
   /// Adam moves every weight by about the rate, and an output by the rate times the width.
@@ -32,7 +32,7 @@ struct TrainingStep {
   double loss_sum = 0;  ///< Over its tokens.
   double seconds = 0;
   double compute_seconds = 0;  ///< The forward and backward passes, less their waits for other ranks.
-  double exposed_seconds = 0;  ///< Communication beside which nothing was computed.
+  double exposed_seconds = 0;  ///< Communication that no computation overlapped.
 };
 
 struct WeightDigests {
@@ -73,7 +73,7 @@ class Trainer {
 
   TrainingJob job_;
   cluster::Collectives& all_;
-  Sharing sharing_;
+  ParallelLayout layout_;
   Storage storage_;
   Runtime runtime_;
   std::unique_ptr<Memory> memory_;
@@ -81,9 +81,9 @@ class Trainer {
   std::unique_ptr<cluster::Collectives> expert_replicas_;
   std::unique_ptr<kernels::Stream> side_;
   std::unique_ptr<kernels::Event> began_;
-  std::unique_ptr<kernels::Event> settled_;
-  Spans expert_waits_;
-  Spans side_transfers_;
+  std::unique_ptr<kernels::Event> bucket_done_;
+  StreamTimer expert_waits_;
+  StreamTimer side_transfers_;
   std::int64_t updates_ = 0;
 };
 

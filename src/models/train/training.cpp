@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/agreement.hpp"
+#include "models/majority.hpp"
 
 namespace assay::models {
 namespace {
@@ -35,7 +35,7 @@ class Run {
  public:
   Run(cluster::World& world, const TrainingJob& job)
       : world_(world), job_(job), trainer_(world.device(), world.collectives(), job) {
-    outcome.lacks = trainer_.runtime().kernels().lacks();
+    outcome.why_unfused = trainer_.runtime().kernels().why_unfused();
     trainer_.tune();
   }
 
@@ -60,7 +60,7 @@ class Run {
     tally_.exposed_seconds += own.exposed_seconds;
   }
 
-  void take_stock(bool ends) {
+  void verify(bool ends) {
     const std::vector<WeightDigests> digests = world_.all_gather_value(trainer_.digests());
     outcome.ranks = gather(world_, tally_, digests);
     if (const std::vector<int> ranks = diverged_ranks(digests, job_); !ranks.empty()) {
@@ -100,15 +100,15 @@ double mean_loss(const std::vector<TrainingStep>& steps, const TrainingJob& job)
 }
 
 std::vector<int> diverged_ranks(const std::vector<WeightDigests>& digests, const TrainingJob& job) {
-  const int expert_ranks = job.sharing(static_cast<int>(digests.size())).expert_ranks;
-  std::vector<Claim> shared;
-  std::vector<Claim> experts;
+  const int expert_ranks = job.layout(static_cast<int>(digests.size())).expert_ranks;
+  std::vector<RankDigest> shared;
+  std::vector<RankDigest> experts;
   for (const WeightDigests& digest : digests) {
     shared.push_back({0, digest.shared});
     experts.push_back({static_cast<int>(experts.size()) % expert_ranks, digest.experts});
   }
   std::vector<int> ranks;
-  std::ranges::set_union(dissenters(shared), dissenters(experts), std::back_inserter(ranks));
+  std::ranges::set_union(minority_ranks(shared), minority_ranks(experts), std::back_inserter(ranks));
   return ranks;
 }
 
@@ -140,7 +140,7 @@ TrainingOutcome run_training(cluster::World& world, const TrainingJob& job, cons
     run.outcome.interrupted = !complete && world.sum(world.control().stop_requested() ? 1 : 0) > 0;
     const bool ends = complete || outcome.interrupted || !outcome.problems.empty();
     if (!ends && outcome.step.total() < next_report(reported_seconds)) continue;
-    run.take_stock(ends);
+    run.verify(ends);
     if (ends || !outcome.problems.empty()) return outcome;
     reported_seconds = outcome.step.total();
     report(outcome);

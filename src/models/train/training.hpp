@@ -15,7 +15,7 @@ namespace assay::models {
 /// Untimed steps at the start.
 inline constexpr int kWarmSteps = 2;
 
-/// So many steps, the untimed included, repeat the first batch. Each later one has new tokens.
+/// The number of steps, the untimed included, that repeat the first batch. Each later one has new tokens.
 inline constexpr int kRepeatedSteps = 16;
 
 /// Sums over the timed steps.
@@ -32,7 +32,7 @@ struct TrainingOutcome {
   Timings step;                ///< Of each step's slowest rank.
   std::vector<double> losses;  ///< Of the repeated batch.
   std::vector<std::string> problems;
-  std::string lacks;  ///< See Kernels::lacks().
+  std::string why_unfused;  ///< See Kernels::lacks().
   bool interrupted = false;
 };
 

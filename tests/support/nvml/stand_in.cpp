@@ -10,7 +10,7 @@
 #include <sstream>
 #include <vector>
 
-#include "device/nvml.hpp"
+#include "device/telemetry/nvml.hpp"
 
 namespace {
 

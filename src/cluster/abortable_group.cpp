@@ -1,4 +1,4 @@
-#include "cluster/party.hpp"
+#include "cluster/abortable_group.hpp"
 
 #include <atomic>
 #include <chrono>
@@ -13,35 +13,35 @@
 namespace assay::cluster {
 namespace {
 
-constexpr int kAlarmTag = 3;
+constexpr int kAbortTag = 3;
 
 std::atomic<bool>& attempting() {
   static std::atomic<bool> flag{false};
   return flag;
 }
 
-void raise_alarm(const HostGroup& group) {
+void send_abort(const HostGroup& group) {
   for (int to = 0; to < group.size(); ++to) {
     if (to == group.rank()) continue;
     MPI_Request request = MPI_REQUEST_NULL;
-    check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, to, kAlarmTag, group.communicator(), &request), "an alarm");
+    check_mpi(MPI_Isend(nullptr, 0, MPI_BYTE, to, kAbortTag, group.communicator(), &request), "an abort message");
     MPI_Request_free(&request);
   }
 }
 
-/// Frees a rank that waits inside NCCL for one that has failed.
-class Listener {
+/// A thread that aborts NCCL when a peer reports a failure, which releases this rank if it waits for that peer.
+class AbortListener {
  public:
-  explicit Listener(const HostGroup& group) : group_(group) {
+  explicit AbortListener(const HostGroup& group) : group_(group) {
     attempting() = true;
     thread_ = std::jthread([this](const std::stop_token& stop) { listen(stop); });
   }
-  ~Listener() {
+  ~AbortListener() {
     stop();
     attempting() = false;
   }
-  Listener(const Listener&) = delete;
-  Listener& operator=(const Listener&) = delete;
+  AbortListener(const AbortListener&) = delete;
+  AbortListener& operator=(const AbortListener&) = delete;
 
   void stop() {
     thread_.request_stop();
@@ -59,12 +59,12 @@ class Listener {
     std::condition_variable_any sleeper;
     std::unique_lock lock(mutex);
     while (!sleeper.wait_for(lock, stop, 20ms, [&] { return stop.stop_requested(); })) {
-      int alarmed = 0;
-      MPI_Iprobe(MPI_ANY_SOURCE, kAlarmTag, group_.communicator(), &alarmed, MPI_STATUS_IGNORE);
-      if (alarmed == 0) transfer_error_ = nccl_background_error();
-      if (alarmed == 0 && transfer_error_.empty()) continue;
+      int aborted = 0;
+      MPI_Iprobe(MPI_ANY_SOURCE, kAbortTag, group_.communicator(), &aborted, MPI_STATUS_IGNORE);
+      if (aborted == 0) transfer_error_ = nccl_background_error();
+      if (aborted == 0 && transfer_error_.empty()) continue;
       heard_ = true;
-      if (alarmed == 0) raise_alarm(group_);
+      if (aborted == 0) send_abort(group_);
       return abort_nccl();
     }
   }
@@ -77,45 +77,45 @@ class Listener {
 
 }  // namespace
 
-std::unique_ptr<Party> Party::join(World& whole, int color) {
+std::unique_ptr<AbortableGroup> AbortableGroup::join(World& whole, int color) {
   std::unique_ptr<HostGroup> group = whole.group_->split(color, whole.rank());
-  return group ? std::make_unique<Party>(whole, std::move(group)) : nullptr;
+  return group ? std::make_unique<AbortableGroup>(whole, std::move(group)) : nullptr;
 }
 
-Party::Party(World& whole, std::unique_ptr<HostGroup> group)
+AbortableGroup::AbortableGroup(World& whole, std::unique_ptr<HostGroup> group)
     : world_(whole, std::move(group)),
       members_(world_.all_gather_value(whole.rank())),
-      alarms_(world_.group_->split(0, world_.rank())) {
-  world_.group_->call_the_roll_first();
+      abort_channel_(world_.group_->split(0, world_.rank())) {
+  world_.group_->check_peers_first();
 }
 
-Party::~Party() = default;
+AbortableGroup::~AbortableGroup() = default;
 
-void Party::attempt(const std::function<void()>& work) {
+void AbortableGroup::attempt(const std::function<void()>& work) {
   if (world_.size() == 1) return work();
-  Listener listener(*alarms_);
+  AbortListener listener(*abort_channel_);
   try {
     work();
     world_.barrier();
     kernels::activity().queues_collectives = false;
   } catch (const std::exception& error) {
-    const bool roll_called = dynamic_cast<const Abandoned*>(&error) != nullptr;
-    const bool at_fault = !roll_called && !listener.heard();
-    if (at_fault) raise_alarm(*alarms_);
-    if (!roll_called) world_.group_->report_absent();
+    const bool peer_failed = dynamic_cast<const PeerFailed*>(&error) != nullptr;
+    const bool at_fault = !peer_failed && !listener.heard();
+    if (at_fault) send_abort(*abort_channel_);
+    if (!peer_failed) world_.group_->report_failure();
     listener.stop();
     abort_collectives();
-    alarms_->keep_for_ever();  // An alarm that is still under way must not reach a later communicator.
+    abort_channel_->leak_communicator();  // An abort message in flight must not reach a later communicator.
     if (at_fault) throw;
-    throw Abandoned(listener.transfer_error());
+    throw PeerFailed(listener.transfer_error());
   }
 }
 
-void Party::abort_collectives() {
+void AbortableGroup::abort_collectives() {
   abort_nccl();
   kernels::activity().queues_collectives = false;
 }
 
-bool Party::is_attempting() { return attempting(); }
+bool AbortableGroup::is_attempting() { return attempting(); }
 
 }  // namespace assay::cluster

@@ -1,10 +1,10 @@
-#include "device/telemetry.hpp"
+#include "device/telemetry/telemetry.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "device/nvml.hpp"
+#include "device/telemetry/nvml.hpp"
 
 namespace assay::device {
 namespace {

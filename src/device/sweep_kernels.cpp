@@ -1,4 +1,4 @@
-#include "device/sweep_factory.hpp"
+#include "device/sweep_kernels.hpp"
 
 #include "kernels/cpu/sweep/sweep_kernels.hpp"
 #include "kernels/cuda/sweep/sweep_kernels.hpp"

@@ -6,7 +6,7 @@
 
 #include "base/stopwatch.hpp"
 #include "dft/engine.hpp"
-#include "health/loads.hpp"
+#include "health/loads/factories.hpp"
 
 namespace assay::health {
 namespace {
@@ -31,8 +31,9 @@ dft::Method energy_method(bool forces) {
 
 class DftLoad final : public Load {
  public:
-  explicit DftLoad(Rig& rig)
-      : molecules_(rig.on_gpu() ? 128 : 1), engine_(rig.device(), energy_method(rig.on_gpu()), std::int64_t{1} << 30) {}
+  explicit DftLoad(LoadContext& context)
+      : molecules_(context.on_gpu() ? 128 : 1),
+        engine_(context.device(), energy_method(context.on_gpu()), std::int64_t{1} << 30) {}
 
   Step step() override {
     const Stopwatch stopwatch;
@@ -67,6 +68,6 @@ class DftLoad final : public Load {
 
 }  // namespace
 
-std::unique_ptr<Load> make_dft_load(Rig& rig) { return std::make_unique<DftLoad>(rig); }
+std::unique_ptr<Load> make_dft_load(LoadContext& context) { return std::make_unique<DftLoad>(context); }
 
 }  // namespace assay::health

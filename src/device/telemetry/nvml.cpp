@@ -1,4 +1,4 @@
-#include "device/nvml.hpp"
+#include "device/telemetry/nvml.hpp"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-// The ranks of one process row or column.
+// The communicator of one process row or column.
 #pragma once
 
 #include <concepts>
@@ -12,11 +12,11 @@
 
 namespace assay::hpl {
 
-/// All operations are in place. In a team of one, and on empty spans, they do nothing.
-class Team {
+/// All operations are in place. With one rank, and on empty spans, they do nothing.
+class GridCommunicator {
  public:
   /// A null `group` is this rank alone.
-  Team(std::unique_ptr<cluster::Collectives> group, kernels::Stream& stream)
+  GridCommunicator(std::unique_ptr<cluster::Collectives> group, kernels::Stream& stream)
       : group_(std::move(group)), stream_(stream) {}
 
   [[nodiscard]] int rank() const { return group_ ? group_->rank() : 0; }

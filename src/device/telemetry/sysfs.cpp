@@ -1,4 +1,4 @@
-#include "device/sysfs.hpp"
+#include "device/telemetry/sysfs.hpp"
 
 #include <algorithm>
 #include <cstdlib>

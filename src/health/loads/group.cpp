@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "health/loads.hpp"
+#include "health/loads/factories.hpp"
 #include "hpl/sizing.hpp"
 #include "hpl/solver.hpp"
 #include "sweep/runner.hpp"
@@ -13,16 +13,16 @@ namespace assay::health {
 namespace {
 
 /// N grows with the cube root of the ranks, which keeps each one's work and so the time about the same.
-hpl::Problem choose_problem(const Rig& rig) {
-  cluster::World& world = rig.world();
+hpl::Problem choose_problem(const LoadContext& context) {
+  cluster::World& world = context.world();
   const auto in_first_node = static_cast<int>(std::ranges::count(world.ranks(), 0, &cluster::RankInfo::node));
-  hpl::Problem problem{.nb = rig.on_gpu() ? 1024 : 64, .grid = hpl::choose_grid(world.size(), in_first_node)};
-  const int capability = rig.device().properties().compute_capability;
+  hpl::Problem problem{.nb = context.on_gpu() ? 1024 : 64, .grid = hpl::choose_grid(world.size(), in_first_node)};
+  const int capability = context.device().properties().compute_capability;
   const bool slow_in_fp64 = capability % 10 != 0 || capability >= 110;
-  double blocks = rig.deep() ? 40 : 20;
+  double blocks = context.deep() ? 40 : 20;
   if (slow_in_fp64) blocks = 6;
-  if (!rig.has_own_gpu()) blocks = 3;
-  const auto room = static_cast<std::int64_t>(world.min(static_cast<double>(rig.nominal_bytes()))) / 2;
+  if (!context.has_own_gpu()) blocks = 3;
+  const auto room = static_cast<std::int64_t>(world.min(static_cast<double>(context.nominal_bytes()))) / 2;
   problem.n = std::min<std::int64_t>(problem.nb * std::llround(world.min(blocks) * std::cbrt(world.size())),
                                      hpl::automatic_n(problem, room));
   return problem;
@@ -30,7 +30,7 @@ hpl::Problem choose_problem(const Rig& rig) {
 
 class LuLoad final : public Load {
  public:
-  explicit LuLoad(Rig& rig) : problem_(choose_problem(rig)), solver_(rig.world()) {}
+  explicit LuLoad(LoadContext& context) : problem_(choose_problem(context)), solver_(context.world()) {}
 
   Step step() override {
     const hpl::Outcome outcome = solver_.solve(problem_);
@@ -52,9 +52,9 @@ class LuLoad final : public Load {
 
 class AllReduceLoad final : public Load {
  public:
-  AllReduceLoad(Rig& rig, std::int64_t bytes)
-      : world_(rig.world()),
-        runner_(rig.device(), bytes, {.iterations = 5}),
+  AllReduceLoad(LoadContext& context, std::int64_t bytes)
+      : world_(context.world()),
+        runner_(context.device(), bytes, {.iterations = 5}),
         operation_{.rank = world_.rank(), .ranks = world_.size()} {
     operation_.resize(bytes);
   }
@@ -79,11 +79,12 @@ class AllReduceLoad final : public Load {
 
 }  // namespace
 
-std::unique_ptr<Load> make_lu_load(Rig& rig) { return std::make_unique<LuLoad>(rig); }
+std::unique_ptr<Load> make_lu_load(LoadContext& context) { return std::make_unique<LuLoad>(context); }
 
-std::unique_ptr<Load> make_all_reduce_load(Rig& rig) {
-  if (rig.world().size() == 1) throw Unavailable("it needs two ranks");
-  return std::make_unique<AllReduceLoad>(rig, rig.world().min(rig.has_own_gpu() ? 1 : 0) > 0 ? 256 << 20 : 1 << 20);
+std::unique_ptr<Load> make_all_reduce_load(LoadContext& context) {
+  if (context.world().size() == 1) throw Unavailable("it needs two ranks");
+  return std::make_unique<AllReduceLoad>(context,
+                                         context.world().min(context.has_own_gpu() ? 1 : 0) > 0 ? 256 << 20 : 1 << 20);
 }
 
 }  // namespace assay::health

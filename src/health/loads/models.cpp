@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "health/loads.hpp"
+#include "health/loads/factories.hpp"
 #include "models/server.hpp"
 #include "models/train/training.hpp"
 
@@ -13,14 +13,16 @@ namespace {
 
 using kernels::DataType;
 
-models::DecoderConfig decoder_for(const Rig& rig) {
-  return rig.on_gpu() ? models::find_decoder("qwen2.5-0.5b") : models::DecoderConfig{512, 128, 256, 2, {4, 2, 32}, 256};
+models::DecoderConfig decoder_for(const LoadContext& context) {
+  return context.on_gpu() ? models::find_decoder("qwen2.5-0.5b")
+                          : models::DecoderConfig{512, 128, 256, 2, {4, 2, 32}, 256};
 }
 
 class InferenceLoad final : public Load {
  public:
-  InferenceLoad(Rig& rig, const models::Config& config, const models::Query& query)
-      : query_(query), server_(rig.device(), {config, {}, rig.on_gpu() ? DataType::kHalf : DataType::kFloat, query}) {
+  InferenceLoad(LoadContext& context, const models::Config& config, const models::Query& query)
+      : query_(query),
+        server_(context.device(), {config, {}, context.on_gpu() ? DataType::kHalf : DataType::kFloat, query}) {
     server_.warm_up();
   }
 
@@ -42,14 +44,14 @@ class InferenceLoad final : public Load {
 };
 
 /// The same on every rank of the group.
-models::TrainingJob fitting_job(Rig& rig) {
-  cluster::World& group = rig.world();
-  models::TrainingJob job{.config = decoder_for(rig), .length = 32};
-  if (!rig.on_gpu()) return job;
-  job.type = group.sum(models::supports(rig.device(), DataType::kBfloat16) ? 0 : 1) == 0 ? DataType::kBfloat16
-                                                                                         : DataType::kFloat;
+models::TrainingJob fitting_job(LoadContext& context) {
+  cluster::World& group = context.world();
+  models::TrainingJob job{.config = decoder_for(context), .length = 32};
+  if (!context.on_gpu()) return job;
+  job.type = group.sum(models::supports(context.device(), DataType::kBfloat16) ? 0 : 1) == 0 ? DataType::kBfloat16
+                                                                                             : DataType::kFloat;
   job.length = 2048;
-  const double room = 0.8 * group.min(static_cast<double>(rig.nominal_bytes()));
+  const double room = 0.8 * group.min(static_cast<double>(context.nominal_bytes()));
   for (job.batch = 8; job.batch > 0; job.batch /= 2) {
     if (static_cast<double>(job.bytes_needed(group.size())) <= room) return job;
   }
@@ -58,8 +60,8 @@ models::TrainingJob fitting_job(Rig& rig) {
 
 class TrainingLoad final : public Load {
  public:
-  explicit TrainingLoad(Rig& rig)
-      : group_(rig.world()), job_(fitting_job(rig)), trainer_(rig.device(), group_.collectives(), job_) {}
+  explicit TrainingLoad(LoadContext& context)
+      : group_(context.world()), job_(fitting_job(context)), trainer_(context.device(), group_.collectives(), job_) {}
 
   Step step() override {
     const bool repeated = steps_ < models::kRepeatedSteps;
@@ -95,20 +97,22 @@ class TrainingLoad final : public Load {
 
 }  // namespace
 
-std::unique_ptr<Load> make_resnet_load(Rig& rig) {
-  if (rig.on_gpu()) return std::make_unique<InferenceLoad>(rig, models::ResNetConfig{}, models::Query{256, 224});
-  return std::make_unique<InferenceLoad>(rig, models::ResNetConfig{16, {64, 128}, {2, 2}, 10}, models::Query{2, 64});
+std::unique_ptr<Load> make_resnet_load(LoadContext& context) {
+  if (context.on_gpu())
+    return std::make_unique<InferenceLoad>(context, models::ResNetConfig{}, models::Query{256, 224});
+  return std::make_unique<InferenceLoad>(context, models::ResNetConfig{16, {64, 128}, {2, 2}, 10},
+                                         models::Query{2, 64});
 }
 
-std::unique_ptr<Load> make_bert_load(Rig& rig) {
-  if (rig.on_gpu()) return std::make_unique<InferenceLoad>(rig, models::BertConfig{}, models::Query{64, 384});
-  return std::make_unique<InferenceLoad>(rig, models::BertConfig{512, 128, 2, 4, 256}, models::Query{2, 64});
+std::unique_ptr<Load> make_bert_load(LoadContext& context) {
+  if (context.on_gpu()) return std::make_unique<InferenceLoad>(context, models::BertConfig{}, models::Query{64, 384});
+  return std::make_unique<InferenceLoad>(context, models::BertConfig{512, 128, 2, 4, 256}, models::Query{2, 64});
 }
 
-std::unique_ptr<Load> make_language_load(Rig& rig) {
-  return std::make_unique<InferenceLoad>(rig, decoder_for(rig), models::Query{1, 128, 64});
+std::unique_ptr<Load> make_language_load(LoadContext& context) {
+  return std::make_unique<InferenceLoad>(context, decoder_for(context), models::Query{1, 128, 64});
 }
 
-std::unique_ptr<Load> make_training_load(Rig& rig) { return std::make_unique<TrainingLoad>(rig); }
+std::unique_ptr<Load> make_training_load(LoadContext& context) { return std::make_unique<TrainingLoad>(context); }
 
 }  // namespace assay::health

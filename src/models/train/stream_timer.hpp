@@ -8,10 +8,10 @@
 
 namespace assay::models {
 
-/// The device time of some stretches of a stream.
-class Spans {
+/// Sums the device time of intervals on a stream, using events.
+class StreamTimer {
  public:
-  explicit Spans(device::Device& device) : device_(device) {}
+  explicit StreamTimer(device::Device& device) : device_(device) {}
 
   void restart() { used_ = 0; }
 

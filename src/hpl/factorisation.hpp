@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "hpl/arena.hpp"
-#include "hpl/site.hpp"
+#include "hpl/solver_context.hpp"
 #include "kernels/math/hpl_generator.hpp"
 
 namespace assay::hpl {
@@ -20,10 +20,10 @@ struct Solution {
   int iterations = 0;
 };
 
-/// All calls queue their work on the urgent lane, except update().
-class Method {
+/// All calls queue their work on the panel stream, except update().
+class Factorisation {
  public:
-  virtual ~Method() = default;
+  virtual ~Factorisation() = default;
 
   virtual void generate() = 0;
 
@@ -40,32 +40,33 @@ class Method {
   /// Makes the step's rows of U in one half of the trailing columns, on all process rows.
   virtual void prepare_rows(const Step& step, Side side) = 0;
 
-  /// A22 -= L21 U12 in some of the columns of a prepared half, on the bulk lane.
+  /// A22 -= L21 U12 in some of the columns of a prepared half, on the update stream.
   virtual void update(const Step& step, Side side, Range columns) = 0;
 
   /// Overwrites the last element of this rank's share of A.
-  virtual void spoil_last_element() = 0;
+  virtual void corrupt_last_element() = 0;
 
   virtual Solution solve() = 0;
 };
 
-/// A precision's matrix, memory and method.
+/// A precision's matrix, memory and factorisation.
 struct Variant {
   kernels::LinearSystem (*system)(std::int64_t n);
   std::int64_t (*bytes)(const Problem& problem, const Shape& shape);
-  std::unique_ptr<Method> (*make)(const Site& site, Arena arena);
+  std::unique_ptr<Factorisation> (*make)(const SolverContext& context, Arena arena);
 };
 
 template <class Concrete, class Storage>
 Variant make_variant(kernels::LinearSystem (*system)(std::int64_t n)) {
-  return {
-      system,
-      [](const Problem& problem, const Shape& shape) {
-        Arena counter;
-        [[maybe_unused]] const Storage layout(problem, shape, counter);
-        return counter.used_bytes();
-      },
-      [](const Site& site, Arena arena) -> std::unique_ptr<Method> { return std::make_unique<Concrete>(site, arena); }};
+  return {system,
+          [](const Problem& problem, const Shape& shape) {
+            Arena counter;
+            [[maybe_unused]] const Storage layout(problem, shape, counter);
+            return counter.used_bytes();
+          },
+          [](const SolverContext& context, Arena arena) -> std::unique_ptr<Factorisation> {
+            return std::make_unique<Concrete>(context, arena);
+          }};
 }
 
 /// LU with partial pivoting, all in FP64: HPL.

@@ -1,4 +1,5 @@
-// One column of a panel that is spread over ranks: the offer before the ranks' exchange, and the elimination after it.
+// One column of a panel that is distributed over ranks: the offer before the ranks' exchange, and the elimination after
+// it.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ struct Candidate {
   std::int64_t row;
 };
 
-/// Where the blocks of one search meet. The last to arrive picks among the others' results.
+/// The blocks' results in one search. The last block to finish picks the best.
 struct PivotSearch {
   Candidate of_block[kLuThreads];
   unsigned arrived;

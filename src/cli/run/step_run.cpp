@@ -1,4 +1,4 @@
-#include "cli/run/step.hpp"
+#include "cli/run/step_run.hpp"
 
 #include <fmt/core.h>
 
@@ -24,11 +24,11 @@ void create_folder(cluster::World& world, const std::filesystem::path& folder) {
   });
 }
 
-Trial::Trial(const PlanStep& step, int nodes, const Context& launch, const std::filesystem::path& run_folder)
+StepRun::StepRun(const PlanStep& step, int nodes, const Context& launch, const std::filesystem::path& run_folder)
     : step_(step),
       launch_(launch.world),
       is_partial_(nodes < node_count(launch_)),
-      part_(is_partial_ ? cluster::Party::join(launch_, launch_.ranks()[launch_.rank()].node < nodes ? 0 : -1)
+      part_(is_partial_ ? cluster::AbortableGroup::join(launch_, launch_.ranks()[launch_.rank()].node < nodes ? 0 : -1)
                         : nullptr),
       context_{.world = part_ ? part_->world() : launch_,
                .console = launch.console,
@@ -51,19 +51,19 @@ Trial::Trial(const PlanStep& step, int nodes, const Context& launch, const std::
   }
 }
 
-Trial::~Trial() {
+StepRun::~StepRun() {
   std::error_code not_empty;
   if (launch_.is_root() && !own_folder_.empty()) std::filesystem::remove(own_folder_, not_empty);
 }
 
-Trial::Outcome Trial::run() {
+StepRun::Outcome StepRun::run() {
   Outcome outcome;
   launch_.control().set_phase("waiting for the nodes of " + step_.name);
   try {
     if (takes_part() && !step_.after.empty()) command_->prepare(context_);
     if (takes_part()) outcome.status = run_command(step_.command, *command_, context_);
   } catch (const std::exception& error) {
-    // Behind a queued collective, unwinding leaves the device's memory as it is.
+    // If a collective is still queued, unwinding does not free device memory, so the plan cannot continue.
     const bool leaves_work = kernels::activity().queues_collectives;
     const bool all_threw = context_.world.size() == 1 || cluster::is_shared(error, context_.world);
     if (!all_threw || context_.world.sum(leaves_work ? 1 : 0) > 0) throw;

@@ -7,7 +7,7 @@
 #include <array>
 #include <string>
 
-#include "device/known.hpp"
+#include "device/telemetry/known.hpp"
 
 namespace assay::device::nvml {
 

@@ -1,10 +1,10 @@
-// The ranks under test. It runs a load on them, and keeps going without those whose device fails.
+// Runs loads on all ranks, and continues without those whose device fails.
 #pragma once
 
 #include <array>
 #include <functional>
 
-#include "cluster/party.hpp"
+#include "cluster/abortable_group.hpp"
 #include "health/measurement.hpp"
 
 namespace assay::health {
@@ -19,30 +19,32 @@ struct Plan {
 };
 
 /// "Collective" is over the whole world, also the ranks that have lost their device.
-class Bench {
+class LoadRunner {
  public:
   /// Collective. `plan` must outlive it.
-  Bench(cluster::World& world, const Plan& plan);
+  LoadRunner(cluster::World& world, const Plan& plan);
 
   [[nodiscard]] cluster::World& world() { return world_; }
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const Inventory& inventory() const { return inventory_; }
   [[nodiscard]] const device::Telemetry& telemetry() const { return telemetry_; }
-  [[nodiscard]] Readings readings() { return watch_.readings(); }
-  [[nodiscard]] const std::vector<Subject>& subjects() const { return subjects_; }
-  [[nodiscard]] Court court() const { return {subjects_, plan_.limits, plan_.mode != Mode::kQuick}; }
+  [[nodiscard]] Readings readings() { return monitor_.readings(); }
+  [[nodiscard]] const std::vector<RankFacts>& rank_facts() const { return rank_facts_; }
+  [[nodiscard]] JudgingContext judging_context() const {
+    return {rank_facts_, plan_.limits, plan_.mode != Mode::kQuick};
+  }
   [[nodiscard]] bool on_gpus() const;
   [[nodiscard]] bool has_working_device() const;
   /// Whether this rank's GPU has done timed work.
   [[nodiscard]] bool was_loaded() const { return was_loaded_; }
   /// The last other processes that were seen on the card after the start.
-  [[nodiscard]] OtherProcesses& newcomers() { return newcomers_; }
+  [[nodiscard]] OtherProcesses& new_processes() { return new_processes_; }
   [[nodiscard]] std::size_t most_points() const;
 
   /// Collective. By rank, at rank 0 only.
   [[nodiscard]] std::vector<Readings> gather_readings();
 
-  /// Collective. Runs a test that is no load.
+  /// Collective. Runs an inspection: a test without a Load.
   TestResult inspect(const Test& test);
 
   /// Collective. Steps the test's load for `seconds` after its first step, or until a stop is requested, on all ranks
@@ -50,31 +52,31 @@ class Bench {
   /// mode, and otherwise the median.
   std::vector<Measurement> measure(const Test& test, double seconds, const std::vector<int>* chosen = nullptr);
 
-  /// Collective. The frame of measure(): calls `work` with a rig on this rank's group, and notes what it throws. What
-  /// `work` leaves in its last argument outlives the alarm about an error, since freeing it may wait for the device.
-  using Work = std::function<void(Rig&, Measurement&, std::unique_ptr<Load>&)>;
+  /// Collective. Calls `work` in this rank's group and records what it throws. After an error, the load that `work`
+  /// leaves in its last argument is freed only once the group has been aborted, since freeing may wait for the device.
+  using Work = std::function<void(LoadContext&, Measurement&, std::unique_ptr<Load>&)>;
   std::vector<Measurement> on_groups(Scope scope, const Work& work, const std::vector<int>* chosen = nullptr);
 
   /// The ranks of this rank's group, after on_groups() has formed it.
-  [[nodiscard]] const std::vector<int>& members(Scope scope) { return party(scope)->members(); }
+  [[nodiscard]] const std::vector<int>& members(Scope scope) { return group_of(scope)->members(); }
 
  private:
-  std::unique_ptr<cluster::Party>& party(Scope scope) { return parties_[static_cast<int>(scope)]; }
-  void form_parties(Scope scope);
-  Measurement work_in(cluster::Party& group, const Work& work);
-  void step_for(double seconds, Load& load, Rig& rig, Measurement& own);
+  std::unique_ptr<cluster::AbortableGroup>& group_of(Scope scope) { return groups_[static_cast<int>(scope)]; }
+  void form_groups(Scope scope);
+  Measurement work_in(cluster::AbortableGroup& group, const Work& work);
+  void step_for(double seconds, Load& load, LoadContext& context, Measurement& own);
   void recover_from(const std::vector<Measurement>& all);
 
   cluster::World& world_;
   const Plan& plan_;
   device::Telemetry telemetry_;
   Inventory inventory_;
-  std::vector<Subject> subjects_;
-  Watch watch_;
+  std::vector<RankFacts> rank_facts_;
+  SensorMonitor monitor_;
   std::vector<bool> lost_;
-  std::array<std::unique_ptr<cluster::Party>, 3> parties_;
+  std::array<std::unique_ptr<cluster::AbortableGroup>, 3> groups_;
   std::array<bool, 3> formed_{};
-  OtherProcesses newcomers_;
+  OtherProcesses new_processes_;
   bool was_loaded_ = false;
 };
 

@@ -1,4 +1,4 @@
-#include "health/watch.hpp"
+#include "health/sensor_monitor.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -51,7 +51,7 @@ void Readings::add(const device::Sample& sample, double at_seconds, const device
                 throttled ? 1.0 : 0.0});
 }
 
-class Watch::Sampler {
+class SensorMonitor::Sampler {
  public:
   Sampler(device::Telemetry& telemetry, device::GpuFacts start, std::size_t most_points)
       : telemetry_(telemetry), start_(std::move(start)) {
@@ -74,7 +74,7 @@ class Watch::Sampler {
     std::condition_variable_any sleeper;
     std::unique_lock lock(mutex_);
     while (!sleeper.wait_for(lock, stop, kInterval, [&] { return stop.stop_requested(); })) {
-      const cluster::SideWork side_work;
+      const cluster::BackgroundWork background_work;
       sample();
     }
   }
@@ -87,11 +87,11 @@ class Watch::Sampler {
   std::jthread thread_;
 };
 
-Watch::Watch(device::Telemetry& telemetry, const device::GpuFacts& start, std::size_t most_points)
+SensorMonitor::SensorMonitor(device::Telemetry& telemetry, const device::GpuFacts& start, std::size_t most_points)
     : sampler_(std::make_unique<Sampler>(telemetry, start, most_points)) {}
 
-Watch::~Watch() = default;
+SensorMonitor::~SensorMonitor() = default;
 
-Readings Watch::readings() { return sampler_->readings(); }
+Readings SensorMonitor::readings() { return sampler_->readings(); }
 
 }  // namespace assay::health

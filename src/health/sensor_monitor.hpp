@@ -8,7 +8,7 @@
 #include <tuple>
 #include <vector>
 
-#include "device/telemetry.hpp"
+#include "device/telemetry/telemetry.hpp"
 #include "health/timeline.hpp"
 
 namespace assay::health {
@@ -37,7 +37,7 @@ struct Mean {
   [[nodiscard]] double value() const { return sum / weight; }
 };
 
-/// The sum of the samples so far. What no sample has told is NaN.
+/// A summary of the samples so far. A value that no sample had is NaN.
 struct Readings {
   double seconds = 0;
   double max_temperature_c = kUnknown;
@@ -62,12 +62,12 @@ struct Readings {
 };
 
 /// Samples in a thread of its own, so that no load has to.
-class Watch {
+class SensorMonitor {
  public:
-  Watch(device::Telemetry& telemetry, const device::GpuFacts& start, std::size_t most_points);
-  ~Watch();
-  Watch(const Watch&) = delete;
-  Watch& operator=(const Watch&) = delete;
+  SensorMonitor(device::Telemetry& telemetry, const device::GpuFacts& start, std::size_t most_points);
+  ~SensorMonitor();
+  SensorMonitor(const SensorMonitor&) = delete;
+  SensorMonitor& operator=(const SensorMonitor&) = delete;
 
   /// Up to a sample taken now.
   [[nodiscard]] Readings readings();

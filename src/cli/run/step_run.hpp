@@ -1,4 +1,4 @@
-// A step of a plan on one number of nodes.
+// One run of a plan's step, on a given number of nodes.
 #pragma once
 
 #include <filesystem>
@@ -7,13 +7,13 @@
 
 #include "cli/command.hpp"
 #include "cli/run/plan.hpp"
-#include "cluster/party.hpp"
+#include "cluster/abortable_group.hpp"
 
 namespace assay::cli {
 
 /// On a part of the launch the command has a world and a result of its own, and the other ranks wait. All members are
 /// collective over the whole launch.
-class Trial {
+class StepRun {
  public:
   struct Outcome {
     report::Status status = report::Status::kPassed;
@@ -21,10 +21,10 @@ class Trial {
   };
 
   /// Checks the step's options and, unless it reads the files of earlier steps, its input. Throws InputError.
-  Trial(const PlanStep& step, int nodes, const Context& launch, const std::filesystem::path& run_folder);
-  ~Trial();
-  Trial(const Trial&) = delete;
-  Trial& operator=(const Trial&) = delete;
+  StepRun(const PlanStep& step, int nodes, const Context& launch, const std::filesystem::path& run_folder);
+  ~StepRun();
+  StepRun(const StepRun&) = delete;
+  StepRun& operator=(const StepRun&) = delete;
 
   /// Throws an error that may have left other ranks, or a GPU, waiting for this rank.
   Outcome run();
@@ -39,7 +39,7 @@ class Trial {
   const PlanStep& step_;
   cluster::World& launch_;
   bool is_partial_;
-  std::unique_ptr<cluster::Party> part_;
+  std::unique_ptr<cluster::AbortableGroup> part_;
   report::Result part_result_;
   Context context_;
   std::filesystem::path own_folder_;  ///< Empty if the step writes to the run's.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "device/known.hpp"
+#include "device/telemetry/known.hpp"
 
 namespace assay::device {
 

@@ -37,18 +37,18 @@ class Unavailable : public RunError {
   using RunError::RunError;
 };
 
-/// A fault that is planted for a rehearsal.
+/// A fault that --inject causes, to show that the tests detect it.
 enum class Injection : std::uint8_t { kNone, kFlip, kNan, kError };
 
 using WordBuffer = device::Buffer<std::uint64_t>;
 
 inline kernels::Words words_of(WordBuffer& buffer) { return {buffer.data(), static_cast<std::size_t>(buffer.size())}; }
 
-/// What a load works with.
-class Rig {
+/// The device, stream and kernels that a load uses, with helpers to time and verify its work.
+class LoadContext {
  public:
   /// `world` is the group of a load that spans several ranks. `sharers` are the ranks on this device.
-  Rig(cluster::World& world, bool deep, int sharers);
+  LoadContext(cluster::World& world, bool deep, int sharers);
 
   [[nodiscard]] cluster::World& world() const { return world_; }
   [[nodiscard]] device::Device& device() const { return world_.device(); }
@@ -74,7 +74,7 @@ class Rig {
   void inject(Injection fault);
 
  private:
-  void tamper(kernels::Words words);
+  void apply_injection(kernels::Words words);
 
   cluster::World& world_;
   bool deep_;

@@ -1,4 +1,4 @@
-#include "health/load.hpp"
+#include "health/loads/load.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 namespace assay::health {
 
-Rig::Rig(cluster::World& world, bool deep, int sharers)
+LoadContext::LoadContext(cluster::World& world, bool deep, int sharers)
     : world_(world),
       deep_(deep),
       sharers_(sharers),
@@ -17,34 +17,34 @@ Rig::Rig(cluster::World& world, bool deep, int sharers)
       start_(device().make_event()),
       stop_(device().make_event()) {}
 
-double Rig::time(const std::function<void()>& enqueue) {
+double LoadContext::time(const std::function<void()>& enqueue) {
   stream_->record(*start_);
   enqueue();
   stream_->record(*stop_);
   return stop_->seconds_since(*start_);
 }
 
-std::uint64_t Rig::digest(kernels::Words output, kernels::DataType type, Step& step) {
-  tamper(output);
+std::uint64_t LoadContext::digest(kernels::Words output, kernels::DataType type, Step& step) {
+  apply_injection(output);
   const kernels::Digest found = kernels_->digest(output, type);
   if (found.not_finite > 0) step.fault = fmt::format("NaN or infinity in {} of the results", found.not_finite);
   return found.hash;
 }
 
-void Rig::compare(kernels::Words words, const kernels::WordPattern& pattern, Step& step) {
-  tamper(words);
+void LoadContext::compare(kernels::Words words, const kernels::WordPattern& pattern, Step& step) {
+  apply_injection(words);
   const kernels::Mismatches wrong = kernels_->compare_pattern(words, pattern);
   if (wrong.words == 0 || !step.fault.empty()) return;
   step.fault = fmt::format("{} wrong word{} from byte {:#x} on, in the bits {:#018x}", wrong.words,
                            wrong.words > 1 ? "s" : "", 8 * wrong.first, wrong.bits);
 }
 
-void Rig::inject(Injection fault) {
+void LoadContext::inject(Injection fault) {
   if (fault == Injection::kError) return kernels_->crash();
   pending_ = fault;
 }
 
-void Rig::tamper(kernels::Words words) {
+void LoadContext::apply_injection(kernels::Words words) {
   const Injection fault = std::exchange(pending_, Injection::kNone);
   if (fault == Injection::kNone) return;
   std::uint64_t* victim = &words[words.size() / 2];

@@ -9,9 +9,9 @@
 
 namespace assay::hpl {
 
-class Lane {
+class KernelStream {
  public:
-  Lane(device::Device& device, device::Priority priority)
+  KernelStream(device::Device& device, device::Priority priority)
       : stream_(device.make_stream(priority)), kernels_(device::make_lu_kernels(device, *stream_)) {}
 
   [[nodiscard]] kernels::Stream& stream() { return *stream_; }
@@ -24,7 +24,8 @@ class Lane {
     if (!values.empty()) stream_->zero(values.data(), values.size_bytes());
   }
 
-  /// Both of these wait for the stream, and do so first: a copy of pageable memory would wait unseen by the watchdog.
+  /// Both of these wait for the stream, and do so first: a copy of pageable memory would block where the watchdog does
+  /// not see it.
   template <class T>
   void upload(const std::vector<T>& from, std::span<T> to) {
     stream_->synchronize();

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "device/device.hpp"
-#include "device/known.hpp"
+#include "device/telemetry/known.hpp"
 
 namespace assay::device {
 

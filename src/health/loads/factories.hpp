@@ -1,0 +1,26 @@
+// The functions that make the loads of the table.
+#pragma once
+
+#include "health/loads/load.hpp"
+
+namespace assay::health {
+
+std::unique_ptr<Load> make_bandwidth_load(LoadContext& context);
+std::unique_ptr<Load> make_upload_load(LoadContext& context);
+std::unique_ptr<Load> make_download_load(LoadContext& context);
+std::unique_ptr<Load> make_pattern_load(LoadContext& context);
+
+std::unique_ptr<Load> make_product_load(LoadContext& context, kernels::Arithmetic arithmetic);
+std::unique_ptr<Load> make_corruption_load(LoadContext& context);
+
+std::unique_ptr<Load> make_lu_load(LoadContext& context);
+std::unique_ptr<Load> make_all_reduce_load(LoadContext& context);
+
+std::unique_ptr<Load> make_dft_load(LoadContext& context);
+
+std::unique_ptr<Load> make_resnet_load(LoadContext& context);
+std::unique_ptr<Load> make_bert_load(LoadContext& context);
+std::unique_ptr<Load> make_language_load(LoadContext& context);
+std::unique_ptr<Load> make_training_load(LoadContext& context);
+
+}  // namespace assay::health
