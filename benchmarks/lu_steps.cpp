@@ -30,7 +30,7 @@ double milliseconds(const SolverContext& context, const auto& work) {
 StepMilliseconds time_first_step(const SolverContext& context) {
   const Variant variant = pivoted_variant();
   device::Buffer<std::byte> memory(context.device, variant.bytes(context.problem, context.shape));
-  const std::unique_ptr<Factorisation> factorisation = variant.make(context, Arena(memory.data()));
+  const std::unique_ptr<Factorisation> factorisation = variant.make(context, memory.data());
   const Step step = context.shape.step(0);
   StepMilliseconds times;
   for (int pass = 0; pass < 2; ++pass) {  // The first is a warm-up.

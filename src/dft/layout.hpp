@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/counting_allocator.hpp"
 #include "dft/arena.hpp"
 #include "kernels/api/dft_basis.hpp"
 
@@ -18,44 +19,37 @@ class Layout {
 
   /// The same calls must follow as `measured` has seen.
   Layout(std::byte* range, const Layout& measured)
-      : tables_(range), zeroed_(range + measured.table_bytes_), image_(measured.table_bytes_) {}
+      : tables_(Arena::kAlignment, range),
+        zeroed_(Arena::kAlignment, range + measured.tables_.used_bytes()),
+        image_(measured.tables_.used_bytes()) {}
 
   /// An array that starts as a copy of `values`.
   template <typename T>
   T* table(const std::vector<T>& values) {
-    if (tables_ != nullptr && !values.empty())
-      std::memcpy(&image_[table_bytes_], values.data(), values.size() * sizeof(T));
-    return advance<T>(tables_, table_bytes_, std::ssize(values));
+    const std::int64_t offset = tables_.used_bytes();
+    T* start = tables_.take<T>(std::ssize(values));
+    if (start != nullptr && !values.empty()) std::memcpy(&image_[offset], values.data(), values.size() * sizeof(T));
+    return start;
   }
 
   /// An array that starts as zeros.
   template <typename T>
   T* array(std::int64_t count) {
-    return advance<T>(zeroed_, zeroed_bytes_, count);
+    return zeroed_.take<T>(count);
   }
 
   kernels::dft::Matrix matrix(int size) {
     return {array<double>(kernels::dft::Matrix{nullptr, size}.elements()), size};
   }
 
-  [[nodiscard]] std::int64_t bytes() const { return table_bytes_ + zeroed_bytes_; }
+  [[nodiscard]] std::int64_t bytes() const { return tables_.used_bytes() + zeroed_.used_bytes(); }
 
   /// What the range begins with; the rest is to be zeroed.
   [[nodiscard]] std::span<const std::byte> image() const { return image_; }
 
  private:
-  template <typename T>
-  static T* advance(std::byte* base, std::int64_t& used, std::int64_t count) {
-    T* start = base == nullptr ? nullptr : reinterpret_cast<T*>(base + used);
-    used +=
-        (count * static_cast<std::int64_t>(sizeof(T)) + Arena::kAlignment - 1) / Arena::kAlignment * Arena::kAlignment;
-    return start;
-  }
-
-  std::byte* tables_ = nullptr;
-  std::byte* zeroed_ = nullptr;
-  std::int64_t table_bytes_ = 0;
-  std::int64_t zeroed_bytes_ = 0;
+  CountingAllocator tables_{Arena::kAlignment};
+  CountingAllocator zeroed_{Arena::kAlignment};
   std::vector<std::byte> image_;
 };
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 
+#include "base/counting_allocator.hpp"
 #include "hpl/shape.hpp"
 #include "kernels/api/matrix_view.hpp"
 
@@ -23,16 +24,12 @@ MatrixView<T> reshaped(MatrixView<T> space, std::int64_t rows, std::int64_t colu
 
 class Arena {
  public:
-  Arena() = default;
-  explicit Arena(std::byte* memory) : memory_(memory) {}
+  explicit Arena(std::byte* memory = nullptr) : allocator_(kAlignmentBytes, memory) {}
 
   template <class T>
   std::span<T> array(std::int64_t count) {
-    constexpr std::int64_t kAlignmentBytes = 256;
-    const std::int64_t offset = used_bytes_;
-    used_bytes_ += round_up(count * static_cast<std::int64_t>(sizeof(T)), kAlignmentBytes);
-    if (memory_ == nullptr) return {};
-    return {reinterpret_cast<T*>(memory_ + offset), static_cast<std::size_t>(count)};
+    T* data = allocator_.take<T>(count);
+    return {data, data == nullptr ? 0 : static_cast<std::size_t>(count)};
   }
 
   template <class T>
@@ -41,11 +38,12 @@ class Arena {
     return {array<T>(rows * stride).data(), rows, columns, stride};
   }
 
-  [[nodiscard]] std::int64_t used_bytes() const { return used_bytes_; }
+  [[nodiscard]] std::int64_t used_bytes() const { return allocator_.used_bytes(); }
 
  private:
-  std::byte* memory_ = nullptr;
-  std::int64_t used_bytes_ = 0;
+  static constexpr std::int64_t kAlignmentBytes = 256;
+
+  CountingAllocator allocator_;
 };
 
 template <class T>

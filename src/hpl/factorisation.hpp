@@ -1,6 +1,7 @@
 // What differs between the FP64 and the mixed-precision solver. The schedule that drives them is the same.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -53,7 +54,7 @@ class Factorisation {
 struct Variant {
   kernels::LinearSystem (*system)(std::int64_t n);
   std::int64_t (*bytes)(const Problem& problem, const Shape& shape);
-  std::unique_ptr<Factorisation> (*make)(const SolverContext& context, Arena arena);
+  std::unique_ptr<Factorisation> (*make)(const SolverContext& context, std::byte* memory);
 };
 
 template <class Concrete, class Storage>
@@ -64,7 +65,8 @@ Variant make_variant(kernels::LinearSystem (*system)(std::int64_t n)) {
             [[maybe_unused]] const Storage layout(problem, shape, counter);
             return counter.used_bytes();
           },
-          [](const SolverContext& context, Arena arena) -> std::unique_ptr<Factorisation> {
+          [](const SolverContext& context, std::byte* memory) -> std::unique_ptr<Factorisation> {
+            Arena arena(memory);
             return std::make_unique<Concrete>(context, arena);
           }};
 }

@@ -39,7 +39,7 @@ struct MixedStorage {
 
 class MixedFactorisation final : public Factorisation {
  public:
-  MixedFactorisation(const SolverContext& context, Arena arena)
+  MixedFactorisation(const SolverContext& context, Arena& arena)
       : context_(context), store_(context.problem, context.shape, arena) {}
 
   /// Scaled to a diagonal near 1, which keeps the factors and their inverses within the range of FP16. The scale of a

@@ -44,7 +44,7 @@ struct PivotedStorage {
 
 class PivotedFactorisation final : public Factorisation {
  public:
-  PivotedFactorisation(const SolverContext& context, Arena arena)
+  PivotedFactorisation(const SolverContext& context, Arena& arena)
       : context_(context), store_(context.problem, context.shape, arena) {}
 
   void generate() override {

@@ -4,14 +4,11 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/round_up.hpp"
 #include "hpl/problem.hpp"
 #include "kernels/math/block_cyclic.hpp"
 
 namespace assay::hpl {
-
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
 
 /// Local indices [begin, end).
 struct Range {

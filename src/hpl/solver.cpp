@@ -79,7 +79,7 @@ Solver::RankOutcome Solver::solve_on_rank(const Problem& problem, const OnProgre
   const Variant variant = variant_of(problem.precision);
   control.set_phase("hpl: generating the matrix");
   device::Buffer<std::byte> memory(context.device, variant.bytes(problem, shape));
-  const std::unique_ptr<Factorisation> factorisation = variant.make(context, Arena(memory.data()));
+  const std::unique_ptr<Factorisation> factorisation = variant.make(context, memory.data());
   factorisation->generate();
   grid_->barrier();
 

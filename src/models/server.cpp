@@ -25,7 +25,7 @@ Server::Slot::Slot(device::Device& device)
 
 Server::Server(device::Device& device, const Model& model)
     : decoding_steps_(model.generates() ? model.query.new_tokens - 1 : 0),
-      storage_(model.type, &device),
+      storage_(model.type, device),
       runtime_(device, model.type),
       network_(model.build(storage_)),
       outputs_(network_->outputs()),

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/counting_allocator.hpp"
 #include "device/buffer.hpp"
 #include "kernels/api/data_type.hpp"
 
@@ -16,36 +17,40 @@ using kernels::DataType;
 /// gives the model's size.
 class Storage {
  public:
-  explicit Storage(DataType type, device::Device* device = nullptr) : type_(type), device_(device) {}
+  explicit Storage(DataType type) : type_(type), allocator_(1) {}
+
+  Storage(DataType type, device::Device& device)
+      : type_(type), allocator_(1, [this, &device](std::int64_t /*offset*/, std::int64_t bytes) {
+          return buffers_.emplace_back(device, bytes).data();
+        }) {}
+
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
 
   [[nodiscard]] DataType type() const { return type_; }
 
   /// Elements of the model's type.
-  [[nodiscard]] void* take(std::int64_t count) { return take_bytes(count * size_of(type_)); }
+  [[nodiscard]] void* take(std::int64_t count) { return take_as<std::byte>(count * size_of(type_)); }
 
   template <typename T>
   [[nodiscard]] T* take_as(std::int64_t count) {
-    return static_cast<T*>(take_bytes(count * static_cast<std::int64_t>(sizeof(T))));
+    return allocator_.take<T>(count);
   }
 
   /// Counts memory that is allocated elsewhere.
-  void expect(std::int64_t bytes) { bytes_ += bytes; }
+  void expect(std::int64_t bytes) { other_bytes_ += bytes; }
 
   /// With room for the libraries' workspaces.
-  [[nodiscard]] std::int64_t bytes_needed() const { return bytes_ + bytes_ / 32; }
-
- private:
-  void* take_bytes(std::int64_t bytes) {
-    bytes_ += bytes;
-    return device_ == nullptr ? nullptr : buffers_.emplace_back(*device_, bytes).data();
+  [[nodiscard]] std::int64_t bytes_needed() const {
+    const std::int64_t bytes = allocator_.used_bytes() + other_bytes_;
+    return bytes + bytes / 32;
   }
 
+ private:
   DataType type_;
-  device::Device* device_;
-  std::int64_t bytes_ = 0;
   std::vector<device::Buffer<std::byte>> buffers_;
+  CountingAllocator allocator_;
+  std::int64_t other_bytes_ = 0;
 };
-
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t step) { return (value + step - 1) / step * step; }
 
 }  // namespace assay::models

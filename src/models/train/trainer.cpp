@@ -63,7 +63,7 @@ Trainer::Trainer(device::Device& device, cluster::Collectives& all, const Traini
     : job_(job),
       all_(all),
       layout_(job.layout(all.size(), all.rank())),
-      storage_(job.type, &device),
+      storage_(job.type, device),
       runtime_(device, job.type),
       memory_(std::make_unique<Memory>(job, layout_, storage_)),
       side_(device.make_stream(device::Priority::kHigh)),
