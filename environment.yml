@@ -30,6 +30,7 @@ dependencies:
   - cuda-cudart-dev
   - cuda-cudart-static
   - cuda-nvml-dev
+  - cuda-nvtx-dev
   - libcublas-dev
   - libcusolver-dev
   - libcusparse-dev

@@ -12,7 +12,7 @@ namespace {
 constexpr std::int64_t kValueBytes = sizeof(double);
 constexpr std::int64_t kStagingBytes = std::int64_t{16} << 20;
 
-/// Keys of the JSON result, in the order of Stage.
+/// Keys of the JSON result and names of the profiler's ranges, in the order of Stage.
 constexpr std::array kStageNames = {"admission",
                                     "one_electron",
                                     "metric",
@@ -115,6 +115,8 @@ void DeviceQueue::enter(Stage stage) {
   if (marks_.size() == marked_stages_.size()) marks_.push_back(device_.make_event());
   stream_->record(*marks_[marked_stages_.size()]);
   marked_stages_.push_back(stage);
+  stage_range_.reset();
+  if (stage != Stage::kHost) stage_range_.emplace(kStageNames.at(static_cast<std::size_t>(stage)));
 }
 
 void DeviceQueue::finish() {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 
 #include "chem/functional.hpp"
 #include "device/buffer.hpp"
+#include "device/profiler_range.hpp"
 #include "kernels/api/dft.hpp"
 #include "kernels/api/dft_eigensolver.hpp"
 #include "kernels/api/dft_functional.hpp"
@@ -73,7 +75,7 @@ class DeviceQueue {
   /// The same for as many rows of a matrix as fill `to`, without their padding.
   void download(std::span<double> to, const kernels::dft::Matrix& from);
 
-  /// The work that is queued from now on counts toward this stage.
+  /// The work that is queued from now on counts toward this stage, which is also a range in a profiler.
   void enter(Stage stage);
 
   /// Waits for all that is queued.
@@ -100,6 +102,7 @@ class DeviceQueue {
   std::vector<Download> downloads_;
   std::vector<std::unique_ptr<kernels::Event>> marks_;
   std::vector<Stage> marked_stages_;
+  std::optional<device::ProfilerRange> stage_range_;
   std::array<double, static_cast<int>(Stage::kHost) + 1> seconds_{};
 };
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "device/device.hpp"
+#include "device/profiler_range.hpp"
 #include "hpl/problem.hpp"
 
 namespace assay::hpl {
@@ -17,9 +18,10 @@ class PhaseClock {
 
   explicit PhaseClock(device::Device& device) : device_(device) {}
 
-  /// Adds the device time of what `work` queues on `stream` to `phase`.
+  /// Adds the device time of what `work` queues on `stream` to `phase`, which is also a range in a profiler.
   void time(Phase phase, kernels::Stream& stream, const auto& work) {
     while (!running_.empty() && running_.front().end->done()) add_oldest();
+    const device::ProfilerRange range(kPhaseNames.at(static_cast<std::size_t>(phase)));
     Interval interval{phase, take_event(), take_event()};
     stream.record(*interval.begin);
     work();
