@@ -68,7 +68,7 @@ class Machine:
         else:
             panel = seconds_at(PANEL_BY_COLUMN, m) + NB * column.collective_seconds
             panel_ready = max(gemm / 2, half_exchange) + panel
-        # The panel displaces its own time of GEMM, on one process column in Q.
+        # The panel delays the GEMM by its own duration, on one process column in Q.
         busy = gemm + panel / self.q
         return local + max(busy, max(panel_ready + broadcast, gemm / 2) + half_exchange)
 

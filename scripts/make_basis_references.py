@@ -75,7 +75,7 @@ def numerical_gradient(mol: gto.Mole, density: Array) -> Array:
 
 
 def core_case(basis: str, atoms: str) -> dict[str, Any]:
-    """The matrix times one vector, its diagonal, and the gradient for one density: each element has a part in them."""
+    """The matrix times one vector, its diagonal, and the gradient for one density, which depend on every element."""
     mol = molecule(basis, atoms)
     index = np.arange(mol.nao)
     density = np.cos(np.outer(index + 1, index + 1))

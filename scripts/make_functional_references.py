@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes tests/dft/data/functionals.json: what PySCF makes of names, of single points and of VV10."""
+"""Writes tests/dft/data/functionals.json: PySCF's parsed names, values at single points and VV10."""
 
 import json
 from pathlib import Path

@@ -65,7 +65,7 @@ def main() -> None:
     parser.add_argument("--noise", type=float, default=2e-5, help="standard deviation of an element, in hartree")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    torch.set_num_threads(1)  # More only wait for each other on matrices of this size.
+    torch.set_num_threads(1)  # More threads are no faster on matrices of this size.
     random = np.random.default_rng(options.seed)
     with h5py.File(options.results) as file:
         if not {"fock", "overlap", "initial_fock"} <= set(file.get("matrices", [])):

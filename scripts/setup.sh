@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what `build`, `lint` or the tests of `browser`, `ase`, `slurm` and `container` need on Debian and Ubuntu.
-# Without the right to, prints the command and fails.
+# Without the permission to install, it prints the command and fails.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -87,7 +87,7 @@ set_up_linters() {
   .venv/bin/pip install --quiet "${wheels[@]}"
 }
 
-# A site's own Slurm, which may be a build of its own, serves the tests too and must not get a second beside it.
+# A site's own Slurm, which may be a build of its own, serves the tests too, so no second one is installed.
 set_up_slurm() {
   local PATH=$PATH:/usr/sbin
   install_missing python3 iproute2

@@ -4,7 +4,7 @@
 #   clone          a fresh clone of HEAD without CUDA, installed, and run after the clone is gone
 #   conda          in environment.yml (CUDA 12, Open MPI 5) for sm_70, with all tests
 #   architectures  the kernels alone, for $ARCH or else sm_80, 89 and 100
-#   as-volta       test_gpu with Volta's kernels as code for this machine's GPU (or $ARCH), which then runs them
+#   as-volta       test_gpu with Volta's kernels as code for this machine's GPU (or $ARCH), so that they can run here
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export JOBS=${JOBS:-$(nproc)}

@@ -96,7 +96,7 @@ def time_generation(assay: str) -> None:
 
 
 def time_training(assay: str) -> None:
-    """With BF16 weights alone, PyTorch does less than with master weights; the faster of the two counts."""
+    """Times PyTorch with BF16 weights alone, which is less work, and with master weights. The faster counts."""
     ours = run_assay(assay, "train", "qwen2.5-0.5b", "--batch", 8, "--length", 2048)["tokens_per_second"]
     tokens = torch.randint(151936, (8, 2048), device="cuda")
 

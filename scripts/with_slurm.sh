@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # with_slurm.sh COMMAND...: runs a command, or a shell, beside a Slurm of its own: nodes n1 to n4 on this machine, each
-# with two pretended GPUs. It has its own folder, key, network (loopback alone) and process table, so it cannot meet
-# another Slurm, and nothing outlives it.
+# with two fake GPUs. It has its own folder, key, network (loopback alone) and process table, so it cannot interfere
+# with another Slurm, and all its processes end with it.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 

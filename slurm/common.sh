@@ -22,7 +22,7 @@ plan() {
   echo "$folder/inputs/$1"
 }
 
-# Whether the arguments give no work: there are none, or they only choose the device.
+# True if the arguments name no input: there are none, or they only choose the device.
 names_no_input() { [[ $# == 0 || ($# == 1 && $1 == --device=*) || ($# == 2 && $1 == --device) ]]; }
 
 # The last task of an array has the number of the whole array as its SLURM_JOB_ID.
@@ -63,13 +63,13 @@ launch() {
     status=$?
   done
   trap '' USR1
-  # The signal kills a program that has not yet started far enough to catch it.
+  # If the signal came before assay installed its handler and so killed it, report a regular stop.
   if ((signals > 0 && status == 128 + $(kill -l USR1))); then status=75; fi
   return "$status"
 }
 
-# As launch, but if assay stops with work left (exit code 75), the job is queued again. Three launches in a row that
-# finish no molecule end this.
+# As launch, but if assay stops with work left (exit code 75), the job is queued again. It gives up after three launches
+# in a row that finish no molecule.
 launch_until_done() {
   local folder status idle
   folder=$(results) || exit 3

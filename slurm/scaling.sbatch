@@ -4,11 +4,11 @@
 #SBATCH --job-name=scaling
 #SBATCH --output=%x-%j.out
 #SBATCH --exclusive
-#SBATCH --gpus-per-node=1 # The least: an exclusive job gets all of a node's GPUs.
+#SBATCH --gpus-per-node=1 # Only a minimum: an exclusive job gets all of a node's GPUs.
 #SBATCH --mem=0
 #SBATCH --time=1:00:00
 #SBATCH --signal=B:USR1@60
-#SBATCH --no-requeue # A second try on other nodes would hide the one that died.
+#SBATCH --no-requeue # Requeueing on other nodes would hide a node that failed.
 
 script=$(scontrol show job "$SLURM_JOB_ID" | sed -n 's/^ *Command=\(.*\.sbatch\).*/\1/p;T;q')
 [[ $script == /* ]] || script=$SLURM_SUBMIT_DIR/$script

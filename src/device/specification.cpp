@@ -6,22 +6,38 @@
 namespace assay::device {
 namespace {
 
+// clang-format off
 constexpr auto kModels = std::to_array<Specification>({
-    {"A100-SXM4-40GB", 19.5, 19.5, 156, 312, 0, 1555, 300, false},
-    {"A100-SXM4-80GB", 19.5, 19.5, 156, 312, 0, 2039, 300, false},
-    {"A100-PCIE-40GB", 19.5, 19.5, 156, 312, 0, 1555, 0, true},
-    {"A100 80GB PCIe", 19.5, 19.5, 156, 312, 0, 1935, 0, true},
-    {"H100 80GB HBM3", 66.9, 66.9, 495, 989, 1979, 3350, 450, false},
-    {"H100 PCIe", 51, 51, 378, 756, 1513, 2000, 0, true},
-    {"H100 NVL", 60, 60, 418, 835, 1671, 3938, 0, true},
-    {"H200", 66.9, 66.9, 495, 989, 1979, 4800, 450, false},
-    {"GH200 120GB", 66.9, 66.9, 495, 989, 1979, 4000, 0, false},
-    {"GH200 480GB", 66.9, 66.9, 495, 989, 1979, 4000, 0, false},
-    {"B200", 37, 75, 1125, 2250, 4500, 7700, 900, true},
-    {"L40S", 1.4, 91.6, 183, 362, 733, 864, 0, true},
-    {"GeForce RTX 3090", 0.56, 35.6, 35.6, 71, 0, 936, 0, true},
-    {"GeForce RTX 4090", 1.29, 82.6, 82.6, 165, 330, 1008, 0, true},
+    {.model = "A100-SXM4-40GB", .fp64 = 19.5, .fp32 = 19.5, .tf32 = 156, .fp16 = 312, .fp8 = 0,
+     .memory_gbs = 1555, .nvlink_gbs = 300, .power_limited = false},
+    {.model = "A100-SXM4-80GB", .fp64 = 19.5, .fp32 = 19.5, .tf32 = 156, .fp16 = 312, .fp8 = 0,
+     .memory_gbs = 2039, .nvlink_gbs = 300, .power_limited = false},
+    {.model = "A100-PCIE-40GB", .fp64 = 19.5, .fp32 = 19.5, .tf32 = 156, .fp16 = 312, .fp8 = 0,
+     .memory_gbs = 1555, .nvlink_gbs = 0, .power_limited = true},
+    {.model = "A100 80GB PCIe", .fp64 = 19.5, .fp32 = 19.5, .tf32 = 156, .fp16 = 312, .fp8 = 0,
+     .memory_gbs = 1935, .nvlink_gbs = 0, .power_limited = true},
+    {.model = "H100 80GB HBM3", .fp64 = 66.9, .fp32 = 66.9, .tf32 = 495, .fp16 = 989, .fp8 = 1979,
+     .memory_gbs = 3350, .nvlink_gbs = 450, .power_limited = false},
+    {.model = "H100 PCIe", .fp64 = 51, .fp32 = 51, .tf32 = 378, .fp16 = 756, .fp8 = 1513,
+     .memory_gbs = 2000, .nvlink_gbs = 0, .power_limited = true},
+    {.model = "H100 NVL", .fp64 = 60, .fp32 = 60, .tf32 = 418, .fp16 = 835, .fp8 = 1671,
+     .memory_gbs = 3938, .nvlink_gbs = 0, .power_limited = true},
+    {.model = "H200", .fp64 = 66.9, .fp32 = 66.9, .tf32 = 495, .fp16 = 989, .fp8 = 1979,
+     .memory_gbs = 4800, .nvlink_gbs = 450, .power_limited = false},
+    {.model = "GH200 120GB", .fp64 = 66.9, .fp32 = 66.9, .tf32 = 495, .fp16 = 989, .fp8 = 1979,
+     .memory_gbs = 4000, .nvlink_gbs = 0, .power_limited = false},
+    {.model = "GH200 480GB", .fp64 = 66.9, .fp32 = 66.9, .tf32 = 495, .fp16 = 989, .fp8 = 1979,
+     .memory_gbs = 4000, .nvlink_gbs = 0, .power_limited = false},
+    {.model = "B200", .fp64 = 37, .fp32 = 75, .tf32 = 1125, .fp16 = 2250, .fp8 = 4500,
+     .memory_gbs = 7700, .nvlink_gbs = 900, .power_limited = true},
+    {.model = "L40S", .fp64 = 1.4, .fp32 = 91.6, .tf32 = 183, .fp16 = 362, .fp8 = 733,
+     .memory_gbs = 864, .nvlink_gbs = 0, .power_limited = true},
+    {.model = "GeForce RTX 3090", .fp64 = 0.56, .fp32 = 35.6, .tf32 = 35.6, .fp16 = 71, .fp8 = 0,
+     .memory_gbs = 936, .nvlink_gbs = 0, .power_limited = true},
+    {.model = "GeForce RTX 4090", .fp64 = 1.29, .fp32 = 82.6, .tf32 = 82.6, .fp16 = 165, .fp8 = 330,
+     .memory_gbs = 1008, .nvlink_gbs = 0, .power_limited = true},
 });
+// clang-format on
 
 }  // namespace
 

@@ -69,12 +69,23 @@ class Bert final : public Network {
       return result;
     };
     const auto normalise = [&](const Affine& norm) {
-      runtime.run(ops::LayerNorm{state_, weight(norm.weight), weight(norm.bias), state_, rows_, config_.hidden,
-                                 config_.epsilon});
+      runtime.run(ops::LayerNorm{.in = state_,
+                                 .weight = weight(norm.weight),
+                                 .bias = weight(norm.bias),
+                                 .out = state_,
+                                 .rows = rows_,
+                                 .width = config_.hidden,
+                                 .epsilon = config_.epsilon});
     };
 
-    runtime.run(ops::Gather{weight(words_), tokens_, state_, rows_, config_.hidden, weight(positions_),
-                            weight(segments_), query_.length});
+    runtime.run(ops::Gather{.table = weight(words_),
+                            .indices = tokens_,
+                            .out = state_,
+                            .rows = rows_,
+                            .width = config_.hidden,
+                            .positions = weight(positions_),
+                            .segment = weight(segments_),
+                            .length = query_.length});
     normalise(embedding_norm_);
     for (const Layer& layer : layers_) {
       runtime.multiply(product(layer.qkv, state_, wide_));

@@ -22,18 +22,40 @@ constexpr int kLargestHead = 256;
 
 const std::vector<std::pair<std::string, DecoderConfig>>& presets() {
   constexpr RopeScaling kLlama3{8, 1, 4, 8192};
+  // clang-format off
   static const std::vector<std::pair<std::string, DecoderConfig>> kPresets = {
-      {"qwen2.5-0.5b", {151936, 896, 4864, 24, {14, 2, 64}, 32768, 1e6, 1e-6F, true, true}},
-      {"qwen2.5-1.5b", {151936, 1536, 8960, 28, {12, 2, 128}, 32768, 1e6, 1e-6F, true, true}},
-      {"qwen2.5-3b", {151936, 2048, 11008, 36, {16, 2, 128}, 32768, 1e6, 1e-6F, true, true}},
-      {"tinyllama-1.1b", {32000, 2048, 5632, 22, {32, 4, 64}, 2048}},
-      {"smollm2-135m", {49152, 576, 1536, 30, {9, 3, 64}, 8192, 1e5, 1e-5F, true}},
-      {"smollm2-360m", {49152, 960, 2560, 32, {15, 5, 64}, 8192, 1e5, 1e-5F, true}},
-      {"smollm2-1.7b", {49152, 2048, 8192, 24, {32, 32, 64}, 8192, 1.3e5, 1e-5F, true}},
-      {"llama3.1-8b", {128256, 4096, 14336, 32, {32, 8, 128}, 131072, 5e5, 1e-5F, false, false, kLlama3}},
-      {"llama3.1-70b", {128256, 8192, 28672, 80, {64, 8, 128}, 131072, 5e5, 1e-5F, false, false, kLlama3}},
-      {"mixtral-8x7b", {32000, 4096, 14336, 32, {32, 8, 128}, 32768, 1e6, 1e-5F, false, false, {}, 8, 2}},
+      {"qwen2.5-0.5b",
+       {.vocabulary = 151936, .hidden = 896, .intermediate = 4864, .layers = 24, .heads = {14, 2, 64},
+        .positions = 32768, .rope_theta = 1e6, .epsilon = 1e-6F, .tied = true, .qkv_bias = true}},
+      {"qwen2.5-1.5b",
+       {.vocabulary = 151936, .hidden = 1536, .intermediate = 8960, .layers = 28, .heads = {12, 2, 128},
+        .positions = 32768, .rope_theta = 1e6, .epsilon = 1e-6F, .tied = true, .qkv_bias = true}},
+      {"qwen2.5-3b",
+       {.vocabulary = 151936, .hidden = 2048, .intermediate = 11008, .layers = 36, .heads = {16, 2, 128},
+        .positions = 32768, .rope_theta = 1e6, .epsilon = 1e-6F, .tied = true, .qkv_bias = true}},
+      {"tinyllama-1.1b",
+       {.vocabulary = 32000, .hidden = 2048, .intermediate = 5632, .layers = 22, .heads = {32, 4, 64},
+        .positions = 2048}},
+      {"smollm2-135m",
+       {.vocabulary = 49152, .hidden = 576, .intermediate = 1536, .layers = 30, .heads = {9, 3, 64}, .positions = 8192,
+        .rope_theta = 1e5, .epsilon = 1e-5F, .tied = true}},
+      {"smollm2-360m",
+       {.vocabulary = 49152, .hidden = 960, .intermediate = 2560, .layers = 32, .heads = {15, 5, 64}, .positions = 8192,
+        .rope_theta = 1e5, .epsilon = 1e-5F, .tied = true}},
+      {"smollm2-1.7b",
+       {.vocabulary = 49152, .hidden = 2048, .intermediate = 8192, .layers = 24, .heads = {32, 32, 64},
+        .positions = 8192, .rope_theta = 1.3e5, .epsilon = 1e-5F, .tied = true}},
+      {"llama3.1-8b",
+       {.vocabulary = 128256, .hidden = 4096, .intermediate = 14336, .layers = 32, .heads = {32, 8, 128},
+        .positions = 131072, .rope_theta = 5e5, .epsilon = 1e-5F, .rope_scaling = kLlama3}},
+      {"llama3.1-70b",
+       {.vocabulary = 128256, .hidden = 8192, .intermediate = 28672, .layers = 80, .heads = {64, 8, 128},
+        .positions = 131072, .rope_theta = 5e5, .epsilon = 1e-5F, .rope_scaling = kLlama3}},
+      {"mixtral-8x7b",
+       {.vocabulary = 32000, .hidden = 4096, .intermediate = 14336, .layers = 32, .heads = {32, 8, 128},
+        .positions = 32768, .rope_theta = 1e6, .epsilon = 1e-5F, .experts = 8, .chosen_experts = 2}},
   };
+  // clang-format on
   return kPresets;
 }
 

@@ -129,7 +129,13 @@ void Decoder::embed(Runtime& runtime, const std::int32_t* tokens, void* out, std
 }
 
 ops::Attention Decoder::attention(const Pass& pass, const LayerActivations& at) const {
-  return {at.qkv, at.attended, at.statistics, pass.sequences, pass.length, config_.heads, true};
+  return {.qkv = at.qkv,
+          .out = at.attended,
+          .statistics = at.statistics,
+          .sequences = pass.sequences,
+          .length = pass.length,
+          .heads = config_.heads,
+          .causal = true};
 }
 
 void Decoder::attention_half(Runtime& runtime, int index, const Pass& pass, const LayerActivations& at) const {
@@ -148,7 +154,13 @@ void Decoder::attention_half(Runtime& runtime, int index, const Pass& pass, cons
          .outputs = heads.width()},
         at.attention_normed);
   if (pass.positions != nullptr) {
-    runtime.kernels().attend_cached({at.qkv, at.attended, angles_, pass.positions, pass.sequences, heads, pass.cache},
+    runtime.kernels().attend_cached({.qkv = at.qkv,
+                                     .out = at.attended,
+                                     .angles = angles_,
+                                     .positions = pass.positions,
+                                     .sequences = pass.sequences,
+                                     .heads = heads,
+                                     .cache = pass.cache},
                                     runtime.stream());
   } else {
     runtime.run(ops::Rotate{at.qkv, angles_, pass.rows(), pass.length, heads, pass.cache});

@@ -77,8 +77,15 @@ class Generator final : public Network {
 
   void pick_tokens(Runtime& runtime, const void* states) const {
     project(runtime, decoder_.to_logits(runtime, states, logits_, query_.batch), at_.attention_normed);
-    runtime.run(ops::PickToken{logits_, query_.batch, decoder_.logit_width(), decoder_.config().vocabulary, positions_,
-                               tokens_, generated_, query_.new_tokens, query_.length});
+    runtime.run(ops::PickToken{.logits = logits_,
+                               .rows = query_.batch,
+                               .width = decoder_.logit_width(),
+                               .classes = decoder_.config().vocabulary,
+                               .positions = positions_,
+                               .tokens = tokens_,
+                               .history = generated_,
+                               .history_length = query_.new_tokens,
+                               .first_position = query_.length});
   }
 
   Query query_;

@@ -122,7 +122,13 @@ void project(Runtime& runtime, const ops::Projection& projection, const Normed& 
 void project_in_steps(Runtime& runtime, const ops::Projection& op, const Normed& normed) {
   ops::Product product = dense(op.in, op.weight, op.out, op.rows, op.inputs, op.outputs);
   if (op.norm_weight != nullptr) {
-    runtime.run(ops::RmsNorm{op.in, op.norm_weight, normed.values, normed.scales, op.rows, op.inputs, op.epsilon});
+    runtime.run(ops::RmsNorm{.in = op.in,
+                             .weight = op.norm_weight,
+                             .out = normed.values,
+                             .scales = normed.scales,
+                             .rows = op.rows,
+                             .width = op.inputs,
+                             .epsilon = op.epsilon});
     product.a.data = normed.values;
   }
   product.bias = op.bias;

@@ -68,7 +68,13 @@ class Unit {
   /// Only a unit of 1×1 without a stride takes a residual.
   void apply(Runtime& runtime, const void* in, void* out, Activation activation, const void* residual = nullptr) const {
     if (window_.size > 1 || window_.stride > 1) {
-      convolve(runtime, {in, weight_, bias_, out, window_, outputs_, activation});
+      convolve(runtime, {.in = in,
+                         .weight = weight_,
+                         .bias = bias_,
+                         .out = out,
+                         .window = window_,
+                         .outputs = outputs_,
+                         .activation = activation});
       return;
     }
     ops::Product product = dense(in, weight_, out, window_.out_pixels(), window_.channels, outputs_);

@@ -37,13 +37,13 @@ double Timings::percentile(double fraction) const {
 
 Spread Timings::spread() const {
   if (count_ == 0) return {};
-  return {total_ / static_cast<double>(count_),
-          percentile(0.5),
-          percentile(0.9),
-          percentile(0.95),
-          percentile(0.99),
-          min_,
-          max_};
+  return {.mean = total_ / static_cast<double>(count_),
+          .median = percentile(0.5),
+          .p90 = percentile(0.9),
+          .p95 = percentile(0.95),
+          .p99 = percentile(0.99),
+          .min = min_,
+          .max = max_};
 }
 
 void Timings::pack(std::vector<double>& numbers) const {

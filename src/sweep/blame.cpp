@@ -155,8 +155,14 @@ class FaultLocator {
       bandwidths.push_back(links_[i].bandwidth);
       expected.push_back(std::max(links_[i].typical, links_[i].least));
     }
-    findings_.push_back({part, between_nodes_, corrupts_, std::move(ranks), std::move(covered), tested,
-                         percentile(bandwidths, 0.5), percentile(expected, 0.5)});
+    findings_.push_back({.part = part,
+                         .between_nodes = between_nodes_,
+                         .corrupts = corrupts_,
+                         .ranks = std::move(ranks),
+                         .links = std::move(covered),
+                         .tested = tested,
+                         .bandwidth = percentile(bandwidths, 0.5),
+                         .expected = percentile(expected, 0.5)});
   }
 
   const std::vector<Link>& links_;

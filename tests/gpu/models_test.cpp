@@ -19,7 +19,16 @@ TEST(GpuModels, DecodersWritePyTorchsTextWithEveryKernel) {
 
 /// Rows that several warps share, in more than one turn, and more cache entries than the threads fetch ahead.
 TEST(GpuModels, AWideDecoderWithALongPromptMatchesTheCpu) {
-  const DecoderConfig config{1001, 1160, 8712, 1, {6, 2, 128}, 512, 1e4, 1e-5F, false, true};
+  const DecoderConfig config{.vocabulary = 1001,
+                             .hidden = 1160,
+                             .intermediate = 8712,
+                             .layers = 1,
+                             .heads = {6, 2, 128},
+                             .positions = 512,
+                             .rope_theta = 1e4,
+                             .epsilon = 1e-5F,
+                             .tied = false,
+                             .qkv_bias = true};
   for (const int batch : {1, 3}) {
     std::vector<std::vector<float>> logits;
     for (device::Device* device : {&test::cpu(), &test::gpu()}) {

@@ -92,8 +92,8 @@ Mode parse_mode(const std::string& text) {
 class CheckCommand final : public HealthCommand {
  public:
   void declare(Options& options) override {
-    options.add({"mode", "quick|deep", "quick takes seconds; deep holds each load, and takes about 10 minutes", "quick",
-                 [this](const std::string& text) { shared.plan.mode = parse_mode(text); }});
+    options.add({"mode", "quick|deep", "quick takes seconds; deep sustains each load, and takes about 10 minutes",
+                 "quick", [this](const std::string& text) { shared.plan.mode = parse_mode(text); }});
     options.text("baseline", "FILE", baseline_path_, "judge against this earlier --json result, not the specification");
     shared.declare(options);
   }

@@ -59,7 +59,7 @@ void CheckOptions::declare(Options& options) {
                [this](const std::string& text) { skip_ = parse_tests(text); }});
   options.flag("strict", strict, "exit with 1 on WARN too");
   declare_limits(options);
-  options.add({"inject", "flip|nan|error", "plant this fault on the last rank, to rehearse a failure", "",
+  options.add({"inject", "flip|nan|error", "inject this fault on the last rank, to see the tests detect it", "",
                [this](const std::string& text) { plan.injection = parse_injection(text); }});
 }
 
@@ -84,7 +84,7 @@ void CheckOptions::declare_limits(Options& options) {
   options.real("max-throttled", limits.most_throttled, 0, 1,
                "a GPU fails if heat or a hardware fault slows it for more than this fraction of the time");
   options.real("max-temperature", limits.most_temperature_c, 1, 200,
-               "warn above so many degrees C (default: where the card slows down)");
+               "warn above this temperature in degrees C (default: where the card slows down)");
   options.integer("max-corrected", limits.most_corrected, 0, 1'000'000'000,
                   "warn of more new corrected ECC errors than this");
 }

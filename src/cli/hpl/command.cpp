@@ -76,7 +76,7 @@ class HplCommand final : public Command {
                  [this](const std::string& text) { options_.precision = parse_precision(text); }});
     options.text("dat", "FILE", options_.dat_path, "take the tests from an HPL.dat; the options above override it");
     options.flag("inject-error", options_.inject_error,
-                 "spoil one matrix element during the factorisation, to see the check fail");
+                 "corrupt one matrix element during the factorisation, to see the check fail");
   }
 
   void prepare(Context& context) override { plan_ = plan_hpl(options_, context); }

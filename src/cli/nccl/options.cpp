@@ -106,8 +106,8 @@ void NcclOptions::declare_shared(Options& options) {
 void NcclOptions::declare_sweep(Options& options) {
   options.size("minbytes,b", min_bytes_, "the first size (default 32M)");
   Options steps;
-  steps.size("stepbytes,i", step_bytes, "add this from size to size");
-  steps.integer("stepfactor,f", step_factor, 1, 4096, "multiply by this instead, if above 1");
+  steps.size("stepbytes,i", step_bytes, "the increment from one size to the next");
+  steps.integer("stepfactor,f", step_factor, 1, 4096, "the factor from one size to the next; above 1 it replaces -i");
   add_noting_use(options, steps, given_step_option_);
   options.add({"datatype,d", "TYPE", list_of(sweep::kTypeNames), "float",
                [this](const std::string& text) { sweep.types = choose<sweep::DataType>(text, sweep::kTypeNames); }});
@@ -119,27 +119,27 @@ void NcclOptions::declare_sweep(Options& options) {
                }});
   options.integer("agg_iters,m", sweep.loop.aggregated, 1, 10000, "operations grouped into each iteration");
   options.integer("run_cycles,N", cycles, 0, kMostRepeats,
-                  "repeat each sweep so often; 0 repeats the first until a signal");
+                  "run each sweep N times; 0 repeats the first until a signal");
   options.add(
       {"average,a", "N", "the time shown: 0 rank 0's, 1 the ranks' mean, 2 the least, 3 the greatest", "1",
        [this](const std::string& text) { sweep.average = static_cast<sweep::Average>(integer_in_range(text, 0, 3)); }});
   options.add({"blocking,z", "0|1", "wait for each iteration before queueing the next", "0",
                [this](const std::string& text) { sweep.loop.blocking = integer_in_range(text, 0, 1) == 1; }});
   options.integer("cudagraph,G", sweep.loop.graph_launches, 0, kMostRepeats,
-                  "capture the iterations as a CUDA graph and launch it so often");
+                  "capture the iterations as a CUDA graph and launch it N times");
   options.add({"local_register,R", "0|1", "register the buffers with NCCL", "0",
                [this](const std::string& text) { sweep.registered = integer_in_range(text, 0, 1) == 1; }});
 }
 
 void NcclOptions::declare_pairs(Options& options) {
   options.integer("rounds", pair.most_rounds, 1, 1'000'000,
-                  "with --pairs: at most so many partners inside a node, and so many between nodes (default all)");
+                  "with --pairs: give each rank at most N partners inside its node and N in other nodes (default all)");
   options.real("tolerance", pair.blame.tolerance, 0.01, 0.99,
                "with --pairs: a pair may be this fraction slower than its peers");
   options.real("floor-in-node", pair.blame.floor_in_node, 1e-6, 1e6,
                "with --pairs: the least GB/s of a pair inside a node");
   options.real("floor-between-nodes", pair.blame.floor_between_nodes, 1e-6, 1e6,
-               "with --pairs: the same between nodes");
+               "with --pairs: the least GB/s of a pair between nodes");
 }
 
 void NcclOptions::resolve(Context& context) {

@@ -38,8 +38,13 @@ void Scaling::add_lu(const Run& run, const Json& rows) {
       rows.begin(), rows.end(), [](const Json& a, const Json& b) { return number(a["gflops"]) < number(b["gflops"]); });
   const double gflops = number(best["gflops"]);
   const bool passed = std::all_of(rows.begin(), rows.end(), [](const Json& row) { return row["passed"].get<bool>(); });
-  points_.push_back({run, true, best["precision"] == "mixed" ? "hpl-mxp" : "hpl", best["n"].get<std::int64_t>(), gflops,
-                     gflops / (number(best["p"]) * number(best["q"])), passed});
+  points_.push_back({.run = run,
+                     .is_lu = true,
+                     .workload = best["precision"] == "mixed" ? "hpl-mxp" : "hpl",
+                     .size = best["n"].get<std::int64_t>(),
+                     .rate = gflops,
+                     .unit_rate = gflops / (number(best["p"]) * number(best["q"])),
+                     .passed = passed});
 }
 
 /// A size's first row, which is out of place, gives the figure; it passes only if all its rows do.
@@ -47,8 +52,13 @@ void Scaling::add_collectives(const Run& run, const Json& rows) {
   std::map<std::string, std::map<std::int64_t, Point>> sweeps;
   for (const Json& row : rows) {
     const double busbw = number(row["busbw"]);
-    const Point first{run,   false, row["collective"].get<std::string>(), row["bytes"].get<std::int64_t>(), busbw,
-                      busbw, true};
+    const Point first{.run = run,
+                      .is_lu = false,
+                      .workload = row["collective"].get<std::string>(),
+                      .size = row["bytes"].get<std::int64_t>(),
+                      .rate = busbw,
+                      .unit_rate = busbw,
+                      .passed = true};
     Point& point = sweeps[first.workload].try_emplace(first.size, first).first->second;
     point.passed = point.passed && number(row["wrong"]) == 0;
   }

@@ -46,7 +46,7 @@ class ScoreCommand final : public Command {
     options.text("dir_path", "DIR", folder_, "the folder of pred_*.pt and gt_*.pt, or of pred_flat/ and gt_flat/");
     options.text("pred", "PATH", inputs.pred,
                  "the predictions, if elsewhere: a folder, or a result file with Fock matrices");
-    options.text("gt", "PATH", inputs.gt, "the same for the true Hamiltonians");
+    options.text("gt", "PATH", inputs.gt, "the true Hamiltonians, if elsewhere: a folder or a result file");
     options.text("pred_prefix", "TEXT", inputs.pred_prefix, "how the names of the predictions begin");
     options.text("gt_prefix", "TEXT", inputs.gt_prefix, "how the names of the true Hamiltonians begin");
     options.text("output,o", "FILE.json", summary_path_, "the summary, if not outputs/NAME_evaluation_results.json");

@@ -35,7 +35,7 @@ struct StepFigures {
     }
   }
 
-  /// Of a sum over the steps.
+  /// The mean per step of a sum over all steps.
   [[nodiscard]] double milliseconds(double seconds) const { return 1e3 * seconds / steps; }
 
   double steps;
@@ -64,7 +64,7 @@ std::string rank_table(const TrainingView& view, const StepFigures& figures) {
   return align_columns(rows);
 }
 
-/// Ramble reads its columns apart at blanks.
+/// Ramble splits its columns at blanks.
 std::string ramble_table(const TrainingView& view) {
   std::string name = view.model;
   std::ranges::replace(name, ' ', '_');

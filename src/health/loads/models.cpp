@@ -15,7 +15,12 @@ using kernels::DataType;
 
 models::DecoderConfig decoder_for(const LoadContext& context) {
   return context.on_gpu() ? models::find_decoder("qwen2.5-0.5b")
-                          : models::DecoderConfig{512, 128, 256, 2, {4, 2, 32}, 256};
+                          : models::DecoderConfig{.vocabulary = 512,
+                                                  .hidden = 128,
+                                                  .intermediate = 256,
+                                                  .layers = 2,
+                                                  .heads = {4, 2, 32},
+                                                  .positions = 256};
 }
 
 class InferenceLoad final : public Load {

@@ -80,9 +80,20 @@ void Backpropagation::backward_head(Runtime& runtime, const MicroBatch& batch, G
     const std::int64_t rows = std::min(logit_rows_, pass_.rows() - first);
     const void* state = runtime.at(last_state_, first * hidden);
     project_in_steps(runtime, decoder_.to_logits(runtime, state, logits_, rows), last_normed_);
-    runtime.run(ops::CrossEntropy{logits_, batch.targets + first, batch.losses + first, rows, width, config_.vocabulary,
-                                  batch.loss_scale});
-    gradients.backward_dense(runtime, {decoder_.head(), last_normed_.values, logits_, d_normed_, rows, hidden, width});
+    runtime.run(ops::CrossEntropy{.logits = logits_,
+                                  .targets = batch.targets + first,
+                                  .losses = batch.losses + first,
+                                  .rows = rows,
+                                  .width = width,
+                                  .classes = config_.vocabulary,
+                                  .scale = batch.loss_scale});
+    gradients.backward_dense(runtime, {.weight = decoder_.head(),
+                                       .in = last_normed_.values,
+                                       .d_out = logits_,
+                                       .d_in = d_normed_,
+                                       .rows = rows,
+                                       .inputs = hidden,
+                                       .outputs = width});
     gradients.backward_norm(runtime, decoder_.final_norm(), state, last_normed_.scales, d_normed_, nullptr,
                             runtime.at(d_state_, first * hidden), rows);
   }
@@ -102,8 +113,13 @@ void Backpropagation::backward(Runtime& runtime, const ExpertLink& link, int lay
   gradients.backward_norm(runtime, weights.feed_forward_norm, at.middle, at.feed_forward_normed.scales, d_normed_,
                           d_state_, d_state_, rows);
 
-  gradients.backward_dense(
-      runtime, {weights.attention_out, at.attended, d_state_, d_attended_, rows, heads.query_width(), config_.hidden});
+  gradients.backward_dense(runtime, {.weight = weights.attention_out,
+                                     .in = at.attended,
+                                     .d_out = d_state_,
+                                     .d_in = d_attended_,
+                                     .rows = rows,
+                                     .inputs = heads.query_width(),
+                                     .outputs = config_.hidden});
   attention_gradient(runtime, decoder_.attention(pass_, at), d_attended_, d_qkv_);
   runtime.run(ops::Rotate{.qkv = d_qkv_,
                           .angles = decoder_.angles(),
@@ -112,8 +128,13 @@ void Backpropagation::backward(Runtime& runtime, const ExpertLink& link, int lay
                           .heads = heads,
                           .inverse = true});
   if (config_.qkv_bias) runtime.run(ops::ColumnSums{d_qkv_, gradients.of(weights.qkv_bias), rows, heads.width()});
-  gradients.backward_dense(
-      runtime, {weights.qkv, at.attention_normed.values, d_qkv_, d_normed_, rows, config_.hidden, heads.width()});
+  gradients.backward_dense(runtime, {.weight = weights.qkv,
+                                     .in = at.attention_normed.values,
+                                     .d_out = d_qkv_,
+                                     .d_in = d_normed_,
+                                     .rows = rows,
+                                     .inputs = config_.hidden,
+                                     .outputs = heads.width()});
   gradients.backward_norm(runtime, weights.attention_norm, at.in, at.attention_normed.scales, d_normed_, d_state_,
                           d_state_, rows);
 }

@@ -109,8 +109,13 @@ void Experts::forward(Runtime& runtime, const ExpertLink& link, int layer, const
   const int width = config_.intermediate;
   const Normed& normed = at.feed_forward_normed;
   const DecoderLayer& weights = decoder_.layer(layer);
-  runtime.run(ops::RmsNorm{at.middle, decoder_.weight(runtime, weights.feed_forward_norm), normed.values, normed.scales,
-                           rows_, hidden, config_.epsilon});
+  runtime.run(ops::RmsNorm{.in = at.middle,
+                           .weight = decoder_.weight(runtime, weights.feed_forward_norm),
+                           .out = normed.values,
+                           .scales = normed.scales,
+                           .rows = rows_,
+                           .width = hidden,
+                           .epsilon = config_.epsilon});
   ops::Product router =
       dense(normed.values, decoder_.weight(runtime, weights.router), logits_, rows_, hidden, config_.experts);
   router.out_is_float = true;
@@ -134,16 +139,30 @@ void Experts::forward(Runtime& runtime, const ExpertLink& link, int layer, const
   });
   all_to_all(runtime, link, routing, routing.answers, by_expert_, Towards::kTokens);
   if (out == nullptr) return;
-  runtime.run(ops::Combine{routing.answers, routing.slots, routing.weights, at.middle, out, rows_, hidden,
-                           config_.chosen_experts});
+  runtime.run(ops::Combine{.in = routing.answers,
+                           .slots = routing.slots,
+                           .weights = routing.weights,
+                           .addend = at.middle,
+                           .out = out,
+                           .rows = rows_,
+                           .width = hidden,
+                           .chosen = config_.chosen_experts});
 }
 
 void Experts::backward(Runtime& runtime, const ExpertLink& link, int layer, const LayerActivations& at,
                        const Routing& routing, const void* d_out, void* d_normed, Gradients& gradients) const {
   const int hidden = config_.hidden;
   const int width = config_.intermediate;
-  runtime.run(ops::CombineGradient{routing.answers, routing.slots, routing.choices, routing.weights, d_out, d_logits_,
-                                   rows_, hidden, config_.experts, config_.chosen_experts});
+  runtime.run(ops::CombineGradient{.in = routing.answers,
+                                   .slots = routing.slots,
+                                   .choices = routing.choices,
+                                   .weights = routing.weights,
+                                   .d_out = d_out,
+                                   .d_logits = d_logits_,
+                                   .rows = rows_,
+                                   .width = hidden,
+                                   .experts = config_.experts,
+                                   .chosen = config_.chosen_experts});
   all_to_all(runtime, link, routing, routing.answers, by_expert_, Towards::kExperts);
   for_own_experts(layer, routing, [&](const FeedForward& expert, std::int64_t first, std::int64_t rows) {
     void* d = runtime.at(by_expert_, first * hidden);
@@ -152,9 +171,22 @@ void Experts::backward(Runtime& runtime, const ExpertLink& link, int layer, cons
                                     runtime.at(routing.gated, first * width), d, d, rows, false);
   });
   all_to_all(runtime, link, routing, by_slot_, by_expert_, Towards::kTokens);
-  runtime.run(ops::Combine{by_slot_, routing.slots, nullptr, nullptr, d_normed, rows_, hidden, config_.chosen_experts});
-  gradients.backward_dense(runtime, {decoder_.layer(layer).router, at.feed_forward_normed.values, d_logits_, d_normed,
-                                     rows_, hidden, config_.experts, true});
+  runtime.run(ops::Combine{.in = by_slot_,
+                           .slots = routing.slots,
+                           .weights = nullptr,
+                           .addend = nullptr,
+                           .out = d_normed,
+                           .rows = rows_,
+                           .width = hidden,
+                           .chosen = config_.chosen_experts});
+  gradients.backward_dense(runtime, {.weight = decoder_.layer(layer).router,
+                                     .in = at.feed_forward_normed.values,
+                                     .d_out = d_logits_,
+                                     .d_in = d_normed,
+                                     .rows = rows_,
+                                     .inputs = hidden,
+                                     .outputs = config_.experts,
+                                     .adds_to_d_in = true});
 }
 
 }  // namespace assay::models

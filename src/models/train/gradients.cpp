@@ -51,17 +51,37 @@ void Gradients::backward_dense(Runtime& runtime, const DenseStep& step) {
 void Gradients::backward_feed_forward(Runtime& runtime, const FeedForward& weights, const void* in, void* gate_up,
                                       void* gated, const void* d_out, void* d_in, std::int64_t rows, bool recurs) {
   const DecoderConfig& config = decoder_.config();
-  backward_dense(runtime, {weights.down, gated, d_out, gated, rows, config.intermediate, config.hidden, false, recurs});
+  backward_dense(runtime, {.weight = weights.down,
+                           .in = gated,
+                           .d_out = d_out,
+                           .d_in = gated,
+                           .rows = rows,
+                           .inputs = config.intermediate,
+                           .outputs = config.hidden,
+                           .recurs = recurs});
   runtime.run(ops::SwigluGradient{gate_up, gated, rows, config.intermediate});
-  backward_dense(runtime,
-                 {weights.gate_up, in, gate_up, d_in, rows, config.hidden, 2 * config.intermediate, false, recurs});
+  backward_dense(runtime, {.weight = weights.gate_up,
+                           .in = in,
+                           .d_out = gate_up,
+                           .d_in = d_in,
+                           .rows = rows,
+                           .inputs = config.hidden,
+                           .outputs = 2 * config.intermediate,
+                           .recurs = recurs});
 }
 
 void Gradients::backward_norm(Runtime& runtime, ParameterRef weight, const void* in, const float* scales,
                               const void* d_normed, const void* addend, void* d_in, std::int64_t rows) const {
   const int hidden = decoder_.config().hidden;
   runtime.run(ops::ColumnSums{d_normed, of(weight), rows, hidden, in, scales});
-  runtime.run(ops::RmsNormGradient{in, decoder_.weight(runtime, weight), scales, d_normed, addend, d_in, rows, hidden});
+  runtime.run(ops::RmsNormGradient{.in = in,
+                                   .weight = decoder_.weight(runtime, weight),
+                                   .scales = scales,
+                                   .d_out = d_normed,
+                                   .addend = addend,
+                                   .d_in = d_in,
+                                   .rows = rows,
+                                   .width = hidden});
 }
 
 void Gradients::backward_embedding(Runtime& runtime, const std::int32_t* tokens, const void* d_out, std::int64_t rows) {

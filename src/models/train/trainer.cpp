@@ -142,10 +142,20 @@ void Trainer::update(int bucket) {
     holders.reduce_scatter(gradients, gradients + shard.first, shard.count, DataType::kFloat, kernels::ReduceOp::kSum,
                            *side_);
   });
-  runtime_.kernels().run(
-      ops::AdamW{gradients + shard.first, shard.masters, shard.means, shard.squares, own_weights, shard.count,
-                 job_.learning_rate(), kDecay, kBeta1, kBeta2, kEpsilon, correction(kBeta1), correction(kBeta2)},
-      *side_);
+  runtime_.kernels().run(ops::AdamW{.gradients = gradients + shard.first,
+                                    .masters = shard.masters,
+                                    .means = shard.means,
+                                    .squares = shard.squares,
+                                    .weights = own_weights,
+                                    .count = shard.count,
+                                    .rate = job_.learning_rate(),
+                                    .decay = kDecay,
+                                    .beta1 = kBeta1,
+                                    .beta2 = kBeta2,
+                                    .epsilon = kEpsilon,
+                                    .mean_correction = correction(kBeta1),
+                                    .square_correction = correction(kBeta2)},
+                         *side_);
   transfer([&] { holders.all_gather(own_weights, whole.weights, shard.count, job_.type, *side_); });
 }
 
