@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the synthetic sets in tests/dataset/fixtures/, in the published layouts and with NumPy's and h5py's own writers.
+"""Writes the synthetic sets in tests/dataset/fixtures/, in the published layouts, with NumPy's and h5py's own writers.
 
 All but water.h5 hold the same two frames of hydronium with the same labels, in the units and conventions of its layout.
 """

@@ -52,9 +52,9 @@ TEST(Placement, NodesOnOneMachineCanShareAGpu) {
 
 TEST(Placement, ListsNumbersAsRanges) { EXPECT_EQ(format_ranges({0, 1, 2, 5, 7, 8}), "0-2,5,7-8"); }
 
-std::string advice_after(void (*spoil)(RankInfo&)) {
+std::string advice_after(void (*misconfigure)(RankInfo&)) {
   auto ranks = healthy_cluster(3, 4);
-  for (int rank = 4; rank < 8; ++rank) spoil(ranks[rank]);
+  for (int rank = 4; rank < 8; ++rank) misconfigure(ranks[rank]);
   const auto advice = launch_advice(ranks);
   EXPECT_EQ(advice.size(), 1U);
   EXPECT_TRUE(mentions(advice.at(0), "ranks 4-7 on n1"));

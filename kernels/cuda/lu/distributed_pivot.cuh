@@ -1,5 +1,4 @@
-// One column of a panel that is distributed over ranks: the offer before the ranks' exchange, and the elimination after
-// it.
+// One column of a panel that is distributed over ranks: the offer before their exchange, the elimination after it.
 #pragma once
 
 #include <cstdint>

@@ -148,8 +148,7 @@ struct RunningAttention {
 
 constexpr int kLargestHead = kWarp * kPack;
 
-/// A block for each query. A group of `lanes` threads, one for each pack of a head, takes a strided share of the cache
-/// entries.
+/// A block for each query. A group of `lanes` threads, one for each pack of a head, strides over the cache entries.
 template <typename T, int kThreads>
 __global__ void __launch_bounds__(kThreads) attention_kernel(const CachedAttention op, const int lanes) {
   let_next_kernel_start();
