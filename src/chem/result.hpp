@@ -34,7 +34,6 @@ struct MoleculeResult {
   int nao = 0;
   int spin_channels = 1;                    ///< 2 when unrestricted.
   ScfMethod scf_method = ScfMethod::kDiis;  ///< The strongest that was needed.
-  std::string flags; std::array<double,9> tensor={kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown,kUnknown}; std::vector<int> frag; std::vector<std::array<double,9>> apt; std::vector<std::string> tag; std::array<int,2> two={0,0}; //TRIAL
   std::vector<Vector3> forces;              ///< Empty unless converged and asked for.
   std::vector<double> mulliken_charges;     ///< Empty unless converged.
 

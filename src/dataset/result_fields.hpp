@@ -162,7 +162,6 @@ inline constexpr auto kResultFields = [] {
                   .most = static_cast<int>(chem::ScfMethod::kDirectMinimisation),
                   .kept_if_failed = true},
       ResultField{.name = "mulliken_charges", .member = &R::mulliken_charges, .unit = {.name = "e"}, .in_xyz = true},
-ResultField{.name="flags",.member=&R::flags,.in_xyz=true}, ResultField{.name="tensor",.member=&R::tensor,.in_xyz=true}, ResultField{.name="frag",.member=&R::frag,.in_xyz=true}, ResultField{.name="apt",.member=&R::apt,.in_xyz=true}, ResultField{.name="tag",.member=&R::tag,.in_xyz=true}, ResultField{.name="two",.member=&R::two,.in_xyz=true}, //TRIAL
   };
 }();
 
