@@ -77,7 +77,7 @@ void Recorder::keep_saving() {
     } else if (Clock::now() < due) {
       changed_.wait_until(lock, due);
     } else {
-      const cluster::SideWork no_progress;
+      const cluster::BackgroundWork no_progress;
       write_unfinished();
     }
   }
