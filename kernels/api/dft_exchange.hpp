@@ -1,9 +1,10 @@
 // The steps of density-fitted exact exchange. One molecule's share of each fills a GPU, so most take one task.
 //
-// Three-centre integrals are packed as [mu (mu + 1) / 2 + nu][P] with nu <= mu. Rows of P are padded to a multiple
-// of 32.
+// A three-centre tensor has a row of auxiliary functions P for each pair of functions in a PairPattern. Widths and
+// strides along P are multiples of 32.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -11,8 +12,53 @@
 
 namespace assay::kernels::dft {
 
-constexpr std::int64_t packed_pairs(std::int64_t functions) { return functions * (functions + 1) / 2; }
-constexpr std::int64_t packed_index(int a, int b) { return a > b ? packed_pairs(a) + b : packed_pairs(b) + a; }
+/// A function that overlaps with those of a shell, and the row of its pair with the first of them.
+struct alignas(8) Partner {
+  int function;
+  int row;
+};
+
+/// One function's partners, in ascending order. The functions of a shell share one list.
+struct alignas(8) PartnerList {
+  std::int64_t first;  ///< In PairPattern::partners.
+  int count;
+  int own;        ///< Where the function's own shell begins in the list.
+  int lower;      ///< Where it ends.
+  int component;  ///< The function's place in its shell.
+
+  /// The row of the function's pair with its k-th partner.
+  [[nodiscard]] constexpr int row_of(int k, Partner partner) const {
+    return partner.row + component * (k < lower ? lower : 1);
+  }
+};
+
+/// The pairs of shells whose products matter. Each function has consecutive rows for its `lower` partners.
+struct PairPattern {
+  const PartnerList* lists = nullptr;
+  const Partner* partners = nullptr;
+  const int* first_rows = nullptr;  ///< For each pair of primitives, the row of its first pair of functions.
+  std::array<int, kMaxHermiteOrder + 1> pair_counts{};  ///< The leading pairs of primitives of each order that count.
+  int functions = 0;
+  int most_partners = 0;
+  std::int64_t rows = 0;
+};
+
+/// Row-major, with a distance between rows and one between the members of a batch.
+template <typename Value>
+struct Strided {
+  Value* data;
+  std::int64_t row_stride;
+  std::int64_t batch_stride = 0;
+  bool transposed = false;
+};
+
+/// Consecutive orbitals, in both layouts.
+struct OrbitalBlock {
+  Matrix rows;     ///< [orbital][function]
+  Matrix columns;  ///< [function][orbital]
+  int first;       ///< Even.
+  int count;
+};
 
 /// Writes `rank` rows c_i with density = sum_i c_i^T c_i, by Cholesky's method with pivoting. Surplus rows are zero.
 struct DensityFactor {
@@ -34,6 +80,7 @@ struct FitFunctions {
 /// Adds (mu nu|P), for P from `first` to `last`, to columns 0 and up of `out`.
 struct ThreeCentre {
   PairSet pairs;
+  PairPattern pattern;
   FitFunctions functions;
   CoulombOperator interaction;
   int first;
@@ -42,32 +89,38 @@ struct ThreeCentre {
   int stride;
 };
 
-/// out[nu][i][P] = sum_mu rows(first_row + i, mu) tensor[mu nu][P], for `count` rows and `width` values of P.
+/// out[i][nu][P] = sum_mu c_i,mu tensor[mu nu][P], for `width` values of P.
 struct HalfTransform {
-  const double* tensor;
+  PairPattern pattern;
+  OrbitalBlock orbitals;
+  Strided<const double> tensor;
+  Strided<double> out;
   int width;
-  Matrix rows;
-  int first_row;
-  int count;
-  double* out;
-  int out_stride;  ///< From one i to the next.
 };
 
-/// Adds H to `half`, where H + H^T = scale * rows * rows^T. There are half.stride() rows of `length`, a multiple of 32.
+/// tensor[mu nu][P] = the part of sum_i c_i,mu in[i][nu][P] that is symmetric in mu and nu. The pairs within one shell
+/// are left unsymmetric, since their products of functions do not tell the two orders apart.
+struct PairTransform {
+  PairPattern pattern;
+  OrbitalBlock orbitals;
+  Strided<const double> in;
+  Strided<double> tensor;
+  int width;
+  bool symmetric;  ///< The sum is known to be, which halves the work.
+};
+
+/// Adds scale * sum_i a[i] b[i]^T to the leading `columns` of `out`, so that the order of such additions is immaterial.
+/// If a and b are the same, it adds a lower triangle H instead, of which H + H^T is that sum.
 struct Gram {
-  const double* rows;
-  int length;
+  Strided<const double> a;
+  Strided<const double> b;
+  int batch;
+  int length;  ///< Of the rows, a multiple of 32.
   double scale;
-  Matrix half;
-};
+  Matrix out;
+  int columns;
 
-/// Row-major, with a distance between rows and one between the members of a batch.
-template <typename Value>
-struct Strided {
-  Value* data;
-  std::int64_t row_stride;
-  std::int64_t batch_stride = 0;
-  bool transposed = false;
+  [[nodiscard]] constexpr bool symmetric() const { return a.data == b.data; }
 };
 
 /// out (rows x columns) = scale * a * b + keep * out, `batch` times.
@@ -97,9 +150,9 @@ struct SpreadRows {
 /// since each element sees its own fitted density.
 struct ElementGaussians {
   PairSet pairs;
+  PairPattern pattern;
   HermiteSet elements;
-  int* rows;  ///< mu * functions + nu
-  int functions;
+  int* rows;  ///< Of the pattern.
   double* gradient;
 };
 
@@ -110,6 +163,7 @@ class ExchangeKernels {
   virtual void factor(std::span<const DensityFactor> tasks) = 0;
   virtual void add_three_centre(const ThreeCentre& task) = 0;
   virtual void half_transform(const HalfTransform& task) = 0;
+  virtual void pair_transform(const PairTransform& task) = 0;
   virtual void add_gram(const Gram& task) = 0;
   virtual void multiply(const GeneralProduct& task) = 0;
   virtual void spread(const SpreadRows& task) = 0;

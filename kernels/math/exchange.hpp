@@ -10,6 +10,17 @@ namespace assay::kernels::dft {
 /// A pivot below this part of the first ends the factorisation of a density.
 inline constexpr double kLeastPivot = 1e-14;
 
+/// The rows of a pattern that one pair of primitives contributes to.
+struct PairRows {
+  int first;
+  int step;  ///< From one function of the first shell to the next.
+
+  ASSAY_INLINE PairRows(const PairPattern& pattern, const PairBlock& block, int pair)
+      : first(pattern.first_rows[pair]), step(pattern.lists[block.a.first_function].lower) {}
+
+  [[nodiscard]] ASSAY_INLINE int at(int of_a, int of_b) const { return first + of_a * step + of_b; }
+};
+
 /// Adds one pair of primitives' share of (mu nu|P) for one auxiliary function, whose column begins at `out`.
 template <typename Order, typename L>
 ASSAY_INLINE void add_three_centre_share(const IntegralTables& tables, const ThreeCentre& task, Order order, L l,
@@ -18,14 +29,25 @@ ASSAY_INLINE void add_three_centre_share(const IntegralTables& tables, const Thr
   gaussian.width += task.interaction.extra_width;
   double series[monomials_up_to(Order::kMost)];
   potential_series(tables, order, l, gaussian, run, task.functions.primitives, task.functions.multipoles, series);
-  const double weight = task.interaction.weight;
+  const PairBlock block(task.pairs, pair);
+  const PairRows rows(task.pattern, block, pair);
+  // A shell with itself lists each pair of primitives once, and both orders give the same product of functions.
+  const double weight = (&block.a == &block.b ? 2 : 1) * task.interaction.weight;
+  const int first_row = block.a.first_function;
+  const int first_column = block.b.first_function;
   const std::int64_t stride = task.stride;
-  PairBlock(task.pairs, pair).for_each_element(order, [&](int row, int column, const double* expansion) {
+  block.for_each_element(order, [&](int row, int column, const double* expansion) {
     double sum = kEmptySum;
     ASSAY_UNROLL
     for (int t = 0; t < monomials_up_to(order.value()); ++t) sum += series[t] * read_only(expansion + t);
-    add_exact<Resolution::kMatrix>(out[packed_index(row, column) * stride], (row == column ? 2 : 1) * weight * sum);
+    add_exact<Resolution::kMatrix>(out[rows.at(row - first_row, column - first_column) * stride], weight * sum);
   });
+}
+
+ASSAY_INLINE void add_gram_element(const Gram& task, int row, int column, double sum) {
+  if (row >= task.out.size || column >= task.columns || (task.symmetric() && column > row)) return;
+  const double share = task.symmetric() && row == column ? 0.5 : 1;
+  add_exact<Resolution::kMatrix>(task.out(row, column), share * task.scale * sum);
 }
 
 /// `index` runs over rows, then shells.
@@ -35,15 +57,21 @@ ASSAY_INLINE void spread_row(const IntegralTables& tables, const SpreadRows& tas
                task.coefficients + row * task.coefficient_stride, task.multipoles + row * task.multipole_stride);
 }
 
+ASSAY_INLINE bool is_counted(const PairPattern& pattern, const PairBlock& block) {
+  return block.place.in_class < pattern.pair_counts[block.place.order];
+}
+
 /// The element Hermite Gaussians of one pair, whose densities are those that a density matrix element of 1 would give.
 ASSAY_INLINE void place_pair_elements(const ElementGaussians& task, int pair) {
   const PairBlock block(task.pairs, pair);
+  if (!is_counted(task.pattern, block)) return;
+  const PairRows rows(task.pattern, block, pair);
   const int order = block.place.order;
   int index = task.elements.classes[order].first + task.pairs.pairs[pair].first_element;
   block.for_each_element(UpTo<kMaxHermiteOrder>{order}, [&](int row, int column, const double* expansion) {
     const HermiteIndex place(task.elements, order, index);
     task.elements.gaussians[index] = task.pairs.gaussians.gaussians[pair];
-    task.rows[index++] = row * task.functions + column;
+    task.rows[index++] = rows.at(row - block.a.first_function, column - block.b.first_function);
     for (int t = 0; t < monomials_up_to(order); ++t) task.elements.density[place[t]] = 2 * expansion[t];
     for (int t = 0; t < monomials_up_to(order + 1); ++t) task.elements.potential[place[t]] = 0;
   });
@@ -51,6 +79,7 @@ ASSAY_INLINE void place_pair_elements(const ElementGaussians& task, int pair) {
 
 ASSAY_INLINE void add_pair_element_gradient(const IntegralTables& tables, const ElementGaussians& task, int pair) {
   const PairBlock block(task.pairs, pair);
+  if (!is_counted(task.pattern, block)) return;
   const HermiteSet& elements = task.elements;
   const int order = block.place.order;
   const int first = elements.classes[order].first + task.pairs.pairs[pair].first_element;

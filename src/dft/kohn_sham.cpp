@@ -9,7 +9,7 @@ using namespace kernels::dft;
 
 void begin_build(DeviceQueue& queue, FockRequests requests) {
   std::vector<Combination> starts;
-  for (const auto& [system, level] : requests) {
+  for (const auto& [system, level, complete] : requests) {
     for (const Channel& channel : system->channels) starts.push_back({.out = channel.half_fock});
     if (system->restricted()) continue;
     starts.push_back({.out = system->half_fock});
@@ -23,7 +23,7 @@ void begin_build(DeviceQueue& queue, FockRequests requests) {
 void end_build(DeviceQueue& queue, const EnergyTerms& terms, FockRequests requests) {
   std::vector<Combination> sums;
   std::vector<DotProduct> energies;
-  for (const auto& [system, level] : requests) {
+  for (const auto& [system, level, complete] : requests) {
     const double* shared = system->restricted() ? nullptr : system->half_fock.data;
     for (const Channel& channel : system->channels) {
       const double* half = channel.half_fock.data;
@@ -43,14 +43,13 @@ void end_build(DeviceQueue& queue, const EnergyTerms& terms, FockRequests reques
 
 }  // namespace
 
-bool has_coarse_level(const EnergyTerms& terms, const System& system) {
-  bool pays = false;
+Shortcuts shortcuts_of(const EnergyTerms& terms, const System& system) {
+  Shortcuts all;
   for (const auto& term : terms) {
-    const CoarseLevel answer = term->coarse_level(system);
-    if (answer == CoarseLevel::kWasteful) return false;
-    pays = pays || answer == CoarseLevel::kPays;
+    const Shortcuts own = term->shortcuts(system);
+    all = {all.coarse_level || own.coarse_level, all.incomplete_builds || own.incomplete_builds};
   }
-  return pays;
+  return all;
 }
 
 void build_fock(DeviceQueue& queue, const EnergyTerms& terms, FockRequests requests) {

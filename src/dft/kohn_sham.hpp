@@ -7,7 +7,7 @@
 
 namespace assay::dft {
 
-[[nodiscard]] bool has_coarse_level(const EnergyTerms& terms, const System& system);
+[[nodiscard]] Shortcuts shortcuts_of(const EnergyTerms& terms, const System& system);
 
 /// From each channel's density to its Fock matrix. The full level also leaves the energies in the scalars.
 void build_fock(DeviceQueue& queue, const EnergyTerms& terms, FockRequests requests);

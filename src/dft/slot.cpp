@@ -10,7 +10,7 @@ Slot::Slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTable
       origin(plan.origin),
       scalars(device_scalars),
       system(plan, tables, terms, spare, &scalars->system, layout),
-      scf(system, {tables.method(), has_coarse_level(terms, system)}, &scalars->scf, layout),
+      scf(system, {tables.method(), shortcuts_of(terms, system)}, &scalars->scf, layout),
       populations(layout.array<double>(system.atom_count)) {
   while (trials.size() < trial_count) trials.push_back({{system, layout}});
 }

@@ -1,6 +1,7 @@
 #include "dft/system.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "dft/terms/term.hpp"
 #include "kernels/math/monomials.hpp"
@@ -10,21 +11,11 @@ namespace {
 
 using namespace kernels::dft;
 
-AuxSet place(const AuxPlan& plan, Layout& layout) {
-  return {layout.table(plan.primitives),
-          layout.table(plan.groups),
-          layout.table(plan.bundles),
-          plan.group_ranges,
-          plan.bundle_ranges,
-          layout.array<double>(plan.monomials),
-          layout.array<double>(plan.monomials)};
-}
-
 PairSet place_pairs(const MoleculePlan& plan, Layout& layout) {
   PairSet pairs = {layout.table(plan.shells), layout.table(plan.pairs), {}, plan.pair_gaussians.place(layout)};
   for (int order = 0; order <= kMaxHermiteOrder; ++order) {
     pairs.expansions.at(order) =
-        layout.array<double>(std::int64_t{plan.element_gaussians.classes.at(order).count} * monomials_up_to(order));
+        layout.array<double>(std::int64_t{plan.elements.at(order)} * monomials_up_to(order));
   }
   return pairs;
 }
@@ -42,6 +33,12 @@ Channel place_channel(const MoleculePlan& plan, int occupied, Layout& layout) {
 
 }  // namespace
 
+MetricFactor::MetricFactor(Operators parts, int functions, Layout& layout)
+    : operators(std::move(parts)),
+      factor(layout.matrix(functions)),
+      rank(functions),
+      cholesky_scratch(layout.array<double>(InverseCholesky::kScratch)) {}
+
 System::System(const MoleculePlan& plan, const ElementTables& tables, const EnergyTerms& terms, const SpareBytes& spare,
                SystemScalars* device_scalars, Layout& layout)
     : molecule(plan.molecule),
@@ -51,9 +48,8 @@ System::System(const MoleculePlan& plan, const ElementTables& tables, const Ener
       rank(plan.functions),
       scalars(device_scalars),
       pairs(place_pairs(plan, layout)),
-      fit{layout.table(plan.fit_shells), static_cast<int>(plan.fit_shells.size()), place(plan.fit_aux, layout),
-          plan.fit_gaussians.place(layout)},
-      nuclei(place(plan.nuclear_aux, layout)),
+      fit(plan.fits.full.place(layout)),
+      nuclei(plan.nuclear_aux.place(layout)),
       atom_densities(layout.table(plan.atom_densities)),
       overlap(layout.matrix(functions)),
       core(layout.matrix(functions)),
@@ -62,10 +58,7 @@ System::System(const MoleculePlan& plan, const ElementTables& tables, const Ener
       gradient(layout.array<double>(3 * std::int64_t{atom_count})) {
   nuclei.multipoles = layout.table(plan.nuclear_multipoles);
   for (double*& tile : cholesky_scratch) tile = layout.array<double>(InverseCholesky::kScratch);
-  for (const Operators& operators : tables.metrics()) {
-    metrics.push_back(
-        {operators, layout.matrix(plan.fit_functions), true, layout.array<double>(InverseCholesky::kScratch)});
-  }
+  for (const Operators& operators : tables.metrics()) metrics.emplace_back(operators, plan.fits.full.functions, layout);
   for (const int occupied : plan.occupied) channels.push_back(place_channel(plan, occupied, layout));
   density = restricted() ? channels.front().density : layout.matrix(functions);
   half_fock = restricted() ? channels.front().half_fock : layout.matrix(functions);

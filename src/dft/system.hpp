@@ -48,10 +48,13 @@ struct Channel {
 
 /// U, with U U^T the inverse of the auxiliary functions' metric under one interaction.
 struct MetricFactor {
+  MetricFactor(Operators parts, int functions, Layout& layout);
+
   Operators operators;
   Matrix factor;
+  int rank;  ///< The columns after these are zero.
   bool triangular = true;
-  double* cholesky_scratch = nullptr;
+  double* cholesky_scratch;
 };
 
 struct System {

@@ -95,8 +95,6 @@ TEST(Engine, DoesNotTakeAnIonPairForFarApartAtoms) {
   EXPECT_NEAR(results[0].energy, results[1].energy, 1e-3) << results[0].message;
 }
 
-TEST(Engine, DirectExchangeEqualsStored) { expect_direct_exchange_to_equal_stored(cpu(), cation(water())); }
-
 TEST(Engine, UnrestrictedSingletsBreakSymmetryOnlyWhereItPays) {
   Method method;
   const chem::Molecule stretched = {{1, 1}, {{0, 0, 0}, {0, 0, 12}}};

@@ -12,7 +12,6 @@
 
 #include "dft/engine.hpp"
 #include "dft/kohn_sham.hpp"
-#include "dft/terms/exchange_layout.hpp"
 #include "tests/dft/standalone.hpp"
 #include "tests/support/support.hpp"
 
@@ -168,25 +167,6 @@ inline chem::Molecule cation(chem::Molecule molecule) {
   molecule.charge = 1;
   molecule.multiplicity = 2;
   return molecule;
-}
-
-/// With the least memory, each orbital is a block of its own and the integrals come in many slices.
-inline void expect_direct_exchange_to_equal_stored(device::Device& device, const chem::Molecule& molecule) {
-  dft::Method method = on_grid(0);
-  method.xc = "wb97x";
-  const auto fock_and_gradient = [&](std::int64_t spare_bytes) {
-    dft::Standalone prepared(device, method, {molecule}, spare_bytes);
-    dft::System& system = *prepared.systems.front();
-    EXPECT_EQ(dft::state_of<dft::Exchange>(system).memory.stored, spare_bytes > 0);
-    build_fock(prepared.queue, prepared.terms, std::array{dft::FockRequest{&system, dft::Level::kFull}});
-    add_gradient(prepared.terms, std::array{dft::GradientRequest{&system, system.core}});
-    return std::pair(prepared.read(system.channels.back().fock),
-                     fetch(prepared.queue.stream(), system.gradient, 3 * system.atom_count));
-  };
-  const auto stored = fock_and_gradient(dft::EnergyTerm::kUnlimited);
-  const auto direct = fock_and_gradient(0);
-  EXPECT_LT(largest_difference(direct.first, stored.first), 1e-9);
-  EXPECT_LT(largest_difference(direct.second, stored.second), 1e-7);
 }
 
 }  // namespace assay::test

@@ -36,7 +36,7 @@ TEST(Diis, PassesOverDependentAndVanishingErrors) {
 }
 
 ScfPolicy schedule_before_a_full_cycle() {
-  ScfPolicy policy({}, true);
+  ScfPolicy policy({}, {.coarse_level = true});
   policy.advance({0, 0});
   EXPECT_EQ(policy.next(), Action::kCoarseCycle);
   policy.advance({1e-12, 0});
@@ -63,7 +63,7 @@ TEST(ScfPolicy, DropsACoarseLevelThatDoesNotHelp) {
 }
 
 TEST(ScfPolicy, AStalledMoleculeGetsStrongerMethodsAtTheFullLevel) {
-  ScfPolicy policy({}, true);
+  ScfPolicy policy({}, {.coarse_level = true});
   for (const chem::ScfMethod method : {chem::ScfMethod::kLevelShift, chem::ScfMethod::kDirectMinimisation}) {
     for (int cycle = 0; cycle < 30 && policy.method() != method; ++cycle) policy.advance({1, 1});
     ASSERT_EQ(policy.method(), method);

@@ -98,8 +98,6 @@ TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
 
 TEST(DftOnGpu, ReproducesPyscf) { expect_pyscf_results(gpu()); }
 
-TEST(DftOnGpu, DirectExchangeEqualsStored) { expect_direct_exchange_to_equal_stored(gpu(), cation(water_cluster(3))); }
-
 TEST(DftOnGpu, MinimisesWhereDiagonalisingStalls) { expect_minimiser_to_converge(gpu()); }
 
 TEST(DftOnGpu, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(gpu()); }

@@ -37,6 +37,35 @@ void multiply_all(const GeneralProduct& task) {
   });
 }
 
+/// [partner][orbital]
+std::vector<double> coefficients_of(const PairPattern& pattern, const PartnerList& list, const OrbitalBlock& orbitals) {
+  std::vector<double> gathered(std::int64_t{list.count} * orbitals.count);
+  for (int k = 0; k < list.count; ++k) {
+    std::copy_n(&orbitals.columns(pattern.partners[list.first + k].function, orbitals.first), orbitals.count,
+                &gathered[std::int64_t{k} * orbitals.count]);
+  }
+  return gathered;
+}
+
+/// Sets the rows of each function's lower partners, or adds to those of the upper ones. Its own shell is among both.
+void transform_to_pairs(const PairTransform& task, bool upper) {
+  const int orbitals = task.orbitals.count;
+  parallel_for(task.pattern.functions, 1, [&](std::int64_t nu) {
+    const PartnerList list = task.pattern.lists[nu];
+    const int first = upper ? list.own : 0;
+    const int count = (upper ? list.count : list.lower) - first;
+    std::vector<double> sums(std::int64_t{count} * task.width);
+    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, count, task.width, orbitals, task.symmetric ? 1 : 0.5,
+                &coefficients_of(task.pattern, list, task.orbitals)[std::int64_t{first} * orbitals], orbitals,
+                task.in.data + nu * task.in.row_stride, task.in.batch_stride, 0, sums.data(), task.width);
+    for (int k = 0; k < count; ++k) {
+      const int row = list.row_of(first + k, task.pattern.partners[list.first + first + k]);
+      double* out = task.tensor.data + row * task.tensor.row_stride;
+      for (int p = 0; p < task.width; ++p) out[p] = (upper ? out[p] : 0) + sums[std::int64_t{k} * task.width + p];
+    }
+  });
+}
+
 class CpuExchangeKernels final : public ExchangeKernels {
  public:
   void factor(std::span<const DensityFactor> tasks) override {
@@ -48,7 +77,7 @@ class CpuExchangeKernels final : public ExchangeKernels {
     const AuxSet::Ranges& ranges = task.functions.ranges;
     for (int order = 0; order <= kMaxHermiteOrder; ++order) {
       const HermiteClass& members = task.pairs.gaussians.classes[order];
-      parallel_for(members.count, 8, [&](std::int64_t n) {
+      parallel_for(task.pattern.pair_counts[order], 8, [&](std::int64_t n) {
         for (int function = task.first, l = 0; function < task.last; ++function) {
           while (function >= ranges[l + 1]) ++l;
           add_three_centre_share(tables, task, UpTo<kMaxHermiteOrder>{order}, UpTo<kMaxAuxiliaryL>{l},
@@ -60,30 +89,42 @@ class CpuExchangeKernels final : public ExchangeKernels {
   }
 
   void half_transform(const HalfTransform& task) override {
-    const int size = task.rows.size;
-    parallel_for(size, 1, [&](std::int64_t nu) {
-      std::vector<double> unpacked(std::int64_t{size} * task.width);
-      for (int mu = 0; mu < size; ++mu) {
-        std::copy_n(task.tensor + packed_index(mu, static_cast<int>(nu)) * task.width, task.width,
-                    &unpacked[std::int64_t{mu} * task.width]);
+    const OrbitalBlock& orbitals = task.orbitals;
+    parallel_for(task.pattern.functions, 1, [&](std::int64_t nu) {
+      const PartnerList list = task.pattern.lists[nu];
+      std::vector<double> gathered(std::int64_t{list.count} * task.width);
+      for (int k = 0; k < list.count; ++k) {
+        const int row = list.row_of(k, task.pattern.partners[list.first + k]);
+        std::copy_n(task.tensor.data + row * task.tensor.row_stride, task.width,
+                    &gathered[std::int64_t{k} * task.width]);
       }
-      cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, task.count, task.width, size, 1,
-                  &task.rows(task.first_row, 0), task.rows.stride(), unpacked.data(), task.width, 0,
-                  task.out + nu * task.count * task.out_stride, task.out_stride);
+      cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, orbitals.count, task.width, list.count, 1,
+                  coefficients_of(task.pattern, list, orbitals).data(), orbitals.count, gathered.data(), task.width, 0,
+                  task.out.data + nu * task.out.row_stride, task.out.batch_stride);
     });
   }
 
+  void pair_transform(const PairTransform& task) override {
+    transform_to_pairs(task, false);
+    if (!task.symmetric) transform_to_pairs(task, true);
+  }
+
   void add_gram(const Gram& task) override {
-    const Matrix& half = task.half;
-    std::vector<double> values(half.elements());
-    multiply_all({{values.data(), half.stride()},
-                  {task.rows, task.length},
-                  {task.rows, task.length, 0, true},
-                  half.size,
-                  half.size,
-                  task.length,
-                  task.scale / 2});
-    for (std::size_t n = 0; n < values.size(); ++n) add_exact<Resolution::kMatrix>(half.data[n], values[n]);
+    const int rows = task.out.size;
+    std::vector<double> values(std::int64_t{rows} * task.columns);
+    for (int n = 0; n < task.batch; ++n) {
+      multiply_all({.out = {values.data(), task.columns},
+                    .a = {task.a.data + n * task.a.batch_stride, task.a.row_stride},
+                    .b = {task.b.data + n * task.b.batch_stride, task.b.row_stride, 0, true},
+                    .rows = rows,
+                    .columns = task.columns,
+                    .depth = task.length,
+                    .keep = 1});
+    }
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < task.columns; ++column)
+        add_gram_element(task, row, column, values[std::int64_t{row} * task.columns + column]);
+    }
   }
 
   void multiply(const GeneralProduct& task) override { multiply_all(task); }

@@ -59,6 +59,4 @@ void add_potentials_on(Launcher& launcher, const IntegralTables* tables, std::sp
 void add_potentials_and_gradient_on(Launcher& launcher, const IntegralTables* tables,
                                     std::span<const Interaction> tasks);
 
-void add_three_centre_on(Launcher& launcher, const IntegralTables* tables, const ThreeCentre& task);
-
 }  // namespace assay::kernels::dft::on_cuda

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/api/activity.hpp"
+#include "kernels/api/dft.hpp"
 #include "kernels/api/error.hpp"
 #include "kernels/math/boys.hpp"
 

@@ -11,12 +11,18 @@
 #include <span>
 #include <vector>
 
-#include "kernels/api/dft.hpp"
+#include "kernels/api/dft_basis.hpp"
+#include "kernels/api/stream.hpp"
 #include "kernels/cuda/check.hpp"
 
+// Declared only, so that a change to one set of kernels does not compile the others again.
 namespace assay::kernels::dft {
 struct IntegralTables;
-}
+class MatrixKernels;
+class IntegralKernels;
+class ExchangeKernels;
+class GridKernels;
+}  // namespace assay::kernels::dft
 
 namespace assay::kernels::dft::on_cuda {
 

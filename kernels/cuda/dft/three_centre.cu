@@ -1,6 +1,7 @@
 // Three-centre integrals. A warp's lanes take 32 auxiliary functions of one l through a few pairs of primitives, so
 // that they read the same expansions and add to neighbouring places.
 #include "kernels/cuda/dft/coulomb.cuh"
+#include "kernels/cuda/dft/exchange.hpp"
 #include "kernels/math/exchange.hpp"
 
 namespace assay::kernels::dft::on_cuda {
@@ -18,11 +19,12 @@ __global__ void __launch_bounds__(kWarps* kWarp)
   const int function = first + static_cast<int>(blockIdx.y) * kWarp + lane_index();
   const int first_pair = (static_cast<int>(blockIdx.x) * kWarps + warp_index()) * pairs_per_warp(order.value());
   if (function >= last) return;
-  const HermiteClass members = task.pairs.gaussians.classes[order.value()];
+  const int last_pair = min(task.pattern.pair_counts[order.value()], first_pair + pairs_per_warp(order.value()));
+  const int class_first = task.pairs.gaussians.classes[order.value()].first;
   const AuxRun run = task.functions.runs[function];
 #pragma unroll 1
-  for (int n = first_pair; n < min(members.count, first_pair + pairs_per_warp(order.value())); ++n) {
-    add_three_centre_share(*tables, task, order, l, members.first + n, run, task.out + (function - task.first));
+  for (int n = first_pair; n < last_pair; ++n) {
+    add_three_centre_share(*tables, task, order, l, class_first + n, run, task.out + (function - task.first));
   }
 }
 
@@ -35,7 +37,7 @@ void add_three_centre_on(Launcher& launcher, const IntegralTables* tables, const
     const int first = std::max(task.first, task.functions.ranges.at(l));
     const int last = std::min(task.last, task.functions.ranges.at(l + 1));
     for (int order = kMaxHermiteOrder; order >= 0 && first < last; --order) {
-      const int pairs = task.pairs.gaussians.classes.at(order).count;
+      const int pairs = task.pattern.pair_counts.at(order);
       if (pairs == 0) continue;
       const dim3 grid = {blocks_for(pairs, kWarps * pairs_per_warp(order)), blocks_for(last - first, kWarp)};
       with_class(order, l, [&](auto class_order, auto class_l) {

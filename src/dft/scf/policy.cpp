@@ -23,17 +23,23 @@ constexpr double kSteadyShift = 0.1;
 
 }  // namespace
 
-ScfPolicy::ScfPolicy(const Method& method, bool has_coarse_level)
+ScfPolicy::ScfPolicy(const Method& method, const Shortcuts& shortcuts)
     : energy_tolerance_(method.conv_tol),
       gradient_tolerance_(std::sqrt(method.conv_tol)),
       max_cycles_(method.max_cycles),
-      two_levels_(has_coarse_level),
+      two_levels_(shortcuts.coarse_level),
+      incomplete_builds_(shortcuts.incomplete_builds),
       full_guess_(method.save.contains(chem::Matrix::kInitialFock)),
       coarse_goal_(std::max(kFirstCoarseGoal, gradient_tolerance_)) {}
 
 kernels::dft::Level ScfPolicy::next_level() const {
   const bool full = !two_levels_ || next_ == Action::kFullCycle || (next_ == Action::kBuildAtGuess && full_guess_);
   return full ? kernels::dft::Level::kFull : kernels::dft::Level::kCoarse;
+}
+
+bool ScfPolicy::next_is_complete() const {
+  return !incomplete_builds_ || next_ == Action::kBuildAtGuess || cycles_ + 1 >= max_cycles_ ||
+         expected_gradient_ < gradient_tolerance_;
 }
 
 Action ScfPolicy::cycle() const {
@@ -74,12 +80,13 @@ Action ScfPolicy::after_failed_full_cycle(double gradient_norm) {
   return Action::kCalibrate;
 }
 
-Action ScfPolicy::after_cycle(const Outcome& outcome) {
+Action ScfPolicy::after_cycle(const Outcome& outcome, bool complete) {
   const bool full = next_ == Action::kFullCycle;
   if (!std::isfinite(outcome.gradient_norm)) return Action::kGiveUp;
-  if (full && outcome.gradient_norm < gradient_tolerance_ && std::fabs(outcome.energy_change) < energy_tolerance_)
+  if (full && complete && outcome.gradient_norm < gradient_tolerance_ && std::fabs(outcome.energy_change) < energy_tolerance_)
     return Action::kFinish;
   if (cycles_ >= max_cycles_) return Action::kGiveUp;
+  expected_gradient_ = std::max(outcome.gradient_norm, full ? 0 : kGainOfARound * last_full_gradient_);
   if (stalled(outcome.gradient_norm)) {
     escalate();
     return Action::kFullCycle;
@@ -99,8 +106,10 @@ void ScfPolicy::advance(const Outcome& outcome) {
     next_ = cycle();
     return;
   }
+  const bool complete = next_is_complete();
+  if (getenv("T_LOG")) fprintf(stderr, "cycle %d action %d complete %d g %.2e de %.1e\n", cycles_, int(next_), complete, outcome.gradient_norm, outcome.energy_change);  // TUNE
   ++cycles_;
-  next_ = after_cycle(outcome);
+  next_ = after_cycle(outcome, complete);
 }
 
 }  // namespace assay::dft

@@ -4,6 +4,9 @@
 // the difference between the levels, which is added to all later coarse builds. Their fixed point is then the full
 // level's but for the change of that difference, so each round gains about two digits. Only a full cycle can pass.
 //
+// Where it pays, a full cycle that is not expected to pass leaves the elements between virtual orbitals at the coarse
+// level. They have no part in the energy or the orbital gradient. Such an incomplete cycle cannot pass.
+//
 // A molecule that stalls goes on at the full level with a level shift, and if it stalls again, by direct minimisation.
 #pragma once
 
@@ -37,12 +40,19 @@ struct DiisSettings {
   double level_shift = 0;
 };
 
+/// The cheaper builds that pay for a molecule.
+struct Shortcuts {
+  bool coarse_level = false;
+  bool incomplete_builds = false;
+};
+
 class ScfPolicy {
  public:
-  ScfPolicy(const Method& method, bool has_coarse_level);
+  ScfPolicy(const Method& method, const Shortcuts& shortcuts);
 
   [[nodiscard]] Action next() const { return next_; }
   [[nodiscard]] kernels::dft::Level next_level() const;
+  [[nodiscard]] bool next_is_complete() const;
   [[nodiscard]] const DiisSettings& diis() const { return diis_; }
   [[nodiscard]] chem::ScfMethod method() const { return method_; }
   [[nodiscard]] int cycles() const { return cycles_; }
@@ -60,7 +70,7 @@ class ScfPolicy {
  private:
   static constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-  Action after_cycle(const Outcome& outcome);
+  Action after_cycle(const Outcome& outcome, bool complete);
   Action after_failed_full_cycle(double gradient_norm);
   [[nodiscard]] bool stalled(double gradient_norm);
   void escalate();
@@ -71,6 +81,7 @@ class ScfPolicy {
   double gradient_tolerance_;
   int max_cycles_;
   bool two_levels_;
+  bool incomplete_builds_;
   bool full_guess_;
   Action next_ = Action::kBuildAtGuess;
   DiisSettings diis_;
@@ -81,6 +92,7 @@ class ScfPolicy {
   double best_gradient_ = kInfinity;
 
   double last_full_gradient_ = kInfinity;
+  double expected_gradient_ = kInfinity;  ///< Of a full cycle, if that came next.
   double coarse_goal_;
 };
 

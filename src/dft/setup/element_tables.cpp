@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <numbers>
 
@@ -24,6 +25,11 @@ constexpr int kMaxFunctions = 40000;
 /// Ten times looser than this, and large molecules need a third full cycle.
 constexpr double kCoarsePairThreshold = 1e-7;
 
+/// Exchange is a sum of squares, so that what it leaves out cannot pull a nearly dependent orbital down.
+constexpr double kCoarseExchangeThreshold = 1e-5;
+
+using PairThresholds = std::array<double, kPairTiers>;
+
 std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& shells) {
   std::vector<ElementShell> converted;
   for (const chem::Shell& shell : shells) {
@@ -35,6 +41,26 @@ std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& 
     }
   }
   return converted;
+}
+
+/// About a third of the auxiliary functions describe the products of occupied orbitals: all s functions and, from
+/// lithium to neon, the p and d functions of the valence shell's size. Later periods keep their core's functions too.
+bool fits_occupied_pairs(int z, const ElementShell& shell) {
+  if (shell.l == 0 || z > 18) return true;
+  if (shell.l > 2 || z <= 2) return false;
+  const double scaled = shell.primitives.front().exponent / z;
+  return z > 10 || (shell.l == 1 ? scaled > 0.04 && scaled < 0.3 : scaled > 0.07 && scaled < 0.37);
+}
+
+/// near * erfc + far * erf. A part of the opposite sign is left out, since a metric must be positive.
+SummedExchange sum_exchange(double near, double far, double width) {
+  SummedExchange sum = {std::fabs(far) > std::fabs(near) ? far : near, {}};
+  if (sum.fraction == 0) return sum;
+  near = std::max(0.0, near / sum.fraction);
+  far = std::max(0.0, far / sum.fraction);
+  if (near != 0) sum.operators.push_back({near, 0});
+  if (far != near) sum.operators.push_back({far - near, width});
+  return sum;
 }
 
 int function_count(const std::vector<chem::Shell>& shells) {
@@ -58,16 +84,17 @@ float reach(const Primitive& a, int l_a, const Primitive& b, int l_b, double thr
 }
 
 void add_candidates(const ElementShell& a, const ElementShell& b, PairCandidate candidate, bool same_shell,
-                    const ByLevel<double>& thresholds, PairTable& table) {
+                    const PairThresholds& thresholds, PairTable& table) {
   candidate.function_pairs = static_cast<std::uint16_t>((2 * a.l + 1) * (2 * b.l + 1));
   for (std::size_t i = 0; i < a.primitives.size(); ++i) {
     for (std::size_t j = 0; j < (same_shell ? i + 1 : b.primitives.size()); ++j) {
       candidate.primitive_a = static_cast<std::uint8_t>(i);
       candidate.primitive_b = static_cast<std::uint8_t>(j);
-      for (const Level level : kLevels)
-        candidate.reach[level] = reach(a.primitives[i], a.l, b.primitives[j], b.l, thresholds[level]);
+      std::ranges::transform(thresholds, candidate.reach.begin(), [&](double threshold) {
+        return reach(a.primitives[i], a.l, b.primitives[j], b.l, threshold);
+      });
       table.by_order.at(a.l + b.l).push_back(candidate);
-      table.reach = std::max(table.reach, candidate.reach.full);
+      table.reach = std::max(table.reach, candidate.reach.back());
     }
   }
 }
@@ -90,6 +117,7 @@ void ElementTables::split_exchange() {
   const double far = functional_.exact_long_range;
   const bool separated = functional_.omega != 0 && near != far;
   const double width = separated ? 1 / (functional_.omega * functional_.omega) : 0;
+  summed_exchange_ = sum_exchange(near, separated ? far : near, width);
   if (separated && far == 0) {
     metrics_.push_back({{1, 0}, {-1, width}});
     exchange_terms_.push_back({near, 1});
@@ -139,7 +167,9 @@ const Element& ElementTables::element(int z) {
   if (const auto known = elements_.find(z); known != elements_.end()) return known->second;
   Element element;
   element.shells = in_kernel_conventions(basis_.shells(z));
-  element.fit_shells = in_kernel_conventions(aux_basis_.shells(z));
+  element.fit_shells.full = in_kernel_conventions(aux_basis_.shells(z));
+  std::ranges::copy_if(element.fit_shells.full, std::back_inserter(element.fit_shells.coarse),
+                       [&](const ElementShell& shell) { return fits_occupied_pairs(z, shell); });
   element.functions = function_count(basis_.shells(z));
   element.charge = z - basis_.core_electrons(z);
   const std::vector<chem::OccupiedShell> free_atom = chem::free_atom_shells(z, basis_.core_electrons(z));
@@ -155,7 +185,10 @@ const Element& ElementTables::element(int z) {
 const PairTable& ElementTables::pairs(int z_a, int z_b, bool same_atom) {
   const std::array key = {z_a, z_b, same_atom ? 1 : 0};
   if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
-  const ByLevel<double> thresholds = {kCoarsePairThreshold, accuracy() * 1e-4};
+  PairThresholds thresholds = {kCoarseExchangeThreshold, kCoarsePairThreshold, accuracy() * 1e-2, accuracy() * 1e-4};
+  if (getenv("T_CX")) thresholds[0] = atof(getenv("T_CX"));  // TUNE
+  if (getenv("T_EX")) thresholds[2] = atof(getenv("T_EX"));  // TUNE
+  if (exchange_terms_.empty()) std::fill_n(thresholds.begin(), kPairTiers - 1, kCoarsePairThreshold);
   const std::vector<ElementShell>& first = element(z_a).shells;
   const std::vector<ElementShell>& second = element(z_b).shells;
   PairTable table;

@@ -39,13 +39,18 @@ struct ElementShell {
 
 struct Element {
   std::vector<ElementShell> shells;
-  std::vector<ElementShell> fit_shells;
+  ByLevel<std::vector<ElementShell>> fit_shells;  ///< Only exact exchange has a fit of the coarse level.
   int functions = 0;
   int charge = 0;                                      ///< Of the nucleus with its frozen core.
   int occupied_orbitals = 0;                           ///< Of the free atom, in whole shells.
   device::Buffer<kernels::dft::Primitive> primitives;  ///< Of `shells`, one after the other.
   device::Buffer<double> density;                      ///< Of the free atom.
 };
+
+/// Who needs a pair of primitives, from the strongest pairs to the weakest. Each also needs the tiers before its own.
+enum class PairTier : std::uint8_t { kCoarseExchange, kCoarseCoulomb, kExchange, kCoulomb };
+
+inline constexpr std::size_t kPairTiers = 4;
 
 /// A pair of primitives, and the squared distance of their atoms up to which it matters.
 struct PairCandidate {
@@ -54,7 +59,7 @@ struct PairCandidate {
   std::uint8_t primitive_a;
   std::uint8_t primitive_b;
   std::uint16_t function_pairs;
-  ByLevel<float> reach;
+  std::array<float, kPairTiers> reach;
 };
 
 struct PairTable {
@@ -68,6 +73,12 @@ using Operators = std::vector<kernels::dft::CoulombOperator>;
 struct ExchangeTerm {
   double fraction;
   int metric;  ///< Among ElementTables::metrics().
+};
+
+/// All exact exchange of a functional as one interaction, whose fit is good enough for the coarse level.
+struct SummedExchange {
+  double fraction = 0;
+  Operators operators;
 };
 
 class ElementTables {
@@ -84,6 +95,7 @@ class ElementTables {
   /// The interactions that are fitted: Coulomb's, and then an attenuated one if exchange needs it.
   [[nodiscard]] const std::vector<Operators>& metrics() const { return metrics_; }
   [[nodiscard]] const std::vector<ExchangeTerm>& exchange_terms() const { return exchange_terms_; }
+  [[nodiscard]] const SummedExchange& summed_exchange() const { return summed_exchange_; }
 
   /// In hartree. Screening tightens with the tolerance, but does not loosen with it.
   [[nodiscard]] double accuracy() const;
@@ -108,6 +120,7 @@ class ElementTables {
   chem::Functional functional_;
   std::vector<Operators> metrics_ = {Operators(1)};
   std::vector<ExchangeTerm> exchange_terms_;
+  SummedExchange summed_exchange_;
   std::map<int, Element> elements_;
   std::map<std::array<int, 3>, PairTable> pair_tables_;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "dft/setup/broken_symmetry.hpp"
 #include "kernels/math/elementary.hpp"
@@ -83,46 +84,61 @@ std::vector<Neighbours> find_neighbours(const std::vector<Atom>& atoms, ElementT
   return neighbours;
 }
 
-/// Appends the pairs of one order that first matter at this level.
-void add_pairs(const std::vector<Neighbours>& neighbours, int order, Level level, int& elements, MoleculePlan& plan) {
+using Tiers = std::array<std::vector<PrimitivePair>, kPairTiers>;
+
+/// The pairs of one order, each in the first tier that it reaches. They hold their own count of elements for now.
+Tiers sort_into_tiers(const std::vector<Neighbours>& neighbours, int order) {
+  Tiers tiers;
   for (const Neighbours& atoms : neighbours) {
     for (const PairCandidate& pair : atoms.table->by_order.at(order)) {
-      if (atoms.r2 > pair.reach.full || (atoms.r2 <= pair.reach.coarse) != (level == Level::kCoarse)) continue;
-      plan.pairs.push_back({static_cast<std::uint16_t>(atoms.first_shell_a + pair.shell_a),
-                            static_cast<std::uint16_t>(atoms.first_shell_b + pair.shell_b), pair.primitive_a,
-                            pair.primitive_b, elements});
-      elements += pair.function_pairs;
+      if (atoms.r2 > pair.reach.back()) continue;
+      const auto* reached = std::ranges::find_if(pair.reach, [&](float reach) { return atoms.r2 <= reach; });
+      tiers.at(reached - pair.reach.data())
+          .push_back({static_cast<std::uint16_t>(atoms.first_shell_a + pair.shell_a),
+                      static_cast<std::uint16_t>(atoms.first_shell_b + pair.shell_b), pair.primitive_a,
+                      pair.primitive_b, pair.function_pairs});
     }
   }
+  return tiers;
 }
 
-void add_pairs(const std::vector<Neighbours>& neighbours, MoleculePlan& plan) {
+/// Returns how many pairs of each order the two levels of exchange take.
+ByLevel<PairCounts> add_pairs(const std::vector<Neighbours>& neighbours, MoleculePlan& plan) {
+  ByLevel<PairCounts> of_exchange;
   for (int order = 0; order <= kMaxHermiteOrder; ++order) {
-    const auto added = [&] { return static_cast<int>(plan.pairs.size()) - plan.pair_gaussians.count; };
-    int elements = 0;
-    add_pairs(neighbours, order, Level::kCoarse, elements, plan);
-    const int coarse = added();
-    add_pairs(neighbours, order, Level::kFull, elements, plan);
-    plan.pair_gaussians.add_class(order, added(), coarse);
+    const Tiers tiers = sort_into_tiers(neighbours, order);
+    int& elements = plan.elements.at(order);
+    const auto add_tier = [&](PairTier tier) {
+      for (PrimitivePair pair : tiers.at(static_cast<std::size_t>(tier))) {
+        pair.first_element = std::exchange(elements, elements + pair.first_element);
+        plan.pairs.push_back(pair);
+      }
+      return static_cast<int>(plan.pairs.size()) - plan.pair_gaussians.count;
+    };
+    of_exchange.coarse.at(order) = add_tier(PairTier::kCoarseExchange);
+    const int coarse = add_tier(PairTier::kCoarseCoulomb);
+    of_exchange.full.at(order) = add_tier(PairTier::kExchange);
     plan.element_gaussians.add_class(order, elements, 0);
+    plan.pair_gaussians.add_class(order, add_tier(PairTier::kCoulomb), coarse);
   }
+  return of_exchange;
 }
 
 /// Appends one atom's auxiliary shells of one l.
-void add_fit_group(const Atom& atom, int index, int l, MoleculePlan& plan) {
-  AuxPlan& set = plan.fit_aux;
+void add_fit_group(const Atom& atom, int index, int l, Level level, FitPlan& plan) {
+  AuxPlan& set = plan.aux;
   const auto next_run = [&] {
     return AuxRun{atom.position, index, static_cast<int>(set.primitives.size()), 0, set.monomials};
   };
   AuxRun group = next_run();
-  for (const ElementShell& shell : atom.element->fit_shells) {
+  for (const ElementShell& shell : atom.element->fit_shells[level]) {
     if (shell.l != l) continue;
-    plan.fit_shells.push_back({next_run(), l, plan.fit_functions});
-    plan.fit_functions += 2 * l + 1;
+    plan.shells.push_back({next_run(), l, plan.functions});
+    plan.functions += 2 * l + 1;
     for (const Primitive& primitive : shell.primitives) {
       if (group.count++ % bundle_size(l) == 0) set.bundles.push_back(next_run());
       ++set.bundles.back().count;
-      ++plan.fit_shells.back().run.count;
+      ++plan.shells.back().run.count;
       const double width = 1 / primitive.exponent;
       const double volume = std::numbers::pi * width * std::sqrt(std::numbers::pi * width);
       set.primitives.push_back({width, primitive.coefficient * volume * std::pow(width, l)});
@@ -132,14 +148,16 @@ void add_fit_group(const Atom& atom, int index, int l, MoleculePlan& plan) {
   if (group.count > 0) set.groups.push_back(group);
 }
 
-void add_fit(const std::vector<Atom>& atoms, MoleculePlan& plan) {
-  AuxPlan& set = plan.fit_aux;
+FitPlan plan_fit(const std::vector<Atom>& atoms, Level level) {
+  FitPlan plan;
+  AuxPlan& set = plan.aux;
   for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
-    for (std::size_t atom = 0; atom < atoms.size(); ++atom) add_fit_group(atoms[atom], static_cast<int>(atom), l, plan);
+    for (std::size_t atom = 0; atom < atoms.size(); ++atom) add_fit_group(atoms[atom], static_cast<int>(atom), l, level, plan);
     set.group_ranges.at(l + 1) = static_cast<int>(set.groups.size());
     set.bundle_ranges.at(l + 1) = static_cast<int>(set.bundles.size());
-    plan.fit_gaussians.add_class(l, static_cast<int>(set.primitives.size()) - plan.fit_gaussians.count, 0);
+    plan.gaussians.add_class(l, static_cast<int>(set.primitives.size()) - plan.gaussians.count, 0);
   }
+  return plan;
 }
 
 }  // namespace
@@ -155,12 +173,30 @@ HermiteSet HermitePlan::place(Layout& layout) const {
           count, classes};
 }
 
+AuxSet AuxPlan::place(Layout& layout) const {
+  return {.primitives = layout.table(primitives),
+          .groups = layout.table(groups),
+          .bundles = layout.table(bundles),
+          .group_ranges = group_ranges,
+          .bundle_ranges = bundle_ranges,
+          .multipoles = layout.array<double>(monomials),
+          .moments = layout.array<double>(monomials)};
+}
+
+FitSet FitPlan::place(Layout& layout) const {
+  return {layout.table(shells), static_cast<int>(shells.size()), aux.place(layout), gaussians.place(layout)};
+}
+
 MoleculePlan::MoleculePlan(chem::Molecule planned, ElementTables& tables, bool with_forces)
     : molecule(std::move(planned)), forces(with_forces) {
   const std::vector<Atom> atoms = add_atoms(molecule, tables, *this);
   add_spins(tables.method(), *this);
-  add_pairs(find_neighbours(atoms, tables), *this);
-  add_fit(atoms, *this);
+  const ByLevel<PairCounts> of_exchange = add_pairs(find_neighbours(atoms, tables), *this);
+  fits.full = plan_fit(atoms, Level::kFull);
+  if (tables.exchange_terms().empty()) return;
+  fits.coarse = plan_fit(atoms, Level::kCoarse);
+  for (const Level level : kLevels)
+    patterns[level] = PatternPlan(shells, pairs, pair_gaussians.classes, of_exchange[level]);
 }
 
 }  // namespace assay::dft

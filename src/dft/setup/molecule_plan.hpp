@@ -7,6 +7,7 @@
 #include "chem/molecule.hpp"
 #include "dft/layout.hpp"
 #include "dft/setup/element_tables.hpp"
+#include "dft/setup/pair_pattern.hpp"
 
 namespace assay::dft {
 
@@ -17,6 +18,8 @@ struct AuxPlan {
   kernels::dft::AuxSet::Ranges group_ranges{};
   kernels::dft::AuxSet::Ranges bundle_ranges{};
   int monomials = 0;
+
+  kernels::dft::AuxSet place(Layout& layout) const;
 };
 
 struct HermitePlan {
@@ -28,10 +31,19 @@ struct HermitePlan {
   kernels::dft::HermiteSet place(Layout& layout) const;
 };
 
+/// An auxiliary basis.
+struct FitPlan {
+  std::vector<kernels::dft::FitShell> shells;
+  AuxPlan aux;
+  HermitePlan gaussians;
+  int functions = 0;
+
+  [[nodiscard]] int padded_functions() const { return kernels::dft::Matrix{nullptr, functions}.stride(); }
+  kernels::dft::FitSet place(Layout& layout) const;
+};
+
 struct MoleculePlan {
   MoleculePlan(chem::Molecule planned, ElementTables& tables, bool with_forces);
-
-  [[nodiscard]] int padded_fit_functions() const { return kernels::dft::Matrix{nullptr, fit_functions}.stride(); }
 
   chem::Molecule molecule;
   bool forces;
@@ -47,12 +59,11 @@ struct MoleculePlan {
 
   std::vector<kernels::dft::PrimitivePair> pairs;
   HermitePlan pair_gaussians;
-  HermitePlan element_gaussians;  ///< One for each pair of primitives and pair of their functions.
+  PairCounts elements{};  ///< The pairs of functions of all pairs of primitives.
 
-  std::vector<kernels::dft::FitShell> fit_shells;
-  AuxPlan fit_aux;
-  HermitePlan fit_gaussians;
-  int fit_functions = 0;
+  ByLevel<FitPlan> fits;          ///< The coarse one is empty without exact exchange, as are the next two.
+  ByLevel<PatternPlan> patterns;  ///< Of exact exchange.
+  HermitePlan element_gaussians;  ///< One for each pair of primitives of the full pattern and pair of their functions.
 
   AuxPlan nuclear_aux;
   std::vector<double> nuclear_multipoles;  ///< -Z: the potential is that of an electron.

@@ -121,7 +121,8 @@ bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& syste
     queue.enter(Stage::kFactorisation);
     queue.matrices().combine(std::array{Combination{.out = metric.factor}});
     add_metrics(queue, {{&system, &metric}});
-    if (canonical_inverse_root(queue, metric.factor, metric.factor, kLeastMetricEigenvalue) < 0) return false;
+    metric.rank = canonical_inverse_root(queue, metric.factor, metric.factor, kLeastMetricEigenvalue);
+    if (metric.rank < 0) return false;
     metric.triangular = false;
   }
   for (const auto& term : terms) term->complete_set_up(system);

@@ -13,14 +13,14 @@ class CoulombTerm final : public EnergyTerm {
 
   std::any place(const MoleculePlan& plan, const System& /*system*/, std::int64_t /*spare_bytes*/,
                  Layout& layout) override {
-    const auto vector = [&] { return layout.array<double>(plan.padded_fit_functions()); };
+    const auto vector = [&] { return layout.array<double>(plan.fits.full.padded_functions()); };
     return CoulombState{vector(), vector(), vector()};
   }
 
   void add_fock(FockRequests requests) override {
     std::vector<Coulomb> tasks;
     std::vector<FactoredSolve> fits;
-    for (const auto& [system, level] : requests) {
+    for (const auto& [system, level, complete] : requests) {
       const MetricFactor& metric = system->metrics.front();
       const CoulombState& own = state<CoulombState>(*system);
       tasks.push_back(own.task(*system, level));

@@ -126,8 +126,8 @@ class GridTerm final : public EnergyTerm {
     return own;
   }
 
-  [[nodiscard]] CoarseLevel coarse_level(const System& /*system*/) const override {
-    return has_coarse_grid() ? CoarseLevel::kPays : CoarseLevel::kIndifferent;
+  [[nodiscard]] Shortcuts shortcuts(const System& /*system*/) const override {
+    return {.coarse_level = has_coarse_grid()};
   }
 
   void set_up(Systems systems) override {
@@ -227,7 +227,7 @@ class GridTerm final : public EnergyTerm {
     std::vector<FunctionalPass> functionals;
     std::vector<Vv10Pass> nonlocals;
     for (const FockRequest& request : requests) {
-      if (request.level != level) continue;
+      if ((has_coarse_grid() ? request.level : Level::kFull) != level) continue;
       const System& system = *request.system;
       const GridState& own = state<GridState>(system);
       if (const auto& semilocal = own.semilocal) {

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "dft/device_queue.hpp"
+#include "dft/scf/policy.hpp"
 #include "dft/system.hpp"
 
 namespace assay::dft {
@@ -21,6 +22,7 @@ namespace assay::dft {
 struct FockRequest {
   System* system;
   Level level;
+  bool complete = true;  ///< If not, the density is idempotent, and elements between virtual orbitals may be rough.
 };
 
 struct GradientRequest {
@@ -44,9 +46,6 @@ struct Totals {
     }
   }
 };
-
-/// A molecule's SCF has two levels if that pays for one term and is wasteful for none.
-enum class CoarseLevel : std::uint8_t { kIndifferent, kPays, kWasteful };
 
 struct TermContext {
   device::Device& device;
@@ -76,7 +75,8 @@ class EnergyTerm {
     return {};
   }
 
-  [[nodiscard]] virtual CoarseLevel coarse_level(const System& /*system*/) const { return CoarseLevel::kIndifferent; }
+  /// A molecule's SCF uses the shortcuts that pay for any of its terms.
+  [[nodiscard]] virtual Shortcuts shortcuts(const System& /*system*/) const { return {}; }
 
   /// Work on the host, while the device serves other molecules. Throws RunError to refuse the molecule.
   virtual void prepare(System& /*system*/) {}

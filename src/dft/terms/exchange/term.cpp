@@ -1,0 +1,158 @@
+// Density-fitted exact exchange. fit_work.hpp has the formulas, and memory.hpp the choice among them.
+#include "dft/terms/term.hpp"
+
+#include "dft/terms/exchange/fit_work.hpp"
+
+namespace assay::dft {
+namespace {
+
+using namespace kernels::dft;
+
+/// Keeps the coarse metric positive where its long-range part prevails.
+constexpr double kCoarseMetricShift = 1e-7;
+
+class ExactExchange final : public EnergyTerm {
+ public:
+  using EnergyTerm::EnergyTerm;
+
+  [[nodiscard]] std::int64_t pool_bytes() const override { return std::int64_t{48} << 30; }
+
+  std::any place(const MoleculePlan& plan, const System& system, std::int64_t spare_bytes, Layout& layout) override {
+    return Exchange(plan, tables(), system, choose_exchange_memory(plan, tables().exchange_terms().size(), spare_bytes),
+                    layout);
+  }
+
+  [[nodiscard]] Shortcuts shortcuts(const System& system) const override {
+    const bool pays = state<Exchange>(system).coarse_fit.has_value();
+    return {.coarse_level = pays, .incomplete_builds = pays};
+  }
+
+  void set_up(Systems systems) override {
+    std::array<std::vector<Metric>, 2> parts;
+    std::vector<Combination> shifts;
+    std::vector<InverseCholesky> factors;
+    for (const System* system : systems) {
+      const Exchange& own = state<Exchange>(*system);
+      if (!own.coarse_fit) continue;
+      const MetricFactor& metric = own.coarse_fit->metric;
+      for (std::size_t n = 0; n < metric.operators.size(); ++n)
+        parts.at(n).push_back({own.coarse_basis, metric.factor, metric.operators[n]});
+      shifts.push_back({.out = metric.factor, .shift = kCoarseMetricShift, .shifted = metric.factor.size});
+      factors.push_back({metric.factor, metric.cholesky_scratch, own.scratch});
+    }
+    if (factors.empty()) return;
+    queue().enter(Stage::kMetric);
+    queue().matrices().combine(shifts);
+    for (const std::vector<Metric>& part : parts) queue().integrals().metric(part);
+    queue().enter(Stage::kFactorisation);
+    queue().matrices().invert_cholesky(factors);
+  }
+
+  void complete_set_up(System& system) override {
+    Exchange& own = state<Exchange>(system);
+    for (std::size_t n = 0; n < own.fits.size(); ++n) {
+      own.fits[n].metric = system.metrics.at(tables().exchange_terms()[n].metric);
+      work_on(system, own.fits[n]).store_tensor();
+    }
+    if (own.coarse_fit) work_on(system, *own.coarse_fit).store_tensor();
+  }
+
+  /// A channel's energy is tr(D half_fock), while that holds nothing else.
+  void begin_fock(FockRequests requests) override {
+    std::vector<System*> systems;
+    for (const FockRequest& request : requests) systems.push_back(request.system);
+    queue().enter(Stage::kExchangeOrbitals);
+    factor_densities(queue(), systems);
+    std::vector<DotProduct> traces;
+    for (const FockRequest& request : requests) {
+      double* energy = energies(*request.system);
+      for (const Channel& channel : request.system->channels) {
+        add_matrix(request, channel);
+        if (request.level == Level::kFull)
+          traces.push_back({energy++, channel.density.data, channel.half_fock.data, channel.density.elements()});
+      }
+    }
+    queue().matrices().dot(traces);
+  }
+
+  void add_gradient(GradientRequests requests) override {
+    std::vector<System*> systems;
+    std::vector<ElementGaussians> elements;
+    for (const auto& [system, weighted] : requests) {
+      const Exchange& own = state<Exchange>(*system);
+      systems.push_back(system);
+      elements.push_back({system->pairs, own.fits.front().pattern, own.elements, own.element_rows, system->gradient});
+    }
+    queue().enter(Stage::kExchangeOrbitals);
+    factor_densities(queue(), systems);
+    queue().enter(Stage::kExchangeGradient);
+    queue().exchange().place_elements(elements);
+    for (const System* system : systems) {
+      for (const ExchangeFit& fit : state<Exchange>(*system).fits) {
+        for (const Channel& channel : system->channels) work_on(*system, fit).add_gradient(channel);
+      }
+    }
+    queue().enter(Stage::kThreeCentreGradient);
+    queue().exchange().add_element_gradient(elements);
+  }
+
+ private:
+  [[nodiscard]] FitWork work_on(const System& system, const ExchangeFit& fit) const {
+    return {queue(), system, state<Exchange>(system), fit};
+  }
+
+  void add_matrix(const FockRequest& request, const Channel& channel) {
+    const System& system = *request.system;
+    const Exchange& own = state<Exchange>(system);
+    if (!own.coarse_fit || (request.level == Level::kFull && request.complete)) {
+      for (const ExchangeFit& fit : own.fits) work_on(system, fit).add_matrix(channel);
+      return;
+    }
+    work_on(system, *own.coarse_fit).add_matrix(channel);
+    if (request.level == Level::kFull && channel.density_rank > 0) correct_occupied_columns(system, channel);
+  }
+
+  /// Adds SP E + E PS - SP E PS to half_fock, where E is exact exchange less the coarse one that it holds, and P is the
+  /// density over the electrons n of an orbital. With R = E c^T and B = S c^T / n, half of that is B (R - B c R / 2)^T.
+  void correct_occupied_columns(const System& system, const Channel& channel) {
+    const Exchange& own = state<Exchange>(system);
+    const Matrix& r = channel.scratch[0];
+    const Matrix& b = channel.scratch[1];
+    queue().matrices().combine(std::array{Combination{.out = r}, Combination{.out = b}});
+    for (const ExchangeFit& fit : own.fits) work_on(system, fit).add_occupied_columns(channel, r);
+
+    const OrbitalBlock c = orbitals_of(channel);
+    const int stride = r.stride();
+    const auto add = [&](const Matrix& out, double scale, const Strided<const double>& left,
+                         const Strided<const double>& right, int depth) {
+      queue().exchange().multiply({.out = {out.data, stride},
+                                   .a = left,
+                                   .b = right,
+                                   .rows = out.size,
+                                   .columns = c.count,
+                                   .depth = depth,
+                                   .scale = scale,
+                                   .keep = 1});
+    };
+    const Strided<const double> columns = {c.columns.data, stride};
+    for (const bool transposed : {false, true}) add(r, -1, {channel.half_fock.data, stride, 0, transposed}, columns, r.size);
+    add(b, 1 / system.electrons_per_orbital(), {system.overlap.data, stride}, columns, r.size);
+    queue().exchange().multiply({{own.scratch, c.count}, {c.rows.data, stride}, {r.data, stride}, c.count, c.count, r.size});
+    add(r, -0.5, {b.data, stride}, {own.scratch, c.count}, c.count);
+    queue().exchange().add_gram({.a = {b.data, stride},
+                                 .b = {r.data, stride},
+                                 .batch = 1,
+                                 .length = Matrix{nullptr, c.count}.stride(),
+                                 .scale = 1,
+                                 .out = channel.half_fock,
+                                 .columns = r.size});
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<EnergyTerm> make_exchange_term(const TermContext& context) {
+  return context.tables.exchange_terms().empty() ? nullptr : std::make_unique<ExactExchange>(context);
+}
+
+}  // namespace assay::dft

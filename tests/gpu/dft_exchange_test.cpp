@@ -1,0 +1,29 @@
+#include "tests/dft/exchange_cases.hpp"
+
+namespace assay::dft {
+namespace {
+
+using namespace test;
+
+TEST(ExchangeOnGpu, MemoryChangesNoResult) {
+  expect_memory_to_change_no_result(gpu(), cation(copies_of(water_cluster(4), 4, 20)), {0, 1 << 27, 1 << 29, 1 << 30});
+}
+
+TEST(ExchangeOnGpu, AnIncompleteBuildIsExactOnTheOccupiedOrbitals) {
+  expect_incomplete_build_to_be_exact_on_occupied_orbitals(gpu(), cation(water_cluster(3)), 0);
+  expect_incomplete_build_to_be_exact_on_occupied_orbitals(gpu(), water_cluster(3), 1 << 30);
+}
+
+// 1392 functions and 120 orbitals take the coarse fit and the wide tiles.
+TEST(ExchangeOnGpu, SeparatedCopiesAddUp) {
+  Method method = with_range_separation();
+  method.basis = "def2-tzvpd";
+  expect_separated_copies_to_add_up(gpu(), method, 24, std::int64_t{16} << 30);
+}
+
+TEST(ExchangeOnGpu, ABatchChangesNoBitOfALargeMolecule) {
+  expect_batch_to_change_no_bit(gpu(), "wb97x", water_cluster(26), {water(), water_cluster(3)});
+}
+
+}  // namespace
+}  // namespace assay::dft
