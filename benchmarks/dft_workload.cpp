@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "dataset/formats/writer.hpp"
+#include "drivers/single_point.hpp"
 #include "labelling/workload.hpp"
 
 namespace assay {
@@ -47,13 +48,13 @@ double thread_seconds() {
 }
 
 /// Finishes all it holds in each step, and notes the process's memory now and then.
-class StandIn final : public dft::Evaluator {
+class StandIn final : public labelling::Evaluator {
  public:
   StandIn(const Load& load, std::vector<double>& megabytes) : load_(load), megabytes_(&megabytes) {}
 
   [[nodiscard]] int wanted() const override { return kSlots - static_cast<int>(finished_.size()); }
   [[nodiscard]] bool idle() const override { return finished_.empty(); }
-  [[nodiscard]] dft::NamedSeconds stage_seconds() const override { return {}; }
+  [[nodiscard]] labelling::NamedSeconds stage_seconds() const override { return {}; }
   [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& /*molecule*/) const override {
     return {.nao = kAspirinFunctions};
   }
@@ -101,14 +102,15 @@ void write_chains(const std::filesystem::path& path, std::int64_t molecules) {
 double measure(cluster::World& world, const char* title, const Load& load) {
   const std::filesystem::path folder = kFolder;
   world.on_root([&] { write_chains(folder / "in.h5", load.molecules); });
-  dft::WorkloadOptions options;
+  labelling::WorkloadOptions options;
   options.store.inputs = {folder / "in.h5"};
   options.store.output = folder / "out.h5";
   options.store.overwrite = true;
   options.store.method[dataset::kSave] = load.fock ? "fock" : "none";
   std::vector<double> megabytes;
-  const dft::WorkloadResult result =
-      dft::Workload(world, options).run([&] { return std::make_unique<StandIn>(load, megabytes); });
+  const labelling::WorkloadResult result =
+      labelling::Workload(world, options)
+          .run([&] { return std::make_unique<StandIn>(load, megabytes); }, drivers::single_points({}));
   const double peak = world.max(peak_megabytes());
   if (!world.is_root()) return 0;
   std::filesystem::remove_all(folder);

@@ -171,11 +171,11 @@ std::optional<std::string> why_not_covered(const BasisSet& basis, const BasisSet
   }
   if (all_electron && z > kKrypton && aux_basis.name().starts_with("def2-universal-")) {
     return fmt::format(
-        "the auxiliary basis set {} cannot fit the core electrons of {}; give --aux-basis a file that can",
+        "the auxiliary basis set {} cannot fit the core electrons of {}; give `aux_basis` a file that can",
         aux_basis.name(), symbol(z));
   }
   if (!aux_basis.covers(z)) {
-    return fmt::format("the auxiliary basis set {} does not cover {}; give --aux-basis {}", aux_basis.name(), symbol(z),
+    return fmt::format("the auxiliary basis set {} does not cover {}; give `aux_basis` {}", aux_basis.name(), symbol(z),
                        all_electron && z > kKrypton ? "a file that does" : kUniversalFit);
   }
   return std::nullopt;

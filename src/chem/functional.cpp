@@ -157,7 +157,7 @@ Functional find_functional(const std::string& name) {
   try {
     return read_name(name);
   } catch (const InputError& error) {
-    throw InputError(fmt::format("--xc {}: {}", excerpt(name), error.what()));
+    throw InputError(fmt::format("`xc` {}: {}", excerpt(name), error.what()));
   }
 }
 

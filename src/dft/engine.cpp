@@ -10,6 +10,7 @@
 #include "dft/properties/given_hamiltonians.hpp"
 #include "dft/properties/properties.hpp"
 #include "dft/properties/saved_matrices.hpp"
+#include "dft/scf_state.hpp"
 #include "dft/setup/set_up.hpp"
 #include "dft/slot.hpp"
 #include "kernels/api/error.hpp"
@@ -39,30 +40,39 @@ std::int64_t room_for_slots(const device::Device& device, std::int64_t memory_by
 
 double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
 
-bool fits(const Job& job, const MoleculePlan& plan) {
+std::optional<std::string> why_mismatched(const Job& job, const MoleculePlan& plan, const Arena& states) {
   const std::size_t size = plan.occupied.size() * plan.functions * plan.functions;
-  return (job.start.empty() || job.start.size() == size) &&
-         std::ranges::all_of(job.trials, [&](const Hamiltonian& trial) { return trial.size() == size; });
+  const auto fits = [&](const Hamiltonian& hamiltonian) { return hamiltonian.size() == size; };
+  if (!std::ranges::all_of(job.given, fits) || !(job.start_hamiltonian.empty() || fits(job.start_hamiltonian)))
+    return "a Hamiltonian has another size than the basis";
+  if (!job.start_hamiltonian.empty() && job.outputs.matrices.contains(chem::Matrix::kInitialFock))
+    return "an SCF that starts from a Hamiltonian builds no initial Fock matrix";
+  if (!job.start_state) return std::nullopt;
+  if (!job.start_hamiltonian.empty()) return "the SCF cannot start from both a Hamiltonian and a state";
+  if (!job.start_state->suits(states, plan)) return "the state is that of other atoms, electrons or another engine";
+  return std::nullopt;
 }
 
 }  // namespace
 
 class Engine::Pool {
  public:
-  Pool(device::Device& device, const Method& method, std::int64_t memory_bytes)
+  Pool(device::Device& device, const Method& method, std::int64_t memory_bytes, std::int64_t state_bytes)
       : queue_(device, chem::find_functional(method.xc)),
         tables_(device, queue_.stream(), method),
         terms_(make_terms(device, queue_, tables_)),
         limits_(limits_of(device, terms_)),
-        arena_(device, room_for_slots(device, memory_bytes)),
+        arena_(device, std::max<std::int64_t>(room_for_slots(device, memory_bytes) - state_bytes, 0)),
+        states_(std::make_shared<Arena>(device, state_bytes)),
         slots_(limits_.slots),
         device_scalars_(device, limits_.slots),
         scalars_(limits_.slots) {}
 
   std::vector<Finished> step() {
-    queue_trials(queue_, tables_, terms_, slots_in(Slot::Phase::kTrials));
-    queue_properties(queue_, tables_, terms_, slots_in(Slot::Phase::kProperties));
+    queue_given(queue_, terms_, slots_in(Slot::Phase::kGiven));
+    queue_properties(queue_, terms_, slots_in(Slot::Phase::kProperties));
     start_from_hamiltonians(queue_, slots_in(Slot::Phase::kScf));
+    start_from_states(queue_, slots_in(Slot::Phase::kScf));
     run_scf_step(queue_, terms_, tasks_of(slots_in(Slot::Phase::kScf), [](Slot& slot) { return &slot.scf; }));
     save_initial_focks();
     admit();  // The host plans new molecules while the device works on the others.
@@ -71,8 +81,8 @@ class Engine::Pool {
     for (std::size_t index = 0; index < slots_.size(); ++index) {
       if (!slots_[index]) continue;
       Slot& slot = *slots_[index];
-      if (slot.phase == Slot::Phase::kTrials) {
-        retire(slots_[index], take_trial_results(terms_, slot));
+      if (slot.phase == Slot::Phase::kGiven) {
+        retire(slots_[index], take_given_results(terms_, slot));
       } else if (auto result = advance(slot, scalars_[index])) {
         retire(slots_[index], {slot.index, std::move(*result)});
       }
@@ -82,6 +92,7 @@ class Engine::Pool {
 
   void submit(Job job) { waiting_.push_back(std::move(job)); }
   [[nodiscard]] bool idle() const { return resident_ == 0 && waiting_.empty(); }
+  [[nodiscard]] std::int64_t kept_bytes() const { return states_->taken_bytes(); }
   [[nodiscard]] const BuildCounts& builds() const { return builds_; }
   [[nodiscard]] const DeviceQueue& queue() const { return queue_; }
 
@@ -103,8 +114,8 @@ class Engine::Pool {
   }
 
   void save_initial_focks() {
-    if (!tables_.method().save.contains(chem::Matrix::kInitialFock)) return;
     for (Slot* slot : slots_in(Slot::Phase::kScf)) {
+      if (!slot->outputs.matrices.contains(chem::Matrix::kInitialFock)) continue;
       if (slot->scf.policy.next() == Action::kBuildAtGuess) save_initial_fock(queue_, *slot);
     }
   }
@@ -134,28 +145,38 @@ class Engine::Pool {
 
   /// False if the molecule must wait until others have left.
   bool place(Job& job) {
-    if (!next_plan_) next_plan_.emplace(job.molecule, tables_, tables_.method().forces);
+    if (!next_plan_) next_plan_.emplace(job.molecule, tables_, job.outputs.forces);
     const MoleculePlan& plan = *next_plan_;
-    if (!fits(job, plan)) {
-      finished_.push_back(
-          {job.index, failure(chem::Status::kInvalid, "a Hamiltonian has another size than the basis")});
-      next_plan_.reset();
-      return true;
+    if (const auto why = why_mismatched(job, plan, *states_))
+      return refuse(job, failure(chem::Status::kInvalid, *why), 0);
+    std::shared_ptr<const ScfState> state;
+    if (job.outputs.state && job.runs_scf) {
+      const std::int64_t state_bytes = ScfState::bytes_for(plan);
+      std::byte* kept = states_->take(state_bytes);
+      if (kept == nullptr && resident_ > 0 && state_bytes <= states_->limit_bytes()) return false;
+      if (kept == nullptr)
+        return refuse(job, failure(chem::Status::kFailed, why_no_state(state_bytes)), plan.functions);
+      state = std::make_shared<ScfState>(states_, kept, plan);
     }
     const auto place = std::find(slots_.begin(), slots_.end(), nullptr);
     SlotScalars* scalars = device_scalars_.data() + (place - slots_.begin());
-    const SlotSize size = size_slot(plan, job.trials.size(), tables_, terms_, scalars, arena_.limit_bytes());
+    const SlotSize size = size_slot(plan, job, tables_, terms_, scalars, arena_.limit_bytes());
     const std::int64_t bytes = size.measured.bytes();
     std::byte* range = arena_.take(bytes);
     if (range == nullptr && resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
-    if (range == nullptr) {
-      finished_.push_back({job.index, failure(chem::Status::kFailed, why_no_room(bytes))});
-      finished_.back().result.nao = plan.functions;
-    } else {
-      Layout layout(range, size.measured);
-      *place = std::make_unique<Slot>(plan, job.trials.size(), tables_, terms_, size.spare, scalars, layout);
-      occupy(*place, job, range, layout);
-    }
+    if (range == nullptr) return refuse(job, failure(chem::Status::kFailed, why_no_room(bytes)), plan.functions);
+    Layout layout(range, size.measured);
+    *place = std::make_unique<Slot>(plan, job, tables_, terms_, size.spare, scalars, layout);
+    (*place)->state = std::move(state);
+    occupy(*place, job, range, layout);
+    next_plan_.reset();
+    return true;
+  }
+
+  /// Ends the first job that waits. True, as the answer of place().
+  bool refuse(const Job& job, chem::MoleculeResult result, int nao) {
+    result.nao = nao;
+    finished_.push_back({job.index, std::move(result)});
     next_plan_.reset();
     return true;
   }
@@ -163,8 +184,9 @@ class Engine::Pool {
   void occupy(std::unique_ptr<Slot>& slot, Job& job, std::byte* range, const Layout& layout) {
     slot->index = job.index;
     slot->runs_scf = job.runs_scf;
-    slot->start = std::move(job.start);
-    for (std::size_t n = 0; n < job.trials.size(); ++n) slot->trials[n].hamiltonian = std::move(job.trials[n]);
+    slot->start_hamiltonian = std::move(job.start_hamiltonian);
+    slot->start_state = std::move(job.start_state);
+    for (std::size_t n = 0; n < job.given.size(); ++n) slot->given[n].hamiltonian = std::move(job.given[n]);
     slot->range = range;
     slot->bytes = layout.bytes();
     queue_.upload(range, layout.image());
@@ -182,7 +204,13 @@ class Engine::Pool {
   [[nodiscard]] std::string why_no_room(std::int64_t bytes) const {
     const std::string need = fmt::format("out of memory: the molecule needs {:.3g} GiB", gibibytes(bytes));
     if (bytes <= arena_.limit_bytes()) return need + ", which the device refused";
-    return need + fmt::format(", and {:.3g} GiB are left for it (see --memory)", gibibytes(arena_.limit_bytes()));
+    return need + fmt::format(", and {:.3g} GiB are left for it (see `memory_bytes`)", gibibytes(arena_.limit_bytes()));
+  }
+
+  [[nodiscard]] std::string why_no_state(std::int64_t bytes) const {
+    return fmt::format(
+        "out of memory: the state needs {:.3g} GiB, and {:.3g} of {:.3g} GiB are taken (see `state_bytes`)",
+        gibibytes(bytes), gibibytes(states_->taken_bytes()), gibibytes(states_->limit_bytes()));
   }
 
   void read_scalars() {
@@ -195,7 +223,7 @@ class Engine::Pool {
   std::optional<chem::MoleculeResult> advance(Slot& slot, const SlotScalars& scalars) {
     if (slot.phase == Slot::Phase::kProperties) return accept_or_resume(slot, scalars);
     if (slot.phase == Slot::Phase::kSetUp) {
-      slot.phase = slot.runs_scf ? Slot::Phase::kScf : Slot::Phase::kTrials;
+      slot.phase = slot.runs_scf ? Slot::Phase::kScf : Slot::Phase::kGiven;
       if (!complete_set_up(queue_, terms_, slot.system, scalars.system)) return eigensolver_failure();
       if (slot.system.rank >= slot.system.channels.front().occupied) return std::nullopt;
       return failure(chem::Status::kInvalid,
@@ -216,7 +244,7 @@ class Engine::Pool {
   std::optional<chem::MoleculeResult> accept_or_resume(Slot& slot, const SlotScalars& scalars) {
     const double inversion = orbital_inversion(slot.system, scalars);
     if (inversion <= kWorstInversion)
-      return finish_or_go_on_to_trials(slot, take_converged_result(terms_, slot, scalars));
+      return finish_or_go_on_to_given(slot, take_converged_result(terms_, slot, scalars));
     slot.scf.policy.refuse_result();
     if (slot.scf.policy.next() == Action::kGiveUp) {
       return failure(
@@ -232,10 +260,10 @@ class Engine::Pool {
     return std::nullopt;
   }
 
-  static std::optional<chem::MoleculeResult> finish_or_go_on_to_trials(Slot& slot, chem::MoleculeResult result) {
-    if (slot.trials.empty() || result.status != chem::Status::kConverged) return result;
+  static std::optional<chem::MoleculeResult> finish_or_go_on_to_given(Slot& slot, chem::MoleculeResult result) {
+    if (slot.given.empty() || result.status != chem::Status::kConverged) return result;
     slot.result = std::move(result);
-    slot.phase = Slot::Phase::kTrials;
+    slot.phase = Slot::Phase::kGiven;
     return std::nullopt;
   }
 
@@ -243,7 +271,7 @@ class Engine::Pool {
     if (scf.eigensolver_failed) return eigensolver_failure();
     if (!std::isfinite(scf.gradient_norm)) return failure(chem::Status::kFailed, "the Fock matrix is not finite");
     return failure(chem::Status::kNotConverged,
-                   fmt::format("not converged in {} cycles (see --max-cycles): the orbital gradient is {:.1e}",
+                   fmt::format("not converged in {} cycles (see `max_cycles`): the orbital gradient is {:.1e}",
                                scf.policy.cycles(), scf.gradient_norm));
   }
 
@@ -253,6 +281,7 @@ class Engine::Pool {
     result.nao = slot->system.functions;
     result.spin_channels = static_cast<int>(slot->system.channels.size());
     result.scf_method = slot->scf.policy.method();
+    if (result.status == chem::Status::kConverged) finished.state = std::move(slot->state);
     finished_.push_back(std::move(finished));
     arena_.give_back(slot->range, slot->bytes);
     slot.reset();
@@ -264,6 +293,7 @@ class Engine::Pool {
   EnergyTerms terms_;
   PoolLimits limits_;
   Arena arena_;
+  std::shared_ptr<Arena> states_;
   std::deque<Job> waiting_;
   std::optional<MoleculePlan> next_plan_;  ///< Of the first that waits.
   std::vector<std::unique_ptr<Slot>> slots_;
@@ -275,14 +305,15 @@ class Engine::Pool {
   double usual_bytes_ = 0;
 };
 
-Engine::Engine(device::Device& device, const Method& method, std::int64_t memory_bytes)
-    : pool_(std::make_unique<Pool>(device, method, memory_bytes)) {}
+Engine::Engine(device::Device& device, const Method& method, std::int64_t memory_bytes, std::int64_t state_bytes)
+    : pool_(std::make_unique<Pool>(device, method, memory_bytes, state_bytes)) {}
 
 Engine::~Engine() = default;
 
 int Engine::wanted() const { return pool_->wanted(); }
 void Engine::submit(Job job) { pool_->submit(std::move(job)); }
 std::vector<Finished> Engine::step() { return pool_->step(); }
+std::int64_t Engine::kept_bytes() const { return pool_->kept_bytes(); }
 BuildCounts Engine::builds() const { return pool_->builds(); }
 bool Engine::idle() const { return pool_->idle(); }
 std::vector<std::pair<std::string, double>> Engine::stage_seconds() const { return pool_->queue().stage_seconds(); }

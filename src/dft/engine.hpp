@@ -7,32 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include "chem/molecule.hpp"
-#include "chem/result.hpp"
+#include "dft/job.hpp"
 #include "dft/method.hpp"
-#include "dft/trial.hpp"
 
 namespace assay::device {
 class Device;
 }
 
 namespace assay::dft {
-
-/// A molecule and its place in the input.
-struct Job {
-  std::int64_t index = 0;
-  chem::Molecule molecule;
-  std::vector<Hamiltonian> trials{};  ///< To be evaluated as they are.
-  bool runs_scf = true;               ///< Otherwise the result holds only a status.
-  Hamiltonian start{};                ///< Where the SCF starts, if not from free atoms.
-};
-
-struct Finished {
-  std::int64_t index = 0;
-  chem::MoleculeResult result;
-  std::vector<Orbitals> orbitals{};  ///< Of the converged Fock matrix, if the job had trials.
-  std::vector<Evaluation> trials{};  ///< Empty unless the status is kConverged.
-};
 
 struct BuildCounts {
   std::int64_t coarse = 0;
@@ -41,8 +23,9 @@ struct BuildCounts {
 
 class Engine {
  public:
-  /// `memory_bytes` caps what the engine takes from the device.
-  Engine(device::Device& device, const Method& method, std::int64_t memory_bytes);
+  /// `memory_bytes` caps what the engine takes from the device. `state_bytes` of them are set aside for the states that
+  /// jobs ask for, so that what is kept never changes how a molecule is computed.
+  Engine(device::Device& device, const Method& method, std::int64_t memory_bytes, std::int64_t state_bytes = 0);
   ~Engine();
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -58,6 +41,9 @@ class Engine {
 
   /// True when nothing is queued or resident.
   [[nodiscard]] bool idle() const;
+
+  /// What the states that exist now take, with those that resident jobs will return.
+  [[nodiscard]] std::int64_t kept_bytes() const;
 
   /// The Fock matrices built so far.
   [[nodiscard]] BuildCounts builds() const;

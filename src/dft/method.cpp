@@ -26,14 +26,14 @@ Method resolve(Method method) {
       chem::BasisSet::load(method.aux_basis.empty() ? chem::default_aux_basis(basis) : method.aux_basis).name();
   if (method.grid_level < 0 || method.grid_level > chem::kHighestGridLevel) {
     throw InputError(
-        fmt::format("--grid-level: {} is not a level from 0 to {}", method.grid_level, chem::kHighestGridLevel));
+        fmt::format("`grid_level`: {} is not a level from 0 to {}", method.grid_level, chem::kHighestGridLevel));
   }
   if (!(method.conv_tol >= kTightestTolerance && method.conv_tol <= 1)) {
     throw InputError(
-        fmt::format("--conv-tol: {} is not a tolerance from {} to 1", method.conv_tol, kTightestTolerance));
+        fmt::format("`conv_tol`: {} is not a tolerance from {} to 1", method.conv_tol, kTightestTolerance));
   }
   if (method.max_cycles < 1)
-    throw InputError(fmt::format("--max-cycles: {} is not a positive count", method.max_cycles));
+    throw InputError(fmt::format("`max_cycles`: {} is not a positive count", method.max_cycles));
   return method;
 }
 

@@ -1,9 +1,7 @@
-// Everything that decides the numbers of a DFT run.
+// Everything that decides the numbers of a DFT run. Messages name a member in backquotes, as in `max_cycles`.
 #pragma once
 
 #include <string>
-
-#include "chem/matrices.hpp"
 
 namespace assay::dft {
 
@@ -15,10 +13,8 @@ struct Method {
   bool grid_prune = true;  ///< NWChem's scheme.
   bool grid_response = false;
   double conv_tol = 1e-9;
-  int max_cycles = 200;  ///< Of all the methods that a stalled molecule goes through.
-  bool forces = true;
+  int max_cycles = 200;       ///< Of all the methods that a stalled molecule goes through.
   bool unrestricted = false;  ///< Singlets too, from a guess of broken symmetry. Open shells always are.
-  chem::MatrixSet save;
 };
 
 /// The method with canonical names and its defaults filled in. Throws InputError for one that cannot be run.

@@ -4,23 +4,32 @@
 
 namespace assay::dft {
 
-Slot::Slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables, const EnergyTerms& terms,
+Slot::Slot(const MoleculePlan& plan, const Job& job, const ElementTables& tables, const EnergyTerms& terms,
            const SpareBytes& spare, SlotScalars* device_scalars, Layout& layout)
     : atoms(plan.atom_densities),
       origin(plan.origin),
       scalars(device_scalars),
       system(plan, tables, terms, spare, &scalars->system, layout),
-      scf(system, {tables.method(), has_coarse_level(terms, system)}, &scalars->scf, layout),
-      populations(layout.array<double>(system.atom_count)) {
-  while (trials.size() < trial_count) trials.push_back({{system, layout}});
+      scf(system,
+          {tables.method(), has_coarse_level(terms, system), job.outputs.matrices.contains(chem::Matrix::kInitialFock)},
+          &scalars->scf, layout),
+      populations(layout.array<double>(system.atom_count)),
+      outputs(job.outputs) {
+  while (given.size() < job.given.size()) given.push_back({{system, layout}});
 }
 
-SlotSize size_slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables,
-                   const EnergyTerms& terms, SlotScalars* device_scalars, std::int64_t limit_bytes) {
+std::vector<Slot*> wanting_forces(std::span<Slot* const> slots) {
+  std::vector<Slot*> found(slots.begin(), slots.end());
+  std::erase_if(found, [](const Slot* slot) { return !slot->outputs.forces; });
+  return found;
+}
+
+SlotSize size_slot(const MoleculePlan& plan, const Job& job, const ElementTables& tables, const EnergyTerms& terms,
+                   SlotScalars* device_scalars, std::int64_t limit_bytes) {
   SlotSize size;
   const auto bytes_left = [&] {
     size.measured = {};
-    const Slot sized(plan, trial_count, tables, terms, size.spare, device_scalars, size.measured);
+    const Slot sized(plan, job, tables, terms, size.spare, device_scalars, size.measured);
     return limit_bytes - size.measured.bytes();
   };
   size.spare.fill(EnergyTerm::kUnlimited);

@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
-#include "dft/engine.hpp"
+#include "dft/job.hpp"
 #include "dft/scf/scf.hpp"
 #include "dft/system.hpp"
 
@@ -20,8 +22,8 @@ struct SlotScalars {
   double spin_overlap;  ///< tr(P_alpha P_beta)
 };
 
-/// A given Hamiltonian on its way through the device.
-struct Trial {
+/// One of Job::given on its way through the device.
+struct GivenHamiltonian {
   SpinMatrices matrices;
   Hamiltonian hamiltonian{};
   SystemScalars scalars{};
@@ -29,9 +31,9 @@ struct Trial {
 };
 
 struct Slot {
-  enum class Phase : std::uint8_t { kSetUp, kScf, kProperties, kTrials };
+  enum class Phase : std::uint8_t { kSetUp, kScf, kProperties, kGiven };
 
-  Slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables, const EnergyTerms& terms,
+  Slot(const MoleculePlan& plan, const Job& job, const ElementTables& tables, const EnergyTerms& terms,
        const SpareBytes& spare, SlotScalars* device_scalars, Layout& layout);
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
@@ -44,9 +46,12 @@ struct Slot {
   System system;
   Scf scf;
   double* populations;  ///< On the device, one per atom.
-  std::vector<Trial> trials;
+  Outputs outputs;
+  std::vector<GivenHamiltonian> given;
   bool runs_scf = true;
-  Hamiltonian start;
+  Hamiltonian start_hamiltonian;
+  std::shared_ptr<const ScfState> start_state;
+  std::shared_ptr<const ScfState> state;  ///< To be filled, if the job asks for one.
   std::vector<Orbitals> orbitals;
   Phase phase = Phase::kSetUp;
   double fock_norm = 0;
@@ -55,6 +60,8 @@ struct Slot {
   std::int64_t bytes = 0;
 };
 
+std::vector<Slot*> wanting_forces(std::span<Slot* const> slots);
+
 /// What a molecule's slot takes, and what its terms were offered.
 struct SlotSize {
   SpareBytes spare{};
@@ -62,7 +69,7 @@ struct SlotSize {
 };
 
 /// With all that the terms would like, if that fits into `limit_bytes`. The answer exceeds the limit if nothing fits.
-SlotSize size_slot(const MoleculePlan& plan, std::size_t trial_count, const ElementTables& tables,
-                   const EnergyTerms& terms, SlotScalars* device_scalars, std::int64_t limit_bytes);
+SlotSize size_slot(const MoleculePlan& plan, const Job& job, const ElementTables& tables, const EnergyTerms& terms,
+                   SlotScalars* device_scalars, std::int64_t limit_bytes);
 
 }  // namespace assay::dft

@@ -10,7 +10,8 @@ namespace assay::health {
 /// Each point is the mean of equally many samples. When the points run out, neighbours are merged.
 class Timeline {
  public:
-  explicit Timeline(std::size_t most_points = 240) : most_points_(most_points / 2 * 2) {}
+  Timeline() : Timeline(240) {}
+  explicit Timeline(std::size_t most_points) : most_points_(most_points / 2 * 2) {}
 
   /// The time, then a value for each series.
   void add(const std::vector<double>& sample) {

@@ -3,8 +3,9 @@
 #include <condition_variable>
 #include <mutex>
 #include <optional>
+#include <utility>
 
-namespace assay::dft {
+namespace assay::labelling {
 
 using namespace std::chrono_literals;
 
@@ -14,16 +15,16 @@ DeadlineThread::DeadlineThread(cluster::Control& control, std::function<void()> 
       sync_(std::move(sync)),
       began_(began),
       time_limit_seconds_(time_limit_seconds),
-      thread_([this](const std::stop_token& dismissed) {
+      thread_([this](const std::stop_token& token) {
         try {
-          watch(dismissed);
+          watch(token);
         } catch (...) {
           error_ = std::current_exception();
           failed_ = true;
         }
       }) {}
 
-void DeadlineThread::watch(const std::stop_token& dismissed) {
+void DeadlineThread::watch(const std::stop_token& token) {
   constexpr auto kTick = 50ms;
   constexpr auto kSyncInterval = 1s;
   constexpr auto kPatienceWithStep = 600ms;
@@ -33,7 +34,7 @@ void DeadlineThread::watch(const std::stop_token& dismissed) {
   std::condition_variable_any wake;
   Clock::time_point synced = Clock::now();
   std::optional<Clock::time_point> stop_seen;
-  while (!dismissed.stop_requested()) {
+  while (!token.stop_requested()) {
     const Clock::time_point now = Clock::now();
     if (limit > 0s && now - began_ >= limit) control_->request_stop();
     if (!stop_seen && control_->stop_requested()) stop_seen = now;
@@ -42,7 +43,7 @@ void DeadlineThread::watch(const std::stop_token& dismissed) {
       synced = now;
     }
     if (stop_seen && now - *stop_seen >= kPatienceWithStep) control_->set_stoppable(false);
-    wake.wait_for(lock, dismissed, kTick, [] { return false; });
+    wake.wait_for(lock, token, kTick, [] { return false; });
   }
 }
 
@@ -50,10 +51,10 @@ void DeadlineThread::check() const {
   if (failed_) std::rethrow_exception(error_);
 }
 
-void DeadlineThread::dismiss() {
+void DeadlineThread::stop() {
   thread_.request_stop();
   thread_.join();
   check();
 }
 
-}  // namespace assay::dft
+}  // namespace assay::labelling

@@ -6,28 +6,15 @@
 #include <exception>
 #include <functional>
 #include <thread>
-#include <utility>
 
 #include "cluster/control.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 
 using Clock = std::chrono::steady_clock;
 
-/// Seconds between laps.
-class Stopwatch {
- public:
-  double lap() {
-    const auto before = std::exchange(last_, Clock::now());
-    return std::chrono::duration<double>(last_ - before).count();
-  }
-
- private:
-  Clock::time_point last_ = Clock::now();
-};
-
 /// A thread for what cannot wait for a step to end: taking the journal to the disk, the time limit, and ending the job
-/// when a step outlasts a request to stop. The scribe has had that time for the last finished molecules.
+/// when a step outlasts a request to stop. The journal writer has had that time for the last finished molecules.
 class DeadlineThread {
  public:
   /// A time limit of 0 is none.
@@ -38,10 +25,10 @@ class DeadlineThread {
   void check() const;
 
   /// Ends the thread, then as check().
-  void dismiss();
+  void stop();
 
  private:
-  void watch(const std::stop_token& dismissed);
+  void watch(const std::stop_token& token);
 
   cluster::Control* control_;
   std::function<void()> sync_;
@@ -52,4 +39,4 @@ class DeadlineThread {
   std::jthread thread_;
 };
 
-}  // namespace assay::dft
+}  // namespace assay::labelling

@@ -4,19 +4,19 @@
 #include "device/device.hpp"
 #include "labelling/workload.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 namespace {
 
 class EngineEvaluator final : public Evaluator {
  public:
-  EngineEvaluator(device::Device& device, const Method& method, std::int64_t memory_bytes)
+  EngineEvaluator(device::Device& device, const dft::Method& method, std::int64_t memory_bytes)
       : engine_(device, method, memory_bytes),
         basis_(chem::BasisSet::load(method.basis)),
         unrestricted_(method.unrestricted) {}
 
   [[nodiscard]] int wanted() const override { return engine_.wanted(); }
-  void submit(Job job) override { engine_.submit(std::move(job)); }
-  std::vector<Finished> step() override { return engine_.step(); }
+  void submit(dft::Job job) override { engine_.submit(std::move(job)); }
+  std::vector<dft::Finished> step() override { return engine_.step(); }
   [[nodiscard]] bool idle() const override { return engine_.idle(); }
   [[nodiscard]] NamedSeconds stage_seconds() const override { return engine_.stage_seconds(); }
 
@@ -26,7 +26,7 @@ class EngineEvaluator final : public Evaluator {
   }
 
  private:
-  Engine engine_;
+  dft::Engine engine_;
   chem::BasisSet basis_;
   bool unrestricted_;
 };
@@ -38,9 +38,9 @@ std::int64_t engine_memory(const device::Device& device, std::int64_t memory_byt
   return memory_bytes > 0 ? std::min(memory_bytes, available) : available;
 }
 
-std::unique_ptr<Evaluator> make_engine_evaluator(device::Device& device, const Method& method,
+std::unique_ptr<Evaluator> make_engine_evaluator(device::Device& device, const dft::Method& method,
                                                  std::int64_t memory_bytes) {
   return std::make_unique<EngineEvaluator>(device, method, engine_memory(device, memory_bytes));
 }
 
-}  // namespace assay::dft
+}  // namespace assay::labelling

@@ -1,14 +1,23 @@
 #include "labelling/feeder.hpp"
 
 #include <algorithm>
+#include <utility>
 
-namespace assay::dft {
+namespace assay::labelling {
 
-Feeder::Feeder(cluster::WorkQueue& queue, const dataset::WorkFolder& folder, std::int64_t tasks, int ranks)
-    : queue_(&queue), list_(folder), tasks_(tasks), ranks_(ranks), undrawn_(tasks) {}
+Feeder::Feeder(cluster::WorkQueue& queue, const dataset::WorkFolder& folder, std::int64_t tasks, int ranks,
+               Evaluator& evaluator, drivers::MakeDriver make_driver)
+    : queue_(&queue),
+      list_(folder),
+      tasks_(tasks),
+      ranks_(ranks),
+      undrawn_(tasks),
+      evaluator_(&evaluator),
+      make_driver_(std::move(make_driver)),
+      dispatcher_([&evaluator](dft::Job job) { evaluator.submit(std::move(job)); }) {}
 
 // A draw keeps the device waiting for a message, so far from the end a rank draws for many steps ahead. The reserve
-// is at most a sixteenth of its even share of what is left, and so melts away before it could hold anyone up.
+// is at most a sixteenth of its even share of what is left, so it is used up before another rank runs out of work.
 void Feeder::draw(std::int64_t needed) {
   constexpr std::int64_t kLargestReserve = 512;
   constexpr std::int64_t kReservesPerShare = 16;
@@ -18,18 +27,30 @@ void Feeder::draw(std::int64_t needed) {
   if (!range.empty()) std::ranges::move(list_.read(range.begin, range.end), std::back_inserter(reserve_));
 }
 
-std::int64_t Feeder::feed(Evaluator& evaluator, JournalWriter& scribe, std::int64_t resident) {
+void Feeder::feed(JournalWriter& writer) {
   // In a small set, the first rank to start could otherwise fill its pool with the work of all.
   const std::int64_t even_share = (tasks_ + ranks_ - 1) / ranks_;
-  const std::int64_t room = std::clamp<std::int64_t>(evaluator.wanted(), resident == 0 ? 1 : 0, even_share - resident);
+  const std::int64_t room =
+      std::clamp<std::int64_t>(evaluator_->wanted(), resident() == 0 ? 1 : 0, even_share - resident());
   if (std::ssize(reserve_) < room && undrawn_ > 0) draw(room - std::ssize(reserve_));
   const std::int64_t count = std::min<std::int64_t>(room, std::ssize(reserve_));
   for (std::int64_t i = 0; i < count; ++i) {
-    scribe.expect(reserve_.front().index, evaluator.matrix_shape(reserve_.front().molecule));
-    evaluator.submit({reserve_.front().index, std::move(reserve_.front().molecule)});
+    dataset::Task& task = reserve_.front();
+    writer.expect(task.index, evaluator_->matrix_shape(task.molecule));
+    const auto& driver = drivers_[task.index] = make_driver_(std::move(task.molecule));
+    dispatcher_.start(task.index, *driver);
     reserve_.pop_front();
   }
-  return count;
 }
 
-}  // namespace assay::dft
+std::vector<Label> Feeder::step() {
+  std::vector<Label> labels;
+  for (const std::int64_t index : dispatcher_.collect(evaluator_->step())) {
+    chem::MoleculeResult result = drivers_.extract(index).mapped()->take_result();
+    result.message = with_option_names(std::move(result.message));
+    labels.push_back({index, std::move(result)});
+  }
+  return labels;
+}
+
+}  // namespace assay::labelling

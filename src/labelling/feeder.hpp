@@ -1,22 +1,31 @@
-// One rank's part in the DFT workload.
+// One rank's molecules, from the queue to their results.
 #pragma once
 
 #include <deque>
+#include <map>
+#include <memory>
+#include <vector>
 
 #include "cluster/work_queue.hpp"
-#include "labelling/deadline_thread.hpp"
+#include "drivers/dispatcher.hpp"
 #include "labelling/journal_writer.hpp"
 #include "labelling/workload.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 
-/// Draws tasks from the queue and hands them to an evaluator as it asks.
+/// Draws tasks from the queue as the evaluator has room, and runs a driver for each.
 class Feeder {
  public:
-  Feeder(cluster::WorkQueue& queue, const dataset::WorkFolder& folder, std::int64_t tasks, int ranks);
+  Feeder(cluster::WorkQueue& queue, const dataset::WorkFolder& folder, std::int64_t tasks, int ranks,
+         Evaluator& evaluator, drivers::MakeDriver make_driver);
 
-  /// `resident` is the number of molecules that the evaluator holds. Returns how many it was given.
-  std::int64_t feed(Evaluator& evaluator, JournalWriter& scribe, std::int64_t resident);
+  void feed(JournalWriter& writer);
+
+  /// Makes a step of the evaluator, and returns the molecules that are done.
+  std::vector<Label> step();
+
+  /// The molecules that are begun and not done.
+  [[nodiscard]] std::int64_t resident() const { return std::ssize(drivers_); }
 
  private:
   void draw(std::int64_t needed);
@@ -27,6 +36,10 @@ class Feeder {
   int ranks_;
   std::int64_t undrawn_;  ///< By any rank, as of this rank's last draw.
   std::deque<dataset::Task> reserve_;
+  Evaluator* evaluator_;
+  drivers::MakeDriver make_driver_;
+  std::map<std::int64_t, std::unique_ptr<drivers::Driver>> drivers_;  ///< By index in the input.
+  drivers::Dispatcher dispatcher_;
 };
 
-}  // namespace assay::dft
+}  // namespace assay::labelling

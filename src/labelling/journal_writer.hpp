@@ -7,12 +7,17 @@
 #include <utility>
 #include <vector>
 
+#include "chem/result.hpp"
 #include "dataset/store/journal.hpp"
-#include "dft/engine.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 
-/// A thread that writes the journal, so that the engine does not wait for the disk. It takes all that has piled up at
+struct Label {
+  std::int64_t index = 0;  ///< In the input.
+  chem::MoleculeResult result;
+};
+
+/// A thread that writes the journal, so that the engine does not wait for the disk. It takes all that is waiting at
 /// once: the slower the disk, the fewer the flushes. What it was given is written even if the rank fails.
 class JournalWriter {
  public:
@@ -21,27 +26,27 @@ class JournalWriter {
   void expect(std::int64_t index, const dataset::MatrixShape& shape);
 
   /// Waits only while the disk is far behind. Throws what the thread met, such as a full disk.
-  void add(std::vector<Finished> finished);
+  void add(std::vector<Label> finished);
 
   /// Returns when all is written, or throws.
-  void dismiss();
+  void stop();
 
  private:
-  struct Pile {
+  struct Batch {
     std::vector<std::pair<std::int64_t, dataset::MatrixShape>> expected;
-    std::vector<Finished> finished;
+    std::vector<Label> finished;
     std::size_t bytes = 0;
   };
 
-  Pile next_pile(const std::stop_token& dismissed);
-  void write(const std::stop_token& dismissed);
+  Batch next_batch(const std::stop_token& token);
+  void write(const std::stop_token& token);
 
   dataset::Journal* journal_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  Pile pile_;
+  Batch batch_;
   std::exception_ptr error_;
   std::jthread thread_;
 };
 
-}  // namespace assay::dft
+}  // namespace assay::labelling

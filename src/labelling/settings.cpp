@@ -1,11 +1,17 @@
+#include "labelling/settings.hpp"
+
 #include <fmt/core.h>
+
+#include <array>
+#include <string_view>
+#include <utility>
 
 #include "chem/basis.hpp"
 #include "chem/elements.hpp"
 #include "chem/functional.hpp"
-#include "labelling/workload.hpp"
+#include "dataset/matrix_array.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 namespace {
 
 /// The electrons that potentials stand in for, as in "Rb-Xe 28, Cs-La 46".
@@ -26,7 +32,7 @@ std::string or_none(const std::string& text) { return text.empty() ? "none" : te
 
 }  // namespace
 
-dataset::Settings settings_of(const Method& method) {
+dataset::Settings settings_of(const dft::Method& method, const dft::Outputs& outputs) {
   const chem::Functional functional = chem::find_functional(method.xc);
   const chem::BasisSet basis = chem::BasisSet::load(method.basis);
   const auto fingerprint = [](const chem::BasisSet& set) { return fmt::format("{:016x}", set.fingerprint()); };
@@ -46,9 +52,23 @@ dataset::Settings settings_of(const Method& method) {
           {"grid_response", flag(method.grid_response)},
           {"conv_tol", method.conv_tol},
           {"max_cycles", whole(method.max_cycles)},
-          {"forces", flag(method.forces)},
+          {"forces", flag(outputs.forces)},
           {"unrestricted", flag(method.unrestricted)},
-          {dataset::kSave, dataset::matrices_text(method.save)}};
+          {dataset::kSave, dataset::matrices_text(outputs.matrices)}};
 }
 
-}  // namespace assay::dft
+std::string with_option_names(std::string message) {
+  static constexpr auto kOptions =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"`xc`", "--xc"},
+                                                                    {"`aux_basis`", "--aux-basis"},
+                                                                    {"`grid_level`", "--grid-level"},
+                                                                    {"`conv_tol`", "--conv-tol"},
+                                                                    {"`max_cycles`", "--max-cycles"},
+                                                                    {"`memory_bytes`", "--memory"}});
+  for (const auto& [setting, option] : kOptions) {
+    if (const auto at = message.find(setting); at != std::string::npos) message.replace(at, setting.size(), option);
+  }
+  return message;
+}
+
+}  // namespace assay::labelling

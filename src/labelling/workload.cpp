@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/stopwatch.hpp"
+#include "labelling/deadline_thread.hpp"
 #include "labelling/feeder.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 namespace {
 
 using chem::Status;
@@ -31,11 +33,11 @@ void saving(const std::function<void()>& write) {
   }
 }
 
-void record(std::vector<Finished> finished, JournalWriter& scribe, cluster::WorkQueue& queue, StatusCounts& counts) {
+void record(std::vector<Label> finished, JournalWriter& writer, cluster::WorkQueue& queue, StatusCounts& counts) {
   const std::int64_t failed_before = counts.failed();
-  for (const Finished& molecule : finished) ++counts[molecule.result.status];
+  for (const Label& molecule : finished) ++counts[molecule.result.status];
   const std::int64_t count = std::ssize(finished);
-  saving([&] { scribe.add(std::move(finished)); });
+  saving([&] { writer.add(std::move(finished)); });
   if (count > 0) queue.finish(count, counts.failed() - failed_before);
 }
 
@@ -93,19 +95,19 @@ Workload::Workload(cluster::World& world, WorkloadOptions options) : world_(&wor
   read_seconds_ = watch.lap();
 }
 
-WorkloadResult Workload::run(const MakeEvaluator& make_evaluator) {
+WorkloadResult Workload::run(const MakeEvaluator& make_evaluator, const drivers::MakeDriver& make_driver) {
   cluster::Control& control = world_->control();
   Stopwatch watch;
   control.set_phase("dft: reading earlier results");
-  std::vector<dataset::PendingWork> agenda(1);
-  world_->on_root([&] { agenda[0] = store_->begin(); });
-  world_->broadcast_values(agenda);
+  std::vector<dataset::PendingWork> pending(1);
+  world_->on_root([&] { pending[0] = store_->begin(); });
+  world_->broadcast_values(pending);
 
   WorkloadResult result;
   result.read_seconds = read_seconds_ + watch.lap();
-  result.summary.counts = agenda[0].counts;
-  if (world_->is_root()) options_.on_progress({.found = agenda[0].counts});
-  if (agenda[0].tasks() > 0) evaluate(agenda[0], make_evaluator, result);
+  result.summary.counts = pending[0].counts;
+  if (world_->is_root()) options_.on_progress({.found = pending[0].counts});
+  if (pending[0].tasks() > 0) evaluate(pending[0], make_evaluator, make_driver, result);
   result.interrupted = result.summary.counts[Status::kPending] > 0;
 
   watch.lap();
@@ -119,8 +121,8 @@ WorkloadResult Workload::run(const MakeEvaluator& make_evaluator) {
   return result;
 }
 
-void Workload::evaluate(const dataset::PendingWork& agenda, const MakeEvaluator& make_evaluator,
-                        WorkloadResult& result) {
+void Workload::evaluate(const dataset::PendingWork& pending, const MakeEvaluator& make_evaluator,
+                        const drivers::MakeDriver& make_driver, WorkloadResult& result) {
   cluster::Control& control = world_->control();
   const dataset::WorkFolder folder(options_.store.output);
   if (!folder.holds_run()) {
@@ -128,40 +130,39 @@ void Workload::evaluate(const dataset::PendingWork& agenda, const MakeEvaluator&
         fmt::format("cannot see {}: the output must be on a file system that all ranks share", folder.path().string()));
   }
   Stopwatch watch;
-  cluster::WorkQueue queue(*world_, agenda.tasks(), progress_relay(options_, agenda.counts));
-  dataset::Journal journal(folder, folder.read_settings(), agenda.launch, world_->rank());
-  DeadlineThread caretaker(control, [&] { journal.sync(); }, options_.began, options_.time_limit_seconds);
-  JournalWriter scribe(journal);
-  Feeder feeder(queue, folder, agenda.tasks(), world_->size());
+  cluster::WorkQueue queue(*world_, pending.tasks(), progress_relay(options_, pending.counts));
+  dataset::Journal journal(folder, folder.read_settings(), pending.launch, world_->rank());
+  DeadlineThread deadlines(control, [&] { journal.sync(); }, options_.began, options_.time_limit_seconds);
+  JournalWriter writer(journal);
   control.set_phase("dft: starting the engine");
   const std::unique_ptr<Evaluator> evaluator = make_evaluator();
+  Feeder feeder(queue, folder, pending.tasks(), world_->size(), *evaluator, make_driver);
   Tally tally;
   tally.startup_seconds = watch.lap();
 
-  for (std::int64_t resident = 0; !control.stop_requested();) {
-    resident += feeder.feed(*evaluator, scribe, resident);
+  while (!control.stop_requested()) {
+    feeder.feed(writer);
     tally.feed_seconds += watch.lap();
     if (evaluator->idle()) break;
-    control.set_phase(fmt::format("dft: {} molecules done, {} in the pool", tally.counts.total(), resident));
-    std::vector<Finished> finished = evaluator->step();
+    control.set_phase(fmt::format("dft: {} molecules done, {} in the pool", tally.counts.total(), feeder.resident()));
+    std::vector<Label> finished = feeder.step();
     tally.evaluate_seconds += watch.lap();
-    resident -= std::ssize(finished);
-    record(std::move(finished), scribe, queue, tally.counts);
-    saving([&] { caretaker.check(); });
+    record(std::move(finished), writer, queue, tally.counts);
+    saving([&] { deadlines.check(); });
     tally.journal_seconds += watch.lap();
   }
 
-  saving([&] { scribe.dismiss(); });
+  saving([&] { writer.stop(); });
   tally.journal_seconds += watch.lap();
   control.set_phase("dft: waiting for the other ranks");
   queue.close();
   tally.wait_seconds = watch.lap();
   saving([&] {
-    caretaker.dismiss();
+    deadlines.stop();
     journal.close();
   });
   tally.journal_seconds += watch.lap();
   gather_reports(*world_, tally, evaluator->stage_seconds(), result);
 }
 
-}  // namespace assay::dft
+}  // namespace assay::labelling

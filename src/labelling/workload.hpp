@@ -1,4 +1,4 @@
-// The DFT workload: all ranks draw molecules from one queue, feed their engines, and journal the results.
+// Labelling a dataset: all ranks draw molecules from one queue, run a driver for each, and journal the results.
 #pragma once
 
 #include <chrono>
@@ -12,13 +12,14 @@
 #include "cluster/world.hpp"
 #include "dataset/store/store.hpp"
 #include "dft/engine.hpp"
-#include "dft/method.hpp"
+#include "drivers/driver.hpp"
+#include "labelling/settings.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 
 using NamedSeconds = std::vector<std::pair<std::string, double>>;
 
-/// What the workload needs of Engine, whose comments apply.
+/// What the workload needs of dft::Engine, whose comments apply.
 class Evaluator {
  public:
   Evaluator() = default;
@@ -27,8 +28,8 @@ class Evaluator {
   Evaluator& operator=(const Evaluator&) = delete;
 
   [[nodiscard]] virtual int wanted() const = 0;
-  virtual void submit(Job job) = 0;
-  virtual std::vector<Finished> step() = 0;
+  virtual void submit(dft::Job job) = 0;
+  virtual std::vector<dft::Finished> step() = 0;
   [[nodiscard]] virtual bool idle() const = 0;
   [[nodiscard]] virtual NamedSeconds stage_seconds() const = 0;
 
@@ -42,11 +43,8 @@ using MakeEvaluator = std::function<std::unique_ptr<Evaluator>()>;
 std::int64_t engine_memory(const device::Device& device, std::int64_t memory_bytes);
 
 /// An Engine that takes engine_memory().
-std::unique_ptr<Evaluator> make_engine_evaluator(device::Device& device, const Method& method,
+std::unique_ptr<Evaluator> make_engine_evaluator(device::Device& device, const dft::Method& method,
                                                  std::int64_t memory_bytes);
-
-/// A resolved method as result files record it.
-dataset::Settings settings_of(const Method& method);
 
 struct Progress {
   dataset::StatusCounts found;  ///< When the launch began.
@@ -90,10 +88,11 @@ class Workload {
   Workload(cluster::World& world, WorkloadOptions options);
 
   /// Collective, once. A rank makes its evaluator only if there is work.
-  WorkloadResult run(const MakeEvaluator& make_evaluator);
+  WorkloadResult run(const MakeEvaluator& make_evaluator, const drivers::MakeDriver& make_driver);
 
  private:
-  void evaluate(const dataset::PendingWork& agenda, const MakeEvaluator& make_evaluator, WorkloadResult& result);
+  void evaluate(const dataset::PendingWork& pending, const MakeEvaluator& make_evaluator,
+                const drivers::MakeDriver& make_driver, WorkloadResult& result);
 
   cluster::World* world_;
   WorkloadOptions options_;
@@ -101,4 +100,4 @@ class Workload {
   double read_seconds_ = 0;
 };
 
-}  // namespace assay::dft
+}  // namespace assay::labelling

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "dft/trial.hpp"
+#include "dft/hamiltonian.hpp"
 
 namespace assay::score {
 

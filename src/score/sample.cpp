@@ -11,6 +11,7 @@
 #include "chem/validation.hpp"
 #include "dataset/formats/hdf5/matrix_input.hpp"
 #include "kernels/api/dft_basis.hpp"
+#include "labelling/settings.hpp"
 
 namespace assay::score {
 namespace {
@@ -65,7 +66,8 @@ SampleReader::Side SampleReader::open(const Source& source) const {
   Side side = {source, {}};
   if (source.is_dump) side.dump.emplace(source.file, conventions_);
   for (const int z : side.geometry().numbers) {
-    if (const auto why = chem::why_not_covered(basis_, aux_basis_, z)) throw InputError(source.file + ": " + *why);
+    if (const auto why = chem::why_not_covered(basis_, aux_basis_, z))
+      throw InputError(source.file + ": " + labelling::with_option_names(*why));
     if (basis_.shells(z).back().l > kernels::dft::kMaxOrbitalL)
       throw InputError(fmt::format("{} has functions above g for {}", basis_.name(), chem::symbol(z)));
   }

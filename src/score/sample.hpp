@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
+#include "dft/hamiltonian.hpp"
 #include "dft/method.hpp"
-#include "dft/trial.hpp"
 #include "score/overlap_check.hpp"
 #include "score/pairing.hpp"
 

@@ -14,9 +14,6 @@ namespace {
 
 using Status = MoleculeScore::Status;
 
-/// A molecule has the job 2 index, and perhaps 2 index + 1 for the SCF from its prediction.
-constexpr std::int64_t kJobsPerMolecule = 2;
-
 std::uint64_t fingerprint_of(const Sample& sample) {
   Fingerprint fingerprint;
   const chem::Molecule& molecule = sample.molecule;
@@ -37,11 +34,10 @@ void fail(MoleculeScore& score, std::string message) {
   score.message = std::move(message);
 }
 
-FreshScf take_fresh_scf(dft::Finished& finished) {
-  chem::MoleculeResult& result = finished.result;
-  return {{std::move(result.matrices[chem::Matrix::kFock]),
-           {result.energy, std::move(result.forces), std::move(finished.orbitals)}},
-          result.cycles};
+FreshScf fresh_scf_of(chem::MoleculeResult result, std::vector<dft::Orbitals> orbitals) {
+  return {
+      {std::move(result.matrices[chem::Matrix::kFock]), {result.energy, std::move(result.forces), std::move(orbitals)}},
+      result.cycles};
 }
 
 /// A prediction that leads to another state, or to none, has saved nothing that could be counted.
@@ -53,12 +49,6 @@ std::optional<int> cycles_to_same_state(const chem::MoleculeResult& result, cons
 
 }  // namespace
 
-dft::Method Scorer::engine_method(dft::Method method) {
-  method.save = {};
-  method.save.insert(chem::Matrix::kFock);
-  return method;
-}
-
 Scorer::Scorer(cluster::World& world, const ScoreOptions& options, const std::vector<Pair>& pairs, SampleReader& reader,
                const ScfCache& cache, Progress& progress)
     : world_(world),
@@ -67,7 +57,8 @@ Scorer::Scorer(cluster::World& world, const ScoreOptions& options, const std::ve
       reader_(reader),
       cache_(cache),
       progress_(progress),
-      engine_(world.device(), engine_method(options.method), dft::engine_memory(world.device(), options.memory_bytes)),
+      engine_(world.device(), options.method, labelling::engine_memory(world.device(), options.memory_bytes)),
+      dispatcher_([this](dft::Job job) { engine_.submit(std::move(job)); }),
       startup_seconds_(watch_.lap()) {}
 
 void Scorer::load(Case& item) const {
@@ -88,24 +79,26 @@ void Scorer::load(Case& item) const {
     return;
   }
   if (!options_.ignore_cache) item.cached = cache_.find(sample.molecule);
-  const std::int64_t job = kJobsPerMolecule * item.index;
-  item.jobs.push_back({job, sample.molecule, {sample.pred, sample.gt}, !item.cached});
-  if (options_.scf_from_prediction) item.jobs.push_back({job + 1, sample.molecule, {}, true, sample.pred});
+  const drivers::ScoringOptions scoring = {
+      .forces = options_.forces, .fresh_scf = !item.cached, .scf_from_prediction = options_.scf_from_prediction};
+  item.driver = std::make_unique<drivers::Scoring>(sample.molecule, sample.pred, sample.gt, scoring);
 }
 
 void Scorer::conclude(Case& item) const {
-  dft::Finished& evaluated = item.evaluated;
-  if (const chem::MoleculeResult& result = evaluated.result; result.status != chem::Status::kConverged) {
-    fail(item.score, (result.status == chem::Status::kNotConverged ? "the fresh SCF failed: " : "") + result.message);
+  drivers::Scoring& driver = *item.driver;
+  chem::MoleculeResult result = driver.take_result();
+  if (result.status != chem::Status::kConverged) {
+    fail(item.score, (result.status == chem::Status::kNotConverged ? "the fresh SCF failed: " : "") +
+                         labelling::with_option_names(result.message));
     return;
   }
   item.score.status = item.cached ? Status::kComputedWithCachedScf : Status::kComputed;
-  const FreshScf fresh = item.cached ? std::move(*item.cached) : take_fresh_scf(evaluated);
+  const FreshScf fresh =
+      item.cached ? std::move(*item.cached) : fresh_scf_of(std::move(result), driver.take_fresh_orbitals());
   if (item.score.status == Status::kComputed) cache_.store(item.sample.molecule, fresh);
-  item.score.values =
-      measure({std::move(item.sample.pred), std::move(evaluated.trials[0])},
-              {std::move(item.sample.gt), std::move(evaluated.trials[1])}, fresh, item.sample.overlap_difference,
-              cycles_to_same_state(item.from_prediction, fresh, options_.method.conv_tol));
+  item.score.values = measure({std::move(item.sample.pred), driver.take_predicted()},
+                              {std::move(item.sample.gt), driver.take_true()}, fresh, item.sample.overlap_difference,
+                              cycles_to_same_state(driver.scf_from_prediction(), fresh, options_.method.conv_tol));
 }
 
 void Scorer::work_on_host(std::vector<Case>& arriving, std::vector<Case>& leaving) const {
@@ -143,28 +136,19 @@ void Scorer::record(Case& item, cluster::WorkQueue& queue) {
 
 void Scorer::submit(std::vector<Case> arriving, cluster::WorkQueue& queue) {
   for (Case& item : arriving) {
-    item.awaited = item.jobs.size();
-    for (dft::Job& job : std::exchange(item.jobs, {})) engine_.submit(std::move(job));
-    if (item.awaited == 0) {
-      record(item, queue);
-    } else {
+    if (item.driver) {
+      dispatcher_.start(item.index, *item.driver);
       resident_.emplace(item.index, std::move(item));
+    } else {
+      record(item, queue);
     }
   }
 }
 
 std::vector<Scorer::Case> Scorer::collect(std::vector<dft::Finished> finished) {
   std::vector<Case> complete;
-  for (dft::Finished& job : finished) {
-    const auto at = resident_.find(job.index / kJobsPerMolecule);
-    Case& item = at->second;
-    if (job.index % kJobsPerMolecule == 0) {
-      item.evaluated = std::move(job);
-    } else {
-      item.from_prediction = std::move(job.result);
-    }
-    if (--item.awaited == 0) complete.push_back(std::move(resident_.extract(at).mapped()));
-  }
+  for (const std::int64_t index : dispatcher_.collect(std::move(finished)))
+    complete.push_back(std::move(resident_.extract(index).mapped()));
   return complete;
 }
 
@@ -196,7 +180,7 @@ void Scorer::run(cluster::WorkQueue& queue) {
   }
 }
 
-dft::RankReport Scorer::report() const {
+labelling::RankReport Scorer::report() const {
   return {computed_,
           {{"startup", startup_seconds_}, {"evaluate", evaluate_seconds_}, {"files", file_seconds_}},
           engine_.stage_seconds()};

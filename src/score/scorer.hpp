@@ -3,11 +3,15 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
+#include "base/stopwatch.hpp"
 #include "cluster/work_queue.hpp"
 #include "dft/engine.hpp"
+#include "drivers/dispatcher.hpp"
+#include "drivers/scoring.hpp"
 #include "score/cache.hpp"
 #include "score/sample.hpp"
 #include "score/workload.hpp"
@@ -16,9 +20,6 @@ namespace assay::score {
 
 class Scorer {
  public:
-  /// The method of the engine, which is what the cache is keyed by.
-  static dft::Method engine_method(dft::Method method);
-
   Scorer(cluster::World& world, const ScoreOptions& options, const std::vector<Pair>& pairs, SampleReader& reader,
          const ScfCache& cache, Progress& progress);
 
@@ -27,7 +28,7 @@ class Scorer {
 
   /// By their places among the pairs.
   [[nodiscard]] const std::map<std::int64_t, MoleculeScore>& scores() const { return scores_; }
-  [[nodiscard]] dft::RankReport report() const;
+  [[nodiscard]] labelling::RankReport report() const;
 
  private:
   /// A molecule between its files and its score.
@@ -37,10 +38,7 @@ class Scorer {
     Sample sample{};
     std::uint64_t fingerprint = 0;
     std::optional<FreshScf> cached{};
-    std::vector<dft::Job> jobs{};  ///< Until they are submitted.
-    std::size_t awaited = 0;
-    dft::Finished evaluated{};
-    chem::MoleculeResult from_prediction{};
+    std::unique_ptr<drivers::Scoring> driver{};  ///< Null if there is nothing to compute.
   };
 
   void load(Case& item) const;
@@ -56,8 +54,9 @@ class Scorer {
   SampleReader& reader_;
   const ScfCache& cache_;
   Progress& progress_;
-  dft::Stopwatch watch_;
+  Stopwatch watch_;
   dft::Engine engine_;
+  drivers::Dispatcher dispatcher_;
   std::map<std::int64_t, Case> resident_;
   std::map<std::int64_t, MoleculeScore> scores_;
   std::int64_t computed_ = 0;

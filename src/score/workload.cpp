@@ -2,13 +2,14 @@
 
 #include "base/encoding.hpp"
 #include "base/serialise.hpp"
+#include "base/stopwatch.hpp"
 #include "score/scorer.hpp"
 
 namespace assay::score {
 namespace {
 
 dataset::Settings method_settings(const ScoreOptions& options) {
-  dataset::Settings settings = dft::settings_of(Scorer::engine_method(options.method));
+  dataset::Settings settings = labelling::settings_of(options.method, drivers::Scoring::outputs(options.forces));
   settings["version"] = options.version;
   return settings;
 }
@@ -31,10 +32,10 @@ dataset::Settings run_settings(const ScoreOptions& options) {
 
 void score_fields(auto& code, auto& score) { code(score.status, score.message, score.formula, score.values); }
 
-std::string encode_share(const Scorer& scorer, const dft::RankReport& report, const std::string& trouble) {
+std::string encode_share(const Scorer& scorer, const labelling::RankReport& report, const std::string& trouble) {
   Encoder encoder;
   encoder(trouble, report.computed);
-  for (const dft::NamedSeconds* list : {&report.seconds, &report.stage_seconds}) {
+  for (const labelling::NamedSeconds* list : {&report.seconds, &report.stage_seconds}) {
     encoder(list->size());
     for (const auto& [name, seconds] : *list) encoder(name, seconds);
   }
@@ -48,9 +49,9 @@ std::string encode_share(const Scorer& scorer, const dft::RankReport& report, co
 void add_share(std::string_view bytes, ScoreResult& result) {
   Decoder decoder(bytes);
   if (auto trouble = decoder.get<std::string>(); !trouble.empty()) result.cache_trouble = std::move(trouble);
-  dft::RankReport& report = result.ranks.emplace_back();
+  labelling::RankReport& report = result.ranks.emplace_back();
   decoder(report.computed);
-  for (dft::NamedSeconds* list : {&report.seconds, &report.stage_seconds}) {
+  for (labelling::NamedSeconds* list : {&report.seconds, &report.stage_seconds}) {
     list->resize(decoder.get<std::size_t>());
     for (auto& [name, seconds] : *list) decoder(name, seconds);
   }
@@ -65,7 +66,7 @@ void add_share(std::string_view bytes, ScoreResult& result) {
 
 Workload::Workload(cluster::World& world, ScoreOptions options)
     : world_(&world), options_(std::move(options)), trouble_(std::make_unique<FirstWriteError>()) {
-  dft::Stopwatch watch;
+  Stopwatch watch;
   world.control().set_phase("score: pairing the input");
   world.together([&] { reader_ = std::make_unique<SampleReader>(options_.method, options_.inputs.conventions); });
   std::string bytes;
@@ -83,21 +84,21 @@ Workload::~Workload() = default;
 
 ScoreResult Workload::run() {
   cluster::Control& control = world_->control();
-  dft::Stopwatch watch;
+  Stopwatch watch;
   control.set_phase("score: starting the engine");
   const ScfCache cache(options_.cache_folder, method_settings(options_), *trouble_);
   progress_ = std::make_unique<Progress>(options_.cache_folder, run_settings(options_), *trouble_);
   cluster::WorkQueue queue(*world_, molecules(), options_.on_progress);
-  dft::DeadlineThread caretaker(control, [] {}, options_.began, options_.time_limit_seconds);
+  labelling::DeadlineThread deadlines(control, [] {}, options_.began, options_.time_limit_seconds);
   Scorer scorer(*world_, options_, pairs_, *reader_, cache, *progress_);
   scorer.run(queue);
 
   control.set_phase("score: waiting for the other ranks");
-  dft::Stopwatch waiting;
+  Stopwatch waiting;
   ScoreResult result;
   result.interrupted = queue.close().finished < molecules();
-  caretaker.dismiss();
-  dft::RankReport report = scorer.report();
+  deadlines.stop();
+  labelling::RankReport report = scorer.report();
   report.seconds.emplace_back("wait", waiting.lap());
   const std::vector<std::string> shares = world_->gather(encode_share(scorer, report, trouble_->message()));
   if (!world_->is_root()) return result;

@@ -15,13 +15,14 @@ namespace assay::score {
 
 struct ScoreOptions {
   Inputs inputs;
-  dft::Method method;   ///< Resolved.
+  dft::Method method;  ///< Resolved.
+  bool forces = true;
   std::string version;  ///< Of the program. Another one does not use this one's cache.
   std::string cache_folder;
   bool ignore_cache = false;
   bool scf_from_prediction = false;
   std::int64_t memory_bytes = 0;
-  dft::Clock::time_point began = dft::Clock::now();
+  labelling::Clock::time_point began = labelling::Clock::now();
   double time_limit_seconds = 0;
 
   /// Called on rank 0, from another thread, about once a second.
@@ -44,7 +45,7 @@ struct ScoreResult {
   std::vector<MoleculeScore> molecules;
   std::string cache_trouble;  ///< Why something could not be saved.
   double seconds = 0;
-  std::vector<dft::RankReport> ranks;
+  std::vector<labelling::RankReport> ranks;
 };
 
 class SampleReader;

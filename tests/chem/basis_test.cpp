@@ -86,7 +86,7 @@ TEST(Basis, AnElementThatCannotBeComputedIsNamedWithTheRemedy) {
             "U is beyond radon, the last supported element");
   EXPECT_EQ(why_not(BasisSet::load("def2-tzvpd"), 63), "the basis set def2-tzvpd does not cover Eu");
   EXPECT_EQ(why_not(BasisSet::load("6-31g*"), 11),
-            "the auxiliary basis set cc-pvdz-jkfit does not cover Na; give --aux-basis def2-universal-jkfit");
+            "the auxiliary basis set cc-pvdz-jkfit does not cover Na; give `aux_basis` def2-universal-jkfit");
 }
 
 TEST(Basis, AValenceBasisIsNeverTakenForAnAllElectronOne) {

@@ -14,6 +14,13 @@ using namespace test;
 
 TEST(Engine, ReproducesPyscf) { expect_pyscf_results(cpu()); }
 
+TEST(Engine, NeedsNoMpiNcclOrHdf5) {
+  ASSERT_EQ(evaluate(cpu(), on_grid(0), {hydrogen()}).front().status, Status::kConverged);
+  const std::string loaded = read_file("/proc/self/maps");
+  EXPECT_TRUE(mentions(loaded, "/libc"));
+  for (const char* library : {"/libmpi", "/libnccl", "/libhdf5"}) EXPECT_FALSE(mentions(loaded, library));
+}
+
 TEST(Engine, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(cpu()); }
 
 TEST(Engine, GivesTheSameBitsAloneAndInABatch) {
@@ -67,6 +74,7 @@ TEST(Engine, ReportsNoEnergyWithoutConvergence) {
   const chem::MoleculeResult result = evaluate(cpu(), method, {water()}).front();
   EXPECT_EQ(result.status, Status::kNotConverged);
   EXPECT_EQ(result.cycles, 3);
+  EXPECT_TRUE(mentions(result.message, "`max_cycles`"));
   EXPECT_TRUE(std::isnan(result.energy) && result.forces.empty());
 }
 
@@ -78,13 +86,14 @@ TEST(Engine, MoleculesTakeTurnsInLittleMemoryAndOneTooLargeFailsAlone) {
   for (const int n : {0, 1, 3, 4}) EXPECT_EQ(results[n].status, Status::kConverged) << n;
 }
 
+// The guess has three equal p orbitals, of which the singlet fills one. The energy is PySCF 2.15.1's, density-fitted.
 TEST(Engine, PicksOrbitalsWhereTheSpectrumHasNoGap) {
-  Method method = on_grid(0);
+  Method method;
+  method.xc = "hf";
   method.basis = "sto-3g";
-  method.max_cycles = 2;
   const chem::MoleculeResult carbon = evaluate(cpu(), method, {{{6}, {{0, 0, 0}}}}).front();
-  EXPECT_TRUE(carbon.status == Status::kConverged || carbon.status == Status::kNotConverged) << carbon.message;
-  EXPECT_EQ(carbon.cycles, 2);
+  EXPECT_EQ(carbon.status, Status::kConverged) << carbon.message;
+  EXPECT_NEAR(carbon.energy, -37.0897398519, 1e-8);
 }
 
 TEST(Engine, MinimisesWhereDiagonalisingStalls) { expect_minimiser_to_converge(cpu()); }
@@ -111,9 +120,10 @@ TEST(Engine, UnrestrictedSingletsBreakSymmetryOnlyWhereItPays) {
 
 TEST(Engine, SavedMatricesSolveTheKohnShamEquations) {
   using Kind = chem::Matrix;
-  Method method = on_grid(1);
-  for (const Kind kind : chem::kMatrices) method.save.insert(kind);
-  const chem::MoleculeResult result = evaluate(cpu(), method, {cation(water())}).front();
+  Job job = {.molecule = cation(water())};
+  for (const Kind kind : chem::kMatrices) job.outputs.matrices.insert(kind);
+  Engine engine(cpu(), on_grid(1), kAmpleMemory);
+  const chem::MoleculeResult result = run_jobs(engine, {job}).front().result;
   const int n = result.nao;
   const auto at = [&](Kind kind, int spin, int row, int column) {
     return result.matrices[kind].at((spin * n + row) * n + column);
@@ -151,23 +161,15 @@ TEST(Engine, AddsDispersionToTheEnergyAndTheForces) {
   EXPECT_NEAR(plain.forces.at(1)[0] - corrected.forces.at(1)[0], term.gradient[1][0], 1e-12);
 }
 
-TEST(Engine, LeavesOutForcesOnRequest) {
-  Method method = on_grid(0);
-  method.forces = false;
-  const chem::MoleculeResult result = evaluate(cpu(), method, {hydrogen()}).front();
-  EXPECT_TRUE(result.forces.empty());
-  EXPECT_EQ(result.energy, evaluate(cpu(), on_grid(0), {hydrogen()}).front().energy);
-}
-
 TEST(Method, GetsCanonicalNamesOrIsRefused) {
   Method method;
   method.xc = "PBE, PBE";
   method.basis = "Def2SVP";
   method = resolve(method);
   EXPECT_EQ(method.xc + " " + method.basis + " " + method.aux_basis, "pbe def2-svp def2-universal-jkfit");
-  EXPECT_TRUE(mentions(refusal([] { resolve(on_grid(10)); }), "--grid-level"));
+  EXPECT_TRUE(mentions(refusal([] { resolve(on_grid(10)); }), "`grid_level`"));
   method.conv_tol = 0;
-  EXPECT_TRUE(mentions(refusal([&] { resolve(method); }), "--conv-tol"));
+  EXPECT_TRUE(mentions(refusal([&] { resolve(method); }), "`conv_tol`"));
   method.xc = "pbf";
   EXPECT_TRUE(mentions(refusal([&] { resolve(method); }), "pbf"));
 }

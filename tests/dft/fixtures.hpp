@@ -46,16 +46,29 @@ inline dft::Method on_grid(int level) {
   return method;
 }
 
+/// The answers in the order of the jobs.
+inline std::vector<dft::Finished> run_jobs(dft::Engine& engine, std::vector<dft::Job> jobs) {
+  for (std::size_t n = 0; n < jobs.size(); ++n) {
+    jobs[n].index = static_cast<std::int64_t>(n);
+    engine.submit(std::move(jobs[n]));
+  }
+  std::vector<dft::Finished> answers(jobs.size());
+  while (!engine.idle()) {
+    for (dft::Finished& finished : engine.step()) answers.at(finished.index) = std::move(finished);
+  }
+  return answers;
+}
+
 /// The results in the order of the molecules.
 inline std::vector<chem::MoleculeResult> evaluate(device::Device& device, const dft::Method& method,
                                                   const std::vector<chem::Molecule>& molecules,
                                                   std::int64_t memory_bytes = kAmpleMemory) {
   dft::Engine engine(device, method, memory_bytes);
-  for (std::size_t n = 0; n < molecules.size(); ++n) engine.submit({static_cast<std::int64_t>(n), molecules[n]});
-  std::vector<chem::MoleculeResult> results(molecules.size());
-  while (!engine.idle()) {
-    for (dft::Finished& finished : engine.step()) results.at(finished.index) = std::move(finished.result);
-  }
+  std::vector<dft::Job> jobs;
+  jobs.reserve(molecules.size());
+  for (const chem::Molecule& molecule : molecules) jobs.push_back({.molecule = molecule});
+  std::vector<chem::MoleculeResult> results;
+  for (dft::Finished& finished : run_jobs(engine, std::move(jobs))) results.push_back(std::move(finished.result));
   return results;
 }
 
@@ -168,6 +181,38 @@ inline chem::Molecule cation(chem::Molecule molecule) {
   molecule.charge = 1;
   molecule.multiplicity = 2;
   return molecule;
+}
+
+inline constexpr std::int64_t kStateMemory = 1 << 20;
+
+/// At the same geometry, and one step of a finite-difference Hessian away.
+inline void expect_restart_to_save_cycles(device::Device& device, const dft::Method& method,
+                                          const chem::Molecule& molecule) {
+  SCOPED_TRACE(method.xc);
+  dft::Engine engine(device, method, kAmpleMemory, kStateMemory);
+  chem::Molecule moved = molecule;
+  moved.positions_bohr[1][0] += 0.005;
+  const auto cold = run_jobs(engine, {{.molecule = molecule, .outputs = {.state = true}}, {.molecule = moved}});
+  ASSERT_NE(cold[0].state, nullptr) << cold[0].result.message;
+  EXPECT_EQ(cold[1].state, nullptr);
+  const auto warm = run_jobs(engine, {{.molecule = molecule, .start_state = cold[0].state},
+                                      {.molecule = moved, .start_state = cold[0].state}});
+  for (std::size_t n = 0; n < warm.size(); ++n) {
+    EXPECT_NEAR(warm[n].result.energy, cold[n].result.energy, method.conv_tol) << n;
+    EXPECT_LT(largest_difference(flat(warm[n].result.forces), flat(cold[n].result.forces)), std::sqrt(method.conv_tol))
+        << n;
+    EXPECT_LT(warm[n].result.cycles, cold[n].result.cycles) << n;
+  }
+}
+
+inline void expect_restarts_to_save_cycles(device::Device& device) {
+  dft::Method method = on_grid(1);
+  expect_restart_to_save_cycles(device, method, water());
+  method.xc = "pbe0";
+  expect_restart_to_save_cycles(device, method, cation(water()));
+  method.xc = "hf";
+  method.basis = source_path("tests/dft/data/twinned.nw");  // Its overlap is nearly singular.
+  expect_restart_to_save_cycles(device, method, hydrogen());
 }
 
 /// With the least memory, each orbital is a block of its own and the integrals come in many slices.

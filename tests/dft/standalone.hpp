@@ -33,7 +33,7 @@ struct Standalone {
     spare.fill(spare_bytes);
     queue.stream().zero(scalars.data(), scalars.bytes());
     for (const chem::Molecule& molecule : molecules) {
-      const MoleculePlan plan(molecule, tables, method.forces);
+      const MoleculePlan plan(molecule, tables, /*with_forces=*/true);
       Layout measured;
       const System sized(plan, tables, terms, spare, nullptr, measured);
       device::Buffer<std::byte>& range = memory.emplace_back(device, measured.bytes());

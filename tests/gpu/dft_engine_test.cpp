@@ -102,6 +102,8 @@ TEST(DftOnGpu, DirectExchangeEqualsStored) { expect_direct_exchange_to_equal_sto
 
 TEST(DftOnGpu, MinimisesWhereDiagonalisingStalls) { expect_minimiser_to_converge(gpu()); }
 
+TEST(DftOnGpu, ARestartGivesTheSameResultsInFewerCycles) { expect_restarts_to_save_cycles(gpu()); }
+
 TEST(DftOnGpu, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(gpu()); }
 
 TEST(DftOnGpu, GivesTheSameBitsAloneAndInABatch) {

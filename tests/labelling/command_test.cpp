@@ -6,7 +6,7 @@
 
 #include "tests/dataset/matrix_helpers.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 namespace {
 
 namespace fs = std::filesystem;
@@ -35,18 +35,21 @@ class DftCommand : public testing::Test {
 
   [[nodiscard]] nlohmann::json result() const { return test::read_json(folder / "result.json"); }
 
-  /// Waits until the journals hold about this many results, or the run is over.
-  void wait_for_results(std::uintmax_t count) const {
+  /// About how many results the journals hold.
+  [[nodiscard]] std::uintmax_t journalled() const {
     constexpr std::uintmax_t kRecordBytes = 232;
-    for (int waits = 0; waits < 60'000 && !fs::exists(output); ++waits) {
-      std::uintmax_t bytes = 0;
-      std::error_code gone;
-      for (const auto& file : fs::directory_iterator(output + ".work", gone)) {
-        if (file.path().filename().string().starts_with("journal")) bytes += file.file_size(gone);
-      }
-      if (bytes >= count * kRecordBytes) return;
-      std::this_thread::sleep_for(1ms);
+    std::uintmax_t bytes = 0;
+    std::error_code gone;
+    for (const auto& file : fs::directory_iterator(output + ".work", gone)) {
+      if (file.path().filename().string().starts_with("journal")) bytes += file.file_size(gone);
     }
+    return bytes / kRecordBytes;
+  }
+
+  /// Or until the run is over.
+  void wait_for_results(std::uintmax_t count) const {
+    for (int waits = 0; waits < 60'000 && !fs::exists(output) && journalled() < count; ++waits)
+      std::this_thread::sleep_for(1ms);
   }
 
   void expect_same_as_undisturbed() const {
@@ -74,22 +77,24 @@ class DftCommand : public testing::Test {
 
 TEST_F(DftCommand, RanksKilledAtRandomMomentsEndWithTheResultsOfAnUndisturbedRun) {
   std::mt19937 random(6);
-  std::uintmax_t results = 0;
   for (int round = 0; round < 3; ++round) {
+    SCOPED_TRACE(round);
     const int ranks = 2 + static_cast<int>(random() % 2);
     test::Process job(test::assay_path(), command(), on_ranks(ranks));
     ASSERT_TRUE(job.wait_for_output("to evaluate"));
-    wait_for_results(results += 1 + random() % (kMolecules / 8));
+    const std::uintmax_t goal = journalled() + 1 + random() % (kMolecules / 16);
     std::vector<int> pids(ranks);
     for (int rank = 0; rank < ranks; ++rank) pids[rank] = job.pid_of_rank(rank);
+    ASSERT_GT(std::ranges::min(pids), 0);
     std::ranges::shuffle(pids, random);
-    for (const int pid : pids) {
-      if (pid > 0) kill(pid, SIGKILL);
-    }
-    const int exit_code = job.wait().exit_code;
-    EXPECT_TRUE(round > 0 || exit_code != 0);
+    wait_for_results(goal);
+    for (const int pid : pids) kill(pid, SIGKILL);
+    ASSERT_NE(job.wait().exit_code, 0);
+    ASSERT_FALSE(fs::exists(output));
+    ASSERT_GE(journalled(), goal);
   }
   ASSERT_EQ(test::run_assay(command(), on_ranks(1)).exit_code, 0);
+  EXPECT_GT(result()["dft"]["computed"].get<int>(), 0);
   EXPECT_LT(result()["dft"]["computed"].get<int>(), kMolecules);
   expect_same_as_undisturbed();
 }
@@ -125,6 +130,7 @@ TEST_F(DftCommand, FailuresAreShownAndCanBeRetried) {
   EXPECT_EQ(first.exit_code, 1);
   EXPECT_TRUE(mentions(first.out, "1 not converged, 1 invalid"));
   EXPECT_TRUE(mentions(first.out, "1 'fused'"));
+  EXPECT_TRUE(mentions(first.out, "(see --max-cycles)"));
   const test::Outcome second = test::run_assay(command({"--retry-failed"}));
   EXPECT_EQ(second.exit_code, 1);
   EXPECT_TRUE(mentions(second.out, "1 converged, 1 invalid"));
@@ -135,6 +141,7 @@ TEST_F(DftCommand, BadOptionsAndInputsEndAllRanksBeforeAnyWork) {
        {Arguments{"--shard", "0/2"}, Arguments{"--units", "feet"}, Arguments{"--grid-prune", "x"}}) {
     EXPECT_EQ(test::run_assay(command(bad)).exit_code, 2) << bad[0];
   }
+  EXPECT_TRUE(mentions(test::run_assay(command({"--xc", "pbf"})).err, "--xc 'pbf': "));
   const test::Outcome outcome = test::run_assay(command({folder.write("bad.xyz", "1\n\nQq 0 0 0\n")}), on_ranks(2));
   EXPECT_EQ(outcome.exit_code, 2);
   EXPECT_TRUE(mentions(outcome.err, "bad.xyz, line 3"));
@@ -151,4 +158,4 @@ TEST_F(DftCommand, AVersion1ResultIsStillKnownAsThatOfItsInputAndMethod) {
 }
 
 }  // namespace
-}  // namespace assay::dft
+}  // namespace assay::labelling

@@ -1,4 +1,4 @@
-// The driver round the engine, with an evaluator that computes nothing.
+// The workload round the engine, with an evaluator that computes nothing.
 #include "labelling/workload.hpp"
 
 #include <sys/resource.h>
@@ -9,9 +9,10 @@
 
 #include "chem/validation.hpp"
 #include "dataset/formats/hdf5/input.hpp"
+#include "drivers/single_point.hpp"
 #include "tests/dataset/matrix_helpers.hpp"
 
-namespace assay::dft {
+namespace assay::labelling {
 namespace {
 
 using namespace std::chrono_literals;
@@ -20,21 +21,22 @@ using chem::Status;
 /// Retires one molecule a step, the newest, so that results come out of order.
 class FakeEvaluator final : public Evaluator {
  public:
-  FakeEvaluator(int slots, const chem::MatrixSet& save, std::function<void(std::size_t resident)> on_step)
-      : slots_(slots), save_(save), on_step_(std::move(on_step)) {}
+  FakeEvaluator(int slots, std::function<void(std::size_t resident)> on_step)
+      : slots_(slots), on_step_(std::move(on_step)) {}
 
   [[nodiscard]] int wanted() const override { return slots_ - static_cast<int>(jobs_.size()); }
-  void submit(Job job) override { jobs_.push_back(std::move(job)); }
+  void submit(dft::Job job) override { jobs_.push_back(std::move(job)); }
   [[nodiscard]] bool idle() const override { return jobs_.empty(); }
   [[nodiscard]] NamedSeconds stage_seconds() const override { return {{"two words", 1.5}}; }
   [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const override {
     return dataset::made_up_shape(molecule);
   }
 
-  std::vector<Finished> step() override {
+  std::vector<dft::Finished> step() override {
     EXPECT_LE(std::ssize(jobs_), slots_);
     on_step_(jobs_.size());
-    Finished finished{jobs_.back().index, dataset::made_up_result(jobs_.back().molecule, save_)};
+    dft::Finished finished{jobs_.back().index,
+                           dataset::made_up_result(jobs_.back().molecule, jobs_.back().outputs.matrices)};
     if (const auto why = chem::why_invalid(jobs_.back().molecule)) {
       finished.result.status = Status::kInvalid;
       finished.result.message = *why;
@@ -45,9 +47,8 @@ class FakeEvaluator final : public Evaluator {
 
  private:
   int slots_;
-  chem::MatrixSet save_;
   std::function<void(std::size_t)> on_step_;
-  std::vector<Job> jobs_;
+  std::vector<dft::Job> jobs_;
 };
 
 class WorkloadTest : public testing::Test {
@@ -59,9 +60,9 @@ class WorkloadTest : public testing::Test {
   }
 
   WorkloadResult run(int slots, const std::function<void(std::size_t)>& on_step = [](std::size_t) {}) {
-    return Workload(test::world(), options).run([&] {
-      return std::make_unique<FakeEvaluator>(slots, dataset::saved_matrices(options.store.method), on_step);
-    });
+    return Workload(test::world(), options)
+        .run([&] { return std::make_unique<FakeEvaluator>(slots, on_step); },
+             drivers::single_points({.matrices = dataset::saved_matrices(options.store.method)}));
   }
 
   test::ScratchFolder folder;
@@ -70,14 +71,19 @@ class WorkloadTest : public testing::Test {
 
 TEST(WorkloadSettings, AFunctionalIsKnownByWhatItConsistsOf) {
   const auto settings = [](const char* xc) {
-    Method method = resolve({});
+    dft::Method method = dft::resolve({});
     method.xc = xc;
-    return settings_of(method);
+    return settings_of(method, {});
   };
   EXPECT_EQ(dataset::method_difference(settings("pbe"), settings("gga_x_pbe,gga_c_pbe")), std::nullopt);
   EXPECT_EQ(dataset::method_difference(settings("b3lyp"), settings("b3lyp5")), "xc b3lyp, not b3lyp5");
   EXPECT_EQ(dataset::method_difference(settings("b3lyp"), settings("b3lyp-d3bj")), "xc b3lyp, not b3lyp-d3bj");
   EXPECT_TRUE(test::mentions(dataset::setting_text(settings("pbe"), "core_potentials"), "Rb-Xe 28, Cs-"));
+}
+
+TEST(WorkloadSettings, MessagesNameTheOptionsInThePlaceOfTheSettings) {
+  EXPECT_EQ(with_option_names("`xc` pbf: see `memory_bytes` and `aux_basis`, not `this`"),
+            "--xc pbf: see --memory and --aux-basis, not `this`");
 }
 
 TEST_F(WorkloadTest, ResultsComeInInputOrderAndAreNotComputedTwice) {
@@ -172,4 +178,4 @@ TEST_F(WorkloadTest, AStalledRankKeepsOnlyWhatItsPoolHolds) {
 }
 
 }  // namespace
-}  // namespace assay::dft
+}  // namespace assay::labelling

@@ -231,11 +231,11 @@ TEST(HostOverlap, EqualsTheEnginesUpToG) {
   method.basis = source_path("tests/dft/data/up_to_g.nw");
   method.aux_basis = "def2-universal-jkfit";
   method.grid_level = 0;
-  method.forces = false;
-  method.save.insert(chem::Matrix::kOverlap);
+  dft::Outputs outputs = {.forces = false};
+  outputs.matrices.insert(chem::Matrix::kOverlap);
   const chem::Molecule molecule = {{1, 1}, {{0, 0, 0}, {0.6, 0.8, 1.0}}};
   dft::Engine engine(cpu(), method, std::int64_t{1} << 30);
-  engine.submit({0, molecule});
+  engine.submit({0, molecule, outputs});
   std::vector<dft::Finished> finished;
   while (finished.empty()) finished = engine.step();
   const std::vector<double> exact = chem::overlap_matrix(chem::BasisSet::load(method.basis), molecule);

@@ -1,4 +1,4 @@
-// The entry point of every test program, and the world and devices that its tests share.
+// The entry point of every test program, and the devices that its tests share.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -11,41 +11,15 @@ namespace {
 
 constexpr int kSkipped = 77;
 
-bool is_gpu_program() { return own_path().filename() == "test_gpu"; }
-
-std::unique_ptr<cluster::World>& world_slot() {
-  static std::unique_ptr<cluster::World> slot;
-  return slot;
-}
-
 }  // namespace
 
-cluster::World& world() {
-  if (!world_slot()) {
-    world_slot() = std::make_unique<cluster::World>();
-    world_slot()->place(cluster::parse_device_choice(is_gpu_program() ? "cuda" : "cpu"));
-  }
-  return *world_slot();
-}
+bool is_gpu_program() { return own_path().filename() == "test_gpu"; }
 
 bool is_relaunched() { return std::getenv("ASSAY_TEST_RANKS") != nullptr; }
 
-Process relaunch(Launch launch) {
-  const auto* test = testing::UnitTest::GetInstance()->current_test_info();
-  launch.environment.emplace_back("ASSAY_TEST_RANKS=1");
-  const std::string filter = std::string("--gtest_filter=") + test->test_suite_name() + "." + test->name();
-  return {own_path(), {filter, "--gtest_brief=1", "--gtest_color=no"}, launch};
-}
-
-bool ran_on_ranks(const Launch& launch) {
-  if (is_relaunched()) {
-    world();
-    return false;
-  }
-  const Outcome outcome = relaunch(launch).wait();
-  EXPECT_EQ(outcome.exit_code, 0) << outcome.out << outcome.err;
-  EXPECT_NE(outcome.out.find("[  PASSED  ] 1 test"), std::string::npos) << "the ranks did not run the test";
-  return true;
+std::shared_ptr<cluster::World>& world_slot() {
+  static std::shared_ptr<cluster::World> slot;
+  return slot;
 }
 
 device::Device& cpu() {

@@ -85,6 +85,10 @@ Outcome run_assay(const std::vector<std::string>& arguments, const Launch& launc
 /// This process's world, placed on the GPU in test_gpu and on the CPU in all other test programs.
 cluster::World& world();
 
+/// Holds world(). It is a shared_ptr so that main() can end the world without linking its destructor.
+std::shared_ptr<cluster::World>& world_slot();
+bool is_gpu_program();
+
 /// Makes the calling test a multi-rank one: `if (test::ran_on_ranks({.ranks = 4})) return;` runs the test again under
 /// mpirun, where this returns false and world() has four ranks.
 bool ran_on_ranks(const Launch& launch);

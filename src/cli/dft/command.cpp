@@ -9,6 +9,7 @@
 #include "cli/dft/output.hpp"
 #include "cli/input_options.hpp"
 #include "dataset/input.hpp"
+#include "drivers/single_point.hpp"
 #include "kernels/api/error.hpp"
 #include "labelling/workload.hpp"
 
@@ -38,7 +39,7 @@ class DftCommand final : public Command {
  public:
   void declare(Options& options) override {
     options.text("output,o", "OUT.h5", output_, "the result file; an unfinished run of it is continued");
-    declare_method(options, method_);
+    declare_method(options, method_, outputs_.forces);
     declare_saving(options);
     input_.declare(options);
     options.add({"shard", "K/N", "evaluate only the K-th of N equal parts of the input, K from 1", "",
@@ -59,16 +60,17 @@ class DftCommand final : public Command {
     options_.store.inputs = input_.paths;
     options_.store.output = output_;
     options_.store.reading = input_.reading_in(context);
-    options_.store.method = dft::settings_of(method_);
+    options_.store.method = labelling::settings_of(method_, outputs_);
     options_.store.method["version"] = report::version();
     report_ = std::make_unique<DftReport>(context, output_, options_.store.method);
-    options_.on_progress = [this](const dft::Progress& progress) { report_->show_progress(progress); };
-    workload_ = std::make_unique<dft::Workload>(context.world, options_);
+    options_.on_progress = [this](const labelling::Progress& progress) { report_->show_progress(progress); };
+    workload_ = std::make_unique<labelling::Workload>(context.world, options_);
   }
 
   report::Status run(Context& context) override {
-    const dft::WorkloadResult result =
-        workload_->run([&] { return dft::make_engine_evaluator(context.world.device(), method_, memory_bytes_); });
+    const labelling::WorkloadResult result =
+        workload_->run([&] { return labelling::make_engine_evaluator(context.world.device(), method_, memory_bytes_); },
+                       drivers::single_points(outputs_));
     std::optional<bool> verified;
     if (context.world.is_root()) {
       if (!result.interrupted && runs_samples_by_default_method()) verified = agrees_with_pyscf(result.summary);
@@ -88,23 +90,23 @@ class DftCommand final : public Command {
     options.add(
         {"save", "LIST",
          "matrices to save: all, or some of fock, overlap, core, initial_fock, density, orbitals, orbital_energies", "",
-         [this](const std::string& text) { method_.save = dataset::parse_matrices(text); }});
+         [this](const std::string& text) { outputs_.matrices = dataset::parse_matrices(text); }});
   }
 
   [[nodiscard]] bool runs_samples_by_default_method() const {
-    dft::Method usual = dft::resolve({});
-    usual.forces = method_.forces;
+    const dataset::Settings usual = labelling::settings_of(dft::resolve({}), {.forces = outputs_.forces});
     return input_.paths == std::vector<std::string>{dataset::kBuiltInSamples} && !input_.reading.angstrom_per_unit &&
-           !dataset::method_difference(options_.store.method, dft::settings_of(usual));
+           !dataset::method_difference(options_.store.method, usual);
   }
 
   InputOptions input_;
   std::string output_;
   dft::Method method_;
+  dft::Outputs outputs_;
   std::int64_t memory_bytes_ = 0;
-  dft::WorkloadOptions options_;
+  labelling::WorkloadOptions options_;
   std::unique_ptr<DftReport> report_;
-  std::unique_ptr<dft::Workload> workload_;
+  std::unique_ptr<labelling::Workload> workload_;
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "chem/atomic_grid.hpp"
 #include "chem/functional.hpp"
+#include "labelling/settings.hpp"
 
 namespace assay::cli {
 namespace {
@@ -17,7 +18,7 @@ bool parse_pruning(const std::string& text) {
 
 }  // namespace
 
-void declare_method(Options& options, dft::Method& method) {
+void declare_method(Options& options, dft::Method& method, bool& forces) {
   constexpr int kMostCycles = 10'000;
   options.text("xc", "NAME", method.xc, "the exchange-correlation functional");
   options.text("basis", "NAME", method.basis, "the orbital basis: a name, or a file in NWChem format");
@@ -30,13 +31,17 @@ void declare_method(Options& options, dft::Method& method) {
   options.real("conv-tol", method.conv_tol, 1e-13, 1e-2,
                "the energy change, in hartree, at which the SCF has converged");
   options.integer("max-cycles", method.max_cycles, 1, kMostCycles, "the most SCF cycles for a molecule");
-  options.add({"no-forces", "", "compute no forces", "",
-               [&method](const std::string& text) { method.forces = !parse_switch(text); }});
+  options.add(
+      {"no-forces", "", "compute no forces", "", [&forces](const std::string& text) { forces = !parse_switch(text); }});
   options.flag("unrestricted", method.unrestricted, "treat singlets as unrestricted too, and break their symmetry");
 }
 
 dft::Method resolve_method(const Context& context, dft::Method method) {
-  method = dft::resolve(method);
+  try {
+    method = dft::resolve(method);
+  } catch (const InputError& error) {
+    throw InputError(labelling::with_option_names(error.what()));
+  }
   const std::string note = chem::speed_note(chem::find_functional(method.xc));
   if (!note.empty() && context.world.is_root() && context.world.device().backend() == device::Backend::kCuda)
     context.warn(note);

@@ -6,9 +6,9 @@
 
 namespace assay::cli {
 
-void declare_method(Options& options, dft::Method& method);
+void declare_method(Options& options, dft::Method& method, bool& forces);
 
-/// As dft::resolve(), with a warning of a functional that is slow on the GPU.
+/// As dft::resolve(), with messages that name the options, and a warning of a functional that is slow on the GPU.
 dft::Method resolve_method(const Context& context, dft::Method method);
 
 }  // namespace assay::cli

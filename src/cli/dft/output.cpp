@@ -20,7 +20,7 @@ std::string rate_text(double per_second) {
   return per_second < 10 ? fmt::format("{:.2g}", per_second) : fmt::format("{:.1f}", per_second);
 }
 
-double total_seconds(const dft::WorkloadResult& result) {
+double total_seconds(const labelling::WorkloadResult& result) {
   return result.read_seconds + result.startup_seconds + result.compute_seconds + result.write_seconds;
 }
 
@@ -36,7 +36,7 @@ Json timeline_json(const report::Timeline& computed) {
   return {{"seconds", computed.seconds()}, {"computed", computed.counts()}};
 }
 
-Json seconds_json(const dft::NamedSeconds& parts) {
+Json seconds_json(const labelling::NamedSeconds& parts) {
   Json json = Json::object();
   for (const auto& [name, seconds] : parts) json[name] = seconds;
   return json;
@@ -50,7 +50,7 @@ Json differences_json(const dataset::Differences& differences) {
           {"spread", differences.spread()}};
 }
 
-Json result_json(const dft::WorkloadResult& result) {
+Json result_json(const labelling::WorkloadResult& result) {
   const dataset::Summary& summary = result.summary;
   Json json = counts_json(summary.counts.total(), summary.counts[Status::kConverged], summary.counts.failed(),
                           result.computed, total_seconds(result));
@@ -125,9 +125,9 @@ Json method_json(const dataset::Settings& method) {
   return json;
 }
 
-Json ranks_json(const std::vector<dft::RankReport>& ranks) {
+Json ranks_json(const std::vector<labelling::RankReport>& ranks) {
   Json json = Json::array();
-  for (const dft::RankReport& rank : ranks) {
+  for (const labelling::RankReport& rank : ranks) {
     json.push_back({{"rank", json.size()},
                     {"computed", rank.computed},
                     {"seconds", seconds_json(rank.seconds)},
@@ -150,7 +150,7 @@ std::string progress_text(const cluster::QueueProgress& all, std::int64_t comput
   return line;
 }
 
-void DftReport::show_progress(const dft::Progress& progress) {
+void DftReport::show_progress(const labelling::Progress& progress) {
   const dataset::StatusCounts& found = progress.found;
   const std::int64_t failed = found.failed() + progress.failed;
   const std::int64_t converged = found[Status::kConverged] + progress.computed - progress.failed;
@@ -169,7 +169,7 @@ void DftReport::show_progress(const dft::Progress& progress) {
                      progress_text({found.total(), converged + failed, failed}, progress.computed, progress.seconds));
 }
 
-void DftReport::show_result(const dft::WorkloadResult& result, std::optional<bool> verified) const {
+void DftReport::show_result(const labelling::WorkloadResult& result, std::optional<bool> verified) const {
   Json json = result_json(result);
   json["timeline"] = timeline_json(computed_.ended_at(result.compute_seconds, result.computed));
   json["output"] = output_;

@@ -13,7 +13,7 @@ namespace assay::cli {
 // These serve `assay score` too.
 std::string method_text(const dataset::Settings& method);
 report::Json method_json(const dataset::Settings& method);
-report::Json ranks_json(const std::vector<dft::RankReport>& ranks);
+report::Json ranks_json(const std::vector<labelling::RankReport>& ranks);
 
 /// Every second at first and every minute in the end, so that a week's log stays readable.
 bool progress_is_due(double seconds, double shown_at_seconds);
@@ -27,10 +27,10 @@ class DftReport {
       : console_(&context.console), result_(&context.result), output_(std::move(output)), method_(std::move(method)) {}
 
   /// Also keeps the result's counts current, for a job that ends abruptly.
-  void show_progress(const dft::Progress& progress);
+  void show_progress(const labelling::Progress& progress);
 
   /// `verified` says whether the results match labels that are known to be right, if there are such.
-  void show_result(const dft::WorkloadResult& result, std::optional<bool> verified) const;
+  void show_result(const labelling::WorkloadResult& result, std::optional<bool> verified) const;
 
  private:
   const report::Console* console_;

@@ -62,7 +62,7 @@ class ScoreCommand final : public Command {
     options.flag("scf-from-prediction", options_.scf_from_prediction,
                  "count the SCF cycles that each prediction saves");
     declare_conventions(options);
-    declare_method(options, options_.method);
+    declare_method(options, options_.method, options_.forces);
     options.size("memory", options_.memory_bytes, "the most device memory that a rank takes");
     options.duration("time-limit", options_.time_limit_seconds, "save and stop after this long, with exit code 75");
   }
@@ -89,7 +89,7 @@ class ScoreCommand final : public Command {
     warn_of_placement(context);
     options_.method = resolve_method(context, options_.method);
     options_.version = report::version();
-    method_ = dft::settings_of(options_.method);
+    method_ = labelling::settings_of(options_.method, {.forces = options_.forces});
     method_["version"] = options_.version;
     report_ = std::make_unique<ScoreReport>(context, options_, method_);
     options_.on_progress = [this](const cluster::QueueProgress& progress) { report_->show_progress(progress); };

@@ -201,7 +201,7 @@ std::string failures_text(const Molecules& molecules) {
 
 void ScoreReport::show_progress(const cluster::QueueProgress& progress) {
   context_.result.set("score", counts_json(progress.total, progress.finished - progress.failed, progress.failed));
-  const double seconds = std::chrono::duration<double>(dft::Clock::now() - began_).count();
+  const double seconds = std::chrono::duration<double>(labelling::Clock::now() - began_).count();
   if (!progress_is_due(seconds, shown_at_seconds_)) return;
   shown_at_seconds_ = seconds;
   context_.console.progress("score: " + progress_text(progress, progress.finished, seconds));

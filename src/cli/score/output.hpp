@@ -14,7 +14,7 @@ class ScoreReport {
   ScoreReport(const Context& context, const score::ScoreOptions& options, dataset::Settings method)
       : context_(context), options_(&options), method_(std::move(method)) {}
 
-  void begin() { began_ = dft::Clock::now(); }
+  void begin() { began_ = labelling::Clock::now(); }
   void show_progress(const cluster::QueueProgress& progress);
   void show_result(const score::ScoreResult& result) const;
 
@@ -27,7 +27,7 @@ class ScoreReport {
   Context context_;
   const score::ScoreOptions* options_;
   dataset::Settings method_;
-  dft::Clock::time_point began_;
+  labelling::Clock::time_point began_;
   double shown_at_seconds_ = 0;
 };
 

@@ -102,7 +102,8 @@ void fill_lowest_orbitals(DeviceQueue& queue, const std::vector<Spectrum>& spect
   queue.matrices().multiply(densities);
 }
 
-void find_gradients(DeviceQueue& queue, const EnergyTerms& terms, Slots slots, std::size_t trial) {
+void find_gradients(DeviceQueue& queue, const EnergyTerms& terms, Slots slots, std::size_t round) {
+  if (slots.empty()) return;
   std::vector<Combination> sums;
   std::vector<GradientRequest> requests;
   for (Slot* slot : slots) {
@@ -117,13 +118,13 @@ void find_gradients(DeviceQueue& queue, const EnergyTerms& terms, Slots slots, s
   add_gradient(terms, requests);
   queue.enter(Stage::kProperties);
   for (Slot* slot : slots) {
-    std::vector<chem::Vector3>& forces = slot->trials[trial].evaluation.forces;
+    std::vector<chem::Vector3>& forces = slot->given[round].evaluation.forces;
     forces.resize(slot->atoms.size());
     queue.download(std::as_writable_bytes(std::span(forces)), slot->system.gradient);
   }
 }
 
-/// The slots that have a trial of one number, and the spectra of those trials.
+/// The slots that have an n-th given Hamiltonian, and the spectra of those.
 struct Round {
   std::vector<Slot*> slots;
   std::vector<Upload> uploads;
@@ -133,12 +134,12 @@ struct Round {
 std::vector<Round> rounds_of(Slots slots) {
   std::vector<Round> rounds;
   for (Slot* slot : slots) {
-    rounds.resize(std::max(rounds.size(), slot->trials.size()));
-    for (std::size_t n = 0; n < slot->trials.size(); ++n) {
-      Trial& trial = slot->trials[n];
+    rounds.resize(std::max(rounds.size(), slot->given.size()));
+    for (std::size_t n = 0; n < slot->given.size(); ++n) {
+      GivenHamiltonian& given = slot->given[n];
       rounds[n].slots.push_back(slot);
-      rounds[n].uploads.push_back({slot->system, trial.hamiltonian, trial.matrices});
-      add_spectra(*slot, trial.matrices, trial.evaluation.orbitals, rounds[n].spectra);
+      rounds[n].uploads.push_back({slot->system, given.hamiltonian, given.matrices});
+      add_spectra(*slot, given.matrices, given.evaluation.orbitals, rounds[n].spectra);
     }
   }
   return rounds;
@@ -149,8 +150,8 @@ std::vector<Round> rounds_of(Slots slots) {
 void start_from_hamiltonians(DeviceQueue& queue, Slots slots) {
   std::vector<Upload> uploads;
   for (Slot* slot : slots) {
-    if (slot->start.empty() || slot->scf.policy.next() != Action::kBuildAtGuess) continue;
-    uploads.push_back({slot->system, slot->start, slot->scf.guess_fock});
+    if (slot->start_hamiltonian.empty() || slot->scf.policy.next() != Action::kBuildAtGuess) continue;
+    uploads.push_back({slot->system, slot->start_hamiltonian, slot->scf.guess_fock});
     slot->scf.policy.start_from_given_hamiltonian();
     slot->scf.starts_from_atoms = false;
   }
@@ -159,7 +160,7 @@ void start_from_hamiltonians(DeviceQueue& queue, Slots slots) {
   upload_in_orthonormal_orbitals(queue, uploads);
 }
 
-void queue_trials(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms, Slots slots) {
+void queue_given(DeviceQueue& queue, const EnergyTerms& terms, Slots slots) {
   if (slots.empty()) return;
   std::vector<Spectrum> converged;
   for (Slot* slot : slots) {
@@ -180,18 +181,18 @@ void queue_trials(DeviceQueue& queue, const ElementTables& tables, const EnergyT
     fill_lowest_orbitals(queue, round.spectra);
     build_fock(queue, terms, tasks_of(round.slots, [](Slot& slot) { return FockRequest{&slot.system, Level::kFull}; }));
     for (Slot* slot : round.slots)
-      queue.download(std::as_writable_bytes(std::span(&slot->trials[n].scalars, 1)), slot->system.scalars);
-    if (tables.method().forces) find_gradients(queue, terms, round.slots, n);
+      queue.download(std::as_writable_bytes(std::span(&slot->given[n].scalars, 1)), slot->system.scalars);
+    find_gradients(queue, terms, wanting_forces(round.slots), n);
   }
 }
 
-Finished take_trial_results(const EnergyTerms& terms, Slot& slot) {
+Finished take_given_results(const EnergyTerms& terms, Slot& slot) {
   if (slot.scf.eigensolver_failed) return {slot.index, eigensolver_failure()};
   Finished finished = {slot.index, std::move(slot.result), std::move(slot.orbitals)};
   finished.result.status = chem::Status::kConverged;
-  for (Trial& trial : slot.trials) {
-    Evaluation& evaluation = finished.trials.emplace_back(std::move(trial.evaluation));
-    Totals totals = totals_of(terms, slot.system, trial.scalars, std::move(evaluation.forces));
+  for (GivenHamiltonian& given : slot.given) {
+    Evaluation& evaluation = finished.evaluations.emplace_back(std::move(given.evaluation));
+    Totals totals = totals_of(terms, slot.system, given.scalars, std::move(evaluation.forces));
     evaluation.energy = totals.energy;
     evaluation.forces = forces_from(std::move(totals.gradient));
     double sum = evaluation.energy;

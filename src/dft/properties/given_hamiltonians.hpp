@@ -7,14 +7,13 @@
 
 namespace assay::dft {
 
-/// Makes each slot's `start` take the place of the Fock matrix at the guess. Follows the set-up.
+/// Makes each slot's start_hamiltonian take the place of the Fock matrix at the guess. Follows the set-up.
 void start_from_hamiltonians(DeviceQueue& queue, std::span<Slot* const> slots);
 
-/// Evaluates all trials of the slots, and finds the orbitals of those whose SCF has converged.
-void queue_trials(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms,
-                  std::span<Slot* const> slots);
+/// Evaluates all given Hamiltonians of the slots, and finds the orbitals of those whose SCF has converged.
+void queue_given(DeviceQueue& queue, const EnergyTerms& terms, std::span<Slot* const> slots);
 
 /// After the queue has finished.
-Finished take_trial_results(const EnergyTerms& terms, Slot& slot);
+Finished take_given_results(const EnergyTerms& terms, Slot& slot);
 
 }  // namespace assay::dft

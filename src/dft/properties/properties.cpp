@@ -5,6 +5,7 @@
 
 #include "dft/properties/saved_matrices.hpp"
 #include "dft/scf/transform.hpp"
+#include "dft/scf_state.hpp"
 
 namespace assay::dft {
 namespace {
@@ -81,6 +82,7 @@ void count_electrons(DeviceQueue& queue, Slots slots) {
 }
 
 void find_gradients(DeviceQueue& queue, const EnergyTerms& terms, Slots slots) {
+  if (slots.empty()) return;
   std::vector<Combination> sums;
   std::vector<Transformation> weighted;
   std::vector<GradientRequest> requests;
@@ -116,19 +118,20 @@ bool all_finite(const chem::MoleculeResult& result) {
 
 }  // namespace
 
-void queue_properties(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms, Slots slots) {
+void queue_properties(DeviceQueue& queue, const EnergyTerms& terms, Slots slots) {
   if (slots.empty()) return;
   queue.enter(Stage::kProperties);
-  for (Slot* slot : slots) save_final_matrices(queue, tables.method().save, *slot);
+  for (Slot* slot : slots) save_final_matrices(queue, slot->outputs.matrices, *slot);
   find_frontier_orbitals(queue, slots);
   count_electrons(queue, slots);
-  if (tables.method().forces) find_gradients(queue, terms, slots);
+  keep_states(queue, slots);
+  find_gradients(queue, terms, wanting_forces(slots));
   queue.enter(Stage::kProperties);
   for (Slot* slot : slots) {
     chem::MoleculeResult& result = slot->result;
     result.mulliken_charges.resize(slot->atoms.size());
     queue.download(std::as_writable_bytes(std::span(result.mulliken_charges)), slot->populations);
-    if (!tables.method().forces) continue;
+    if (!slot->outputs.forces) continue;
     result.forces.resize(slot->atoms.size());
     queue.download(std::as_writable_bytes(std::span(result.forces)), slot->system.gradient);
   }

@@ -11,8 +11,7 @@
 
 namespace assay::dft {
 
-void queue_properties(DeviceQueue& queue, const ElementTables& tables, const EnergyTerms& terms,
-                      std::span<Slot* const> slots);
+void queue_properties(DeviceQueue& queue, const EnergyTerms& terms, std::span<Slot* const> slots);
 
 inline chem::MoleculeResult failure(chem::Status status, std::string message) {
   chem::MoleculeResult result;

@@ -23,12 +23,12 @@ constexpr double kSteadyShift = 0.1;
 
 }  // namespace
 
-ScfPolicy::ScfPolicy(const Method& method, bool has_coarse_level)
+ScfPolicy::ScfPolicy(const Method& method, bool has_coarse_level, bool full_guess)
     : energy_tolerance_(method.conv_tol),
       gradient_tolerance_(std::sqrt(method.conv_tol)),
       max_cycles_(method.max_cycles),
       two_levels_(has_coarse_level),
-      full_guess_(method.save.contains(chem::Matrix::kInitialFock)),
+      full_guess_(full_guess),
       coarse_goal_(std::max(kFirstCoarseGoal, gradient_tolerance_)) {}
 
 kernels::dft::Level ScfPolicy::next_level() const {

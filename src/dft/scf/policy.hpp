@@ -39,7 +39,8 @@ struct DiisSettings {
 
 class ScfPolicy {
  public:
-  ScfPolicy(const Method& method, bool has_coarse_level);
+  /// `full_guess` puts the build at the guess on the full level, for a job that saves it.
+  ScfPolicy(const Method& method, bool has_coarse_level, bool full_guess = false);
 
   [[nodiscard]] Action next() const { return next_; }
   [[nodiscard]] kernels::dft::Level next_level() const;

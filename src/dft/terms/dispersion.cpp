@@ -158,7 +158,7 @@ void require_dispersion(const chem::Functional& functional) {
   try {
     dispersion_of(functional, {{1, 1}, {{0, 0, 0}, {0, 0, 1.4}}});
   } catch (const std::runtime_error& error) {
-    throw InputError(fmt::format("--xc '{}': {}", functional.name, error.what()));
+    throw InputError(fmt::format("`xc` '{}': {}", functional.name, error.what()));
   }
 }
 

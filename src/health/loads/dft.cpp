@@ -23,22 +23,17 @@ chem::Molecule water() {
   return molecule;
 }
 
-dft::Method energy_method(bool forces) {
-  dft::Method method;
-  method.forces = forces;
-  return dft::resolve(method);
-}
-
 class DftLoad final : public Load {
  public:
   explicit DftLoad(LoadContext& context)
       : molecules_(context.on_gpu() ? 128 : 1),
-        engine_(context.device(), energy_method(context.on_gpu()), std::int64_t{1} << 30) {}
+        outputs_{.forces = context.on_gpu()},
+        engine_(context.device(), dft::resolve({}), std::int64_t{1} << 30) {}
 
   Step step() override {
     const Stopwatch stopwatch;
     Step step;
-    for (int i = 0; i < molecules_; ++i) engine_.submit({i, water()});
+    for (int i = 0; i < molecules_; ++i) engine_.submit({i, water(), outputs_});
     while (!engine_.idle()) {
       for (const dft::Finished& done : engine_.step()) verify(done.result, step);
     }
@@ -63,6 +58,7 @@ class DftLoad final : public Load {
   }
 
   int molecules_;
+  dft::Outputs outputs_;
   dft::Engine engine_;
 };
 

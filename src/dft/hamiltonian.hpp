@@ -20,7 +20,7 @@ struct Orbitals {
 /// are the usual expression with the Hamiltonian's own eigenvalues in the energy-weighted density.
 struct Evaluation {
   double energy = 0;
-  std::vector<chem::Vector3> forces;  ///< Empty unless the method asks for them.
+  std::vector<chem::Vector3> forces;  ///< Empty unless the job asks for them.
   std::vector<Orbitals> orbitals;     ///< By spin channel.
 };
 
