@@ -45,7 +45,7 @@ TEST(GpuModels, TheDigestIsTheCpusAndSeesANan) {
   for (const DataType type : kPrecisions) {
     std::vector<std::uint64_t> values;
     for (device::Device* device : {&test::cpu(), &test::gpu()}) {
-      Storage storage(type, device);
+      Storage storage(type, *device);
       Runtime runtime(*device, type);
       const Tensor tensor{"", type, {100003}, storage.take(100003)};
       runtime.run(ops::Randomise{tensor.data, 100003, 1, {0, 1}});
