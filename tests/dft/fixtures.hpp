@@ -45,16 +45,29 @@ inline dft::Method on_grid(int level) {
   return method;
 }
 
+/// The answers in the order of the jobs.
+inline std::vector<dft::Finished> run_jobs(dft::Engine& engine, std::vector<dft::Job> jobs) {
+  for (std::size_t n = 0; n < jobs.size(); ++n) {
+    jobs[n].index = static_cast<std::int64_t>(n);
+    engine.submit(std::move(jobs[n]));
+  }
+  std::vector<dft::Finished> answers(jobs.size());
+  while (!engine.idle()) {
+    for (dft::Finished& finished : engine.step()) answers.at(finished.index) = std::move(finished);
+  }
+  return answers;
+}
+
 /// The results in the order of the molecules.
 inline std::vector<chem::MoleculeResult> evaluate(device::Device& device, const dft::Method& method,
                                                   const std::vector<chem::Molecule>& molecules,
                                                   std::int64_t memory_bytes = kAmpleMemory) {
   dft::Engine engine(device, method, memory_bytes);
-  for (std::size_t n = 0; n < molecules.size(); ++n) engine.submit({static_cast<std::int64_t>(n), molecules[n]});
-  std::vector<chem::MoleculeResult> results(molecules.size());
-  while (!engine.idle()) {
-    for (dft::Finished& finished : engine.step()) results.at(finished.index) = std::move(finished.result);
-  }
+  std::vector<dft::Job> jobs;
+  jobs.reserve(molecules.size());
+  for (const chem::Molecule& molecule : molecules) jobs.push_back({.molecule = molecule});
+  std::vector<chem::MoleculeResult> results;
+  for (dft::Finished& finished : run_jobs(engine, std::move(jobs))) results.push_back(std::move(finished.result));
   return results;
 }
 

@@ -100,6 +100,8 @@ TEST(DftOnGpu, ReproducesPyscf) { expect_pyscf_results(gpu()); }
 
 TEST(DftOnGpu, MinimisesWhereDiagonalisingStalls) { expect_minimiser_to_converge(gpu()); }
 
+TEST(DftOnGpu, ARestartGivesTheSameResultsInFewerCycles) { expect_restarts_to_save_cycles(gpu()); }
+
 TEST(DftOnGpu, FitsWithASingularMetric) { expect_singular_metric_to_fit_alike(gpu()); }
 
 TEST(DftOnGpu, GivesTheSameBitsAloneAndInABatch) {

@@ -23,13 +23,13 @@ constexpr double kSteadyShift = 0.1;
 
 }  // namespace
 
-ScfPolicy::ScfPolicy(const Method& method, const Shortcuts& shortcuts)
+ScfPolicy::ScfPolicy(const Method& method, const Shortcuts& shortcuts, bool full_guess)
     : energy_tolerance_(method.conv_tol),
       gradient_tolerance_(std::sqrt(method.conv_tol)),
       max_cycles_(method.max_cycles),
       two_levels_(shortcuts.coarse_level),
       incomplete_builds_(shortcuts.incomplete_builds),
-      full_guess_(method.save.contains(chem::Matrix::kInitialFock)),
+      full_guess_(full_guess),
       coarse_goal_(std::max(kFirstCoarseGoal, gradient_tolerance_)) {}
 
 kernels::dft::Level ScfPolicy::next_level() const {

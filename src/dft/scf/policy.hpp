@@ -48,7 +48,8 @@ struct Shortcuts {
 
 class ScfPolicy {
  public:
-  ScfPolicy(const Method& method, const Shortcuts& shortcuts);
+  /// `full_guess` puts the build at the guess on the full level, for a job that saves it.
+  ScfPolicy(const Method& method, const Shortcuts& shortcuts, bool full_guess = false);
 
   [[nodiscard]] Action next() const { return next_; }
   [[nodiscard]] kernels::dft::Level next_level() const;
