@@ -9,6 +9,7 @@
 #include <random>
 #include <string>
 
+#include "benchmarks/h100.hpp"
 #include "dataset/input.hpp"
 #include "dft/engine.hpp"
 #include "dft/terms/grid.hpp"
@@ -18,12 +19,8 @@
 namespace assay::dft {
 namespace {
 
-constexpr double kTensorFlops = 66.9e12;
-constexpr double kVectorFlops = 33.5e12;
-constexpr double kBytesPerSecond = 3350e9;
 
 // Floating-point operations of the formulas as they are written, averaged over def2-SVP.
-constexpr double kFlopsPerTriple = 130;
 constexpr double kFlopsPerOrbitalValue = 35;
 constexpr double kFlopsPerCellPair = 34;
 constexpr double kProductsPerPurification = 32;
@@ -59,8 +56,8 @@ GridWork grid_work(kernels::Stream& stream, const kernels::dft::Grid& grid) {
   for (int block = 0; block < grid.block_count; ++block) {
     double functions = 0;
     for (int n = 0; n < grid.chunk_stride; ++n) functions += chunks[block * grid.chunk_stride + n].function_count;
-    work.product_seconds += 2 * functions * functions * kernels::dft::kBlockPoints / kTensorFlops;
-    work.orbital_seconds += kFlopsPerOrbitalValue * functions * kernels::dft::kBlockPoints / kVectorFlops;
+    work.product_seconds += 2 * functions * functions * kernels::dft::kBlockPoints / h100::kTensorFlops;
+    work.orbital_seconds += kFlopsPerOrbitalValue * functions * kernels::dft::kBlockPoints / h100::kVectorFlops;
   }
   return work;
 }
@@ -75,20 +72,20 @@ std::map<std::string, double> floors(device::Device& device, const chem::Molecul
   ByLevel<double> pass;
   for (const Level level : kLevels) {
     for (const auto& members : system.pairs.gaussians.classes) {
-      pass[level] += kFlopsPerTriple * members.count_at(level) * system.fit.gaussians.count / kVectorFlops;
+      pass[level] += h100::kFlopsPerTriple * members.count_at(level) * system.fit.gaussians.count / h100::kVectorFlops;
     }
   }
   const double n = system.functions;
   const double fit = system.metrics.front().factor.size;
-  const double half_product = n * n * n / kTensorFlops;
+  const double half_product = n * n * n / h100::kTensorFlops;
   const auto points = static_cast<double>(grids.coarse.point_count() + grids.full.point_count());
   const double coulomb = coarse * pass.coarse + full * pass.full;
-  return {{"factorisation", 2 * fit * fit * fit / 3 / kTensorFlops},
-          {"grid_setup", kFlopsPerCellPair * points * system.atom_count * (system.atom_count - 1) / 2 / kVectorFlops},
+  return {{"factorisation", 2 * fit * fit * fit / 3 / h100::kTensorFlops},
+          {"grid_setup", kFlopsPerCellPair * points * system.atom_count * (system.atom_count - 1) / 2 / h100::kVectorFlops},
           {"purification", cycles * kProductsPerPurification * half_product},
           {"scf_algebra", 8 * (coarse + full) * half_product},
           {"coulomb_projection", coulomb},
-          {"coulomb_fit", (coarse + full) * fit * fit * sizeof(double) / kBytesPerSecond},
+          {"coulomb_fit", (coarse + full) * fit * fit * sizeof(double) / h100::kBytesPerSecond},
           {"coulomb_matrix", coulomb},
           {"xc_coarse_density", coarse * (small.product_seconds + small.orbital_seconds)},
           {"xc_coarse_matrix", coarse * (small.product_seconds + small.orbital_seconds)},

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ struct QueueProgress {
   std::int64_t total = 0;
   std::int64_t finished = 0;
   std::int64_t failed = 0;  ///< Of those finished.
+  std::map<int, std::string> notes{};  ///< By rank: how far a long item has come.
 };
 
 struct Failure {

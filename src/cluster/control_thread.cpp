@@ -183,6 +183,7 @@ void Control::Thread::handle(const Message& message) {
       break;
     case Kind::kTake:
     case Kind::kFinished:
+    case Kind::kItemNote:
       serve_queue(message);
       break;
     case Kind::kGrant:
@@ -207,6 +208,11 @@ void Control::Thread::handle(const Message& message) {
 
 void Control::Thread::serve_queue(const Message& message) {
   const std::scoped_lock lock(queue_mutex_);
+  if (message.kind == Kind::kItemNote) {
+    queue_.notes.erase(message.from);
+    if (!message.text.empty()) queue_.notes[message.from] = message.text;
+    return;
+  }
   if (message.kind == Kind::kFinished) {
     queue_.finished += message.first;
     queue_.failed += message.second;

@@ -20,6 +20,7 @@ struct Message {
     kTake,      ///< first: items wanted.
     kGrant,     ///< Items [first, second).
     kFinished,  ///< first: items; second: those that failed.
+    kItemNote,  ///< text: how far a long item has come, or nothing.
     kFailure,   ///< first: the exit code; text: the message.
     kExit,      ///< first: the exit code; second: 1 if all ranks are in Control::fail() and can leave in order.
   };

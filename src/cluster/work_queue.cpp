@@ -31,8 +31,14 @@ void WorkQueue::finish(std::int64_t count, std::int64_t failed) {
   world_.control().thread_->post({.kind = Message::Kind::kFinished, .first = count, .second = failed});
 }
 
+void WorkQueue::note(std::string text) {
+  if (text == note_) return;
+  note_ = text;
+  world_.control().thread_->post({.kind = Message::Kind::kItemNote, .text = std::move(text)});
+}
+
 QueueProgress WorkQueue::close() {
-  const QueueProgress all{
+  QueueProgress all{
       .total = own_.total, .finished = world_.sum(own_.finished), .failed = world_.sum(own_.failed)};
   world_.control().thread_->open_queue(0, {});
   return all;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "cluster/control.hpp"
 
@@ -28,12 +29,16 @@ class WorkQueue {
   /// Counts items as finished by this rank, `failed` of them without success.
   void finish(std::int64_t count, std::int64_t failed = 0);
 
+  /// Tells rank 0 how far this rank's long item has come. An empty note withdraws the last one.
+  void note(std::string text);
+
   /// Collective. Sleeps until every rank has called it, and returns the final counts on all.
   QueueProgress close();
 
  private:
   World& world_;
   QueueProgress own_;
+  std::string note_;
   bool drained_ = false;
 };
 

@@ -13,9 +13,12 @@ std::int64_t Arena::reserved_bytes() const {
   return sum;
 }
 
-std::byte* Arena::take(std::int64_t bytes) {
+std::byte* Arena::take(std::int64_t bytes, std::int64_t unused_bytes) {
+  const std::int64_t limit = limit_bytes_ - unused_bytes;
+  if (reserved_bytes() > limit) free_empty_slabs();
+  if (reserved_bytes() > limit) return nullptr;
   std::byte* range = take_from_gaps(bytes);
-  if (range == nullptr && grow(bytes)) range = take_from_gaps(bytes);
+  if (range == nullptr && grow(bytes, limit)) range = take_from_gaps(bytes);
   if (range != nullptr) taken_bytes_ += bytes;
   return range;
 }
@@ -33,12 +36,16 @@ std::byte* Arena::take_from_gaps(std::int64_t bytes) {
   return nullptr;
 }
 
-// Each slab doubles what is reserved, so a short run takes little and a long one needs few slabs.
-bool Arena::grow(std::int64_t bytes) {
-  constexpr std::int64_t kLargestUsualSlab = std::int64_t{2} << 30;
+void Arena::free_empty_slabs() {
   slabs_.remove_if(
       [](const Slab& slab) { return !slab.gaps.empty() && slab.gaps.begin()->second == slab.memory.size(); });
-  const std::int64_t room = (limit_bytes_ - reserved_bytes()) / kAlignment * kAlignment;
+}
+
+// Each slab doubles what is reserved, so a short run takes little and a long one needs few slabs.
+bool Arena::grow(std::int64_t bytes, std::int64_t limit_bytes) {
+  constexpr std::int64_t kLargestUsualSlab = std::int64_t{2} << 30;
+  free_empty_slabs();
+  const std::int64_t room = (limit_bytes - reserved_bytes()) / kAlignment * kAlignment;
   if (bytes > room) return false;
   const std::int64_t ample =
       std::clamp(std::min(std::max(reserved_bytes(), 4 * bytes), kLargestUsualSlab), bytes, room);

@@ -16,8 +16,9 @@ class Arena {
 
   Arena(device::Device& device, std::int64_t limit_bytes) : device_(device), limit_bytes_(limit_bytes) {}
 
-  /// Null if the limit or the device has no room now. `bytes` is a multiple of kAlignment.
-  std::byte* take(std::int64_t bytes);
+  /// Null if the limit or the device has no room now. `bytes` is a multiple of kAlignment. `unused_bytes` of the limit
+  /// are left on the device, for a library that allocates by itself.
+  std::byte* take(std::int64_t bytes, std::int64_t unused_bytes = 0);
   void give_back(std::byte* range, std::int64_t bytes);
 
   [[nodiscard]] std::int64_t limit_bytes() const { return limit_bytes_; }
@@ -31,7 +32,8 @@ class Arena {
   };
 
   std::byte* take_from_gaps(std::int64_t bytes);
-  bool grow(std::int64_t bytes);
+  void free_empty_slabs();
+  bool grow(std::int64_t bytes, std::int64_t limit_bytes);
 
   device::Device& device_;
   std::int64_t limit_bytes_;

@@ -23,6 +23,13 @@ struct PoolLimits {
   std::int64_t bytes;
 };
 
+/// A molecule whose needs are known.
+struct Planned {
+  MoleculePlan plan;
+  SlotSize size;
+  std::int64_t eigensolver_bytes;
+};
+
 namespace {
 
 PoolLimits limits_of(const device::Device& device, const EnergyTerms& terms) {
@@ -36,6 +43,12 @@ PoolLimits limits_of(const device::Device& device, const EnergyTerms& terms) {
 std::int64_t room_for_slots(const device::Device& device, std::int64_t memory_bytes) {
   constexpr std::int64_t kRuntimeBytes = std::int64_t{5} << 28;
   return memory_bytes - (device.backend() == device::Backend::kCuda ? std::min(kRuntimeBytes, memory_bytes / 2) : 0);
+}
+
+/// The eigensolver allocates its own workspace, for one matrix at a time: about four times the matrix.
+std::int64_t eigensolver_bytes(const MoleculePlan& plan) {
+  const Matrix largest = {nullptr, std::max(plan.functions, plan.fits.full.functions)};
+  return 4 * largest.elements() * std::int64_t{sizeof(double)};
 }
 
 double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); }
@@ -96,6 +109,15 @@ class Engine::Pool {
   [[nodiscard]] const BuildCounts& builds() const { return builds_; }
   [[nodiscard]] const DeviceQueue& queue() const { return queue_; }
 
+  [[nodiscard]] Resident oldest() const {
+    Resident found;
+    for (const auto& slot : slots_) {
+      if (!slot || slot->age.seconds() <= found.seconds) continue;
+      found = {slot->system.atom_count, slot->scf.policy.cycles(), slot->phase > Slot::Phase::kScf, slot->age.seconds()};
+    }
+    return found;
+  }
+
   /// The coming molecules are taken to be as large as the recent ones; before any is known, a few are asked for.
   [[nodiscard]] int wanted() const {
     const auto room = static_cast<double>(std::min(limits_.bytes, arena_.limit_bytes()) - arena_.taken_bytes());
@@ -145,8 +167,13 @@ class Engine::Pool {
 
   /// False if the molecule must wait until others have left.
   bool place(Job& job) {
-    if (!next_plan_) next_plan_.emplace(job.molecule, tables_, job.outputs.forces);
-    const MoleculePlan& plan = *next_plan_;
+    if (!next_) {
+      MoleculePlan plan(job.molecule, tables_, job.outputs.forces);
+      const std::int64_t solver_bytes = eigensolver_bytes(plan);
+      const SlotSize size = size_slot(plan, job, tables_, terms_, device_scalars_.data(), arena_.limit_bytes() - solver_bytes);
+      next_ = Planned{std::move(plan), size, solver_bytes};
+    }
+    const auto& [plan, size, solver_bytes] = *next_;
     if (const auto why = why_mismatched(job, plan, *states_))
       return refuse(job, failure(chem::Status::kInvalid, *why), 0);
     std::shared_ptr<const ScfState> state;
@@ -160,16 +187,18 @@ class Engine::Pool {
     }
     const auto place = std::find(slots_.begin(), slots_.end(), nullptr);
     SlotScalars* scalars = device_scalars_.data() + (place - slots_.begin());
-    const SlotSize size = size_slot(plan, job, tables_, terms_, scalars, arena_.limit_bytes());
-    const std::int64_t bytes = size.measured.bytes();
-    std::byte* range = arena_.take(bytes);
+    const std::int64_t bytes = size.measured.bytes() + solver_bytes;
+    std::int64_t unused_bytes = solver_bytes;
+    for (const auto& slot : slots_) unused_bytes = std::max(unused_bytes, slot ? slot->eigensolver_bytes : 0);
+    std::byte* range = arena_.take(size.measured.bytes(), unused_bytes);
     if (range == nullptr && resident_ > 0 && bytes <= arena_.limit_bytes()) return false;
     if (range == nullptr) return refuse(job, failure(chem::Status::kFailed, why_no_room(bytes)), plan.functions);
     Layout layout(range, size.measured);
     *place = std::make_unique<Slot>(plan, job, tables_, terms_, size.spare, scalars, layout);
     (*place)->state = std::move(state);
+    (*place)->eigensolver_bytes = solver_bytes;
     occupy(*place, job, range, layout);
-    next_plan_.reset();
+    next_.reset();
     return true;
   }
 
@@ -177,7 +206,7 @@ class Engine::Pool {
   bool refuse(const Job& job, chem::MoleculeResult result, int nao) {
     result.nao = nao;
     finished_.push_back({job.index, std::move(result)});
-    next_plan_.reset();
+    next_.reset();
     return true;
   }
 
@@ -295,7 +324,7 @@ class Engine::Pool {
   Arena arena_;
   std::shared_ptr<Arena> states_;
   std::deque<Job> waiting_;
-  std::optional<MoleculePlan> next_plan_;  ///< Of the first that waits.
+  std::optional<Planned> next_;  ///< The first that waits.
   std::vector<std::unique_ptr<Slot>> slots_;
   device::Buffer<SlotScalars> device_scalars_;
   std::vector<SlotScalars> scalars_;
@@ -313,6 +342,7 @@ Engine::~Engine() = default;
 int Engine::wanted() const { return pool_->wanted(); }
 void Engine::submit(Job job) { pool_->submit(std::move(job)); }
 std::vector<Finished> Engine::step() { return pool_->step(); }
+Resident Engine::oldest() const { return pool_->oldest(); }
 std::int64_t Engine::kept_bytes() const { return pool_->kept_bytes(); }
 BuildCounts Engine::builds() const { return pool_->builds(); }
 bool Engine::idle() const { return pool_->idle(); }

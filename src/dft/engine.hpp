@@ -21,6 +21,14 @@ struct BuildCounts {
   std::int64_t full = 0;
 };
 
+/// How far a molecule in the pool has come.
+struct Resident {
+  int atoms = 0;
+  int cycles = 0;  ///< That are done.
+  bool converged = false;
+  double seconds = 0;  ///< Since it was admitted.
+};
+
 class Engine {
  public:
   /// `memory_bytes` caps what the engine takes from the device. `state_bytes` of them are set aside for the states that
@@ -41,6 +49,9 @@ class Engine {
 
   /// True when nothing is queued or resident.
   [[nodiscard]] bool idle() const;
+
+  /// The molecule that has been in the pool longest, or all zeros.
+  [[nodiscard]] Resident oldest() const;
 
   /// What the states that exist now take, with those that resident jobs will return.
   [[nodiscard]] std::int64_t kept_bytes() const;

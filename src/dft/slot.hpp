@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/stopwatch.hpp"
 #include "dft/job.hpp"
 #include "dft/scf/scf.hpp"
 #include "dft/system.hpp"
@@ -58,6 +59,8 @@ struct Slot {
   chem::MoleculeResult result;  ///< Its arrays arrive from the device as they are made.
   std::byte* range = nullptr;
   std::int64_t bytes = 0;
+  std::int64_t eigensolver_bytes = 0;
+  Stopwatch age;
 };
 
 std::vector<Slot*> wanting_forces(std::span<Slot* const> slots);

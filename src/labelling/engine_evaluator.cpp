@@ -18,6 +18,7 @@ class EngineEvaluator final : public Evaluator {
   void submit(dft::Job job) override { engine_.submit(std::move(job)); }
   std::vector<dft::Finished> step() override { return engine_.step(); }
   [[nodiscard]] bool idle() const override { return engine_.idle(); }
+  [[nodiscard]] dft::Resident oldest() const override { return engine_.oldest(); }
   [[nodiscard]] NamedSeconds stage_seconds() const override { return engine_.stage_seconds(); }
 
   [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const override {

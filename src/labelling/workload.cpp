@@ -78,11 +78,19 @@ void gather_reports(cluster::World& world, const Tally& own, const NamedSeconds&
   }
 }
 
+std::string note_on(const dft::Resident& molecule) {
+  constexpr double kLongSeconds = 5;
+  if (molecule.seconds < kLongSeconds) return "";
+  if (molecule.converged) return fmt::format("one of {} atoms has converged in {} cycles", molecule.atoms, molecule.cycles);
+  return fmt::format("one of {} atoms is in cycle {}", molecule.atoms, molecule.cycles + 1);
+}
+
 std::function<void(const cluster::QueueProgress&)> progress_relay(const WorkloadOptions& options,
                                                                   const StatusCounts& found) {
   return [&options, found, began = WorkloadOptions::Clock::now()](const cluster::QueueProgress& queue) {
     const std::chrono::duration<double> elapsed = WorkloadOptions::Clock::now() - began;
-    options.on_progress({found, queue.finished, queue.failed, elapsed.count()});
+    options.on_progress({found, queue.finished, queue.failed, elapsed.count(),
+ queue.notes.empty() ? "" : queue.notes.begin()->second});
   };
 }
 
@@ -147,6 +155,7 @@ void Workload::evaluate(const dataset::PendingWork& pending, const MakeEvaluator
     control.set_phase(fmt::format("dft: {} molecules done, {} in the pool", tally.counts.total(), feeder.resident()));
     std::vector<Label> finished = feeder.step();
     tally.evaluate_seconds += watch.lap();
+    queue.note(note_on(evaluator->oldest()));
     record(std::move(finished), writer, queue, tally.counts);
     saving([&] { deadlines.check(); });
     tally.journal_seconds += watch.lap();

@@ -31,6 +31,7 @@ class Evaluator {
   virtual void submit(dft::Job job) = 0;
   virtual std::vector<dft::Finished> step() = 0;
   [[nodiscard]] virtual bool idle() const = 0;
+  [[nodiscard]] virtual dft::Resident oldest() const = 0;
   [[nodiscard]] virtual NamedSeconds stage_seconds() const = 0;
 
   /// What the molecule's matrices will be like. Only the speed of reading them depends on this being right.
@@ -51,6 +52,7 @@ struct Progress {
   std::int64_t computed = 0;    ///< Since then, by all ranks.
   std::int64_t failed = 0;      ///< Of those computed.
   double seconds = 0;           ///< Since the ranks began to draw work.
+  std::string long_molecule{};  ///< How far one that has taken long has come, if there is any.
 };
 
 struct WorkloadOptions {

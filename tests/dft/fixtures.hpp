@@ -182,4 +182,36 @@ inline chem::Molecule cation(chem::Molecule molecule) {
   return molecule;
 }
 
+inline constexpr std::int64_t kStateMemory = 1 << 20;
+
+/// At the same geometry, and one step of a finite-difference Hessian away.
+inline void expect_restart_to_save_cycles(device::Device& device, const dft::Method& method,
+                                          const chem::Molecule& molecule) {
+  SCOPED_TRACE(method.xc);
+  dft::Engine engine(device, method, kAmpleMemory, kStateMemory);
+  chem::Molecule moved = molecule;
+  moved.positions_bohr[1][0] += 0.005;
+  const auto cold = run_jobs(engine, {{.molecule = molecule, .outputs = {.state = true}}, {.molecule = moved}});
+  ASSERT_NE(cold[0].state, nullptr) << cold[0].result.message;
+  EXPECT_EQ(cold[1].state, nullptr);
+  const auto warm = run_jobs(engine, {{.molecule = molecule, .start_state = cold[0].state},
+                                      {.molecule = moved, .start_state = cold[0].state}});
+  for (std::size_t n = 0; n < warm.size(); ++n) {
+    EXPECT_NEAR(warm[n].result.energy, cold[n].result.energy, method.conv_tol) << n;
+    EXPECT_LT(largest_difference(flat(warm[n].result.forces), flat(cold[n].result.forces)), std::sqrt(method.conv_tol))
+        << n;
+    EXPECT_LT(warm[n].result.cycles, cold[n].result.cycles) << n;
+  }
+}
+
+inline void expect_restarts_to_save_cycles(device::Device& device) {
+  dft::Method method = on_grid(1);
+  expect_restart_to_save_cycles(device, method, water());
+  method.xc = "pbe0";
+  expect_restart_to_save_cycles(device, method, cation(water()));
+  method.xc = "hf";
+  method.basis = source_path("tests/dft/data/twinned.nw");  // Its overlap is nearly singular.
+  expect_restart_to_save_cycles(device, method, hydrogen());
+}
+
 }  // namespace assay::test

@@ -108,6 +108,16 @@ TEST(Arena, TradesEmptySlabsForALargerOne) {
   EXPECT_NE(arena.take(4096), nullptr);
 }
 
+TEST(Arena, LeavesOnTheDeviceWhatALibraryNeeds) {
+  Arena arena(test::cpu(), 4096);
+  std::byte* first = arena.take(1024);
+  ASSERT_EQ(arena.reserved_bytes(), 4096);
+  EXPECT_EQ(arena.take(1024, 2048), nullptr);
+  arena.give_back(first, 1024);
+  EXPECT_NE(arena.take(1024, 2048), nullptr);
+  EXPECT_EQ(arena.reserved_bytes(), 2048);
+}
+
 TEST(GridBlocks, KeepEveryPointOnce) {
   const std::vector<chem::GridPoint> points = chem::atomic_grid(8, chem::grid_size(8, 2), true);
   double expected = 0;

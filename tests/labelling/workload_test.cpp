@@ -27,6 +27,7 @@ class FakeEvaluator final : public Evaluator {
   [[nodiscard]] int wanted() const override { return slots_ - static_cast<int>(jobs_.size()); }
   void submit(dft::Job job) override { jobs_.push_back(std::move(job)); }
   [[nodiscard]] bool idle() const override { return jobs_.empty(); }
+  [[nodiscard]] dft::Resident oldest() const override { return {.atoms = 283, .cycles = 6, .seconds = 100}; }
   [[nodiscard]] NamedSeconds stage_seconds() const override { return {{"two words", 1.5}}; }
   [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& molecule) const override {
     return dataset::made_up_shape(molecule);
@@ -175,6 +176,19 @@ TEST_F(WorkloadTest, AStalledRankKeepsOnlyWhatItsPoolHolds) {
   if (!test::world().is_root()) return;
   EXPECT_LE(result.ranks.at(0).computed, 2);
   EXPECT_TRUE(dataset::holds_all_results(options.store.output, 40));
+}
+
+TEST_F(WorkloadTest, TheProgressShowsTheCycleOfALongMoleculeOnAnyRank) {
+  if (test::ran_on_ranks({.ranks = 2})) return;
+  use_input(dataset::hydrogens(8));
+  std::atomic<bool> shown = false;
+  options.on_progress = [&](const Progress& progress) {
+    if (progress.long_molecule == "one of 283 atoms is in cycle 7") shown = true;
+  };
+  run(1, [&](std::size_t) {  // Rank 0 sends no note while it waits here.
+    for (int tick = 0; test::world().is_root() && !shown && tick < 3000; ++tick) std::this_thread::sleep_for(10ms);
+  });
+  EXPECT_EQ(shown, test::world().is_root());
 }
 
 }  // namespace

@@ -90,6 +90,10 @@ class CudaEigensolver final : public Eigensolver {
           most = batch.size() / 2;
         }
       }
+      if (std::int64_t{size} * size > kMostBatchElements) {  // The engine leaves this much free only for its molecule.
+        packed_ = {};
+        scratch_ = {};
+      }
     }
     return values;
   }
