@@ -19,7 +19,7 @@ TEST(Exchange, TheCoarseFitChangesNoResult) {
   Method method;
   method.xc = "hf";
   method.basis = "def2-tzvp";
-  expect_coarse_fit_to_change_no_result(cpu(), method, cation(water()), 5 << 20);
+  expect_coarse_fit_to_change_no_result(cpu(), method, cation(water()), 6 << 20);
 }
 
 TEST(Exchange, SeparatedCopiesAddUp) { expect_separated_copies_to_add_up(cpu(), with_range_separation(), 2, kAmpleMemory); }
