@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/text_file.hpp"
 #include "dataset/limits.hpp"
 #include "dataset/units.hpp"
 #include "tests/dataset/helpers.hpp"
