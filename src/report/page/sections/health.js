@@ -5,24 +5,13 @@ import { peerChart } from "../plots/peers.js";
 import { numberColumn, statusColumn, table, textColumn } from "../table.js";
 import { groupBy, isNumber, least, list, median, minBy, ratio, rowsOf, zipColumns } from "../values.js";
 import { bar, chooser, disclosure, grid, heading, isFlagged, note, severityOf, withDetail } from "../widgets.js";
+import { figureOwner, orderedTests } from "./health_tests.js";
 import { burnTimelines, telemetryTable } from "./telemetry.js";
 
 const HEADLINE_TESTS = ["bandwidth", "gemm-fp16", "gemm-fp64"];
 
 const figuresOf = (test) => rowsOf(test.figures);
 const valuesOf = (test, key) => figuresOf(test).map((figure) => figure[key]);
-
-/** The GPU, the node or nothing, as the test's scope has it. */
-export function figureOwner(test, figure, run) {
-  if (test.scope === "cluster") return "all ranks";
-  return test.scope === "node" ? run.hostOf(figure.rank) : run.rankName(figure.rank);
-}
-
-/** Those with a finding first and those skipped last, unless they have to line up with another run's. */
-export function orderedTests(health, run) {
-  const tests = rowsOf(health.tests);
-  return run.isAlone ? tests.sort((a, b) => severityOf(b.verdict) - severityOf(a.verdict)) : tests;
-}
 
 function skipText(test, run) {
   const whose = ({ ranks }) => list(ranks).length < run.ranks.length ? ` on ${run.partName(list(ranks))}` : "";

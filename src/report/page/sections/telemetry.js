@@ -5,7 +5,7 @@ import { timelineChart } from "../plots/timelines.js";
 import { numberColumn, table, textColumn } from "../table.js";
 import { entriesOf, list, median, rowsOf, times, zipColumns } from "../values.js";
 import { grid, heading, note, withDetail } from "../widgets.js";
-import { figureOwner, orderedTests } from "./health.js";
+import { figureOwner, orderedTests } from "./health_tests.js";
 
 export function telemetryTable(health, run) {
   const trouble = (row) => list(row.xids).length + (row.ecc_uncorrected ?? 0);
