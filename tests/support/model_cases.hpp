@@ -79,29 +79,54 @@ inline void expect_pytorchs_outputs(device::Device& device, const std::string& n
   }
 }
 
-/// In 16 bits a close choice may go the other way, after which a sequence is another text; most must not.
+/// The tokens that greedy decoding writes, and the logits of the last.
+struct Generated {
+  Generated(device::Device& device, const TinyModel& tiny, DataType type, int batch, int new_tokens) {
+    models::Server server(device, {tiny.config, tiny.weights, type, {batch, TinyModel::kLength, new_tokens}});
+    server.warm_up();
+    const std::vector<models::Tensor> outputs = server.network().outputs();
+    models::Runtime& runtime = server.runtime();
+    tokens.resize(models::element_count(outputs[0].shape));
+    runtime.stream().copy(tokens.data(), outputs[0].data, outputs[0].bytes());
+    for (std::int64_t sequence = 0; sequence < std::min(batch, TinyModel::kBatch); ++sequence) {
+      logits.push_back(runtime.download(runtime.at(outputs[1].data, sequence * outputs[1].shape[1]), type,
+                                        tiny.job().config.vocabulary));
+    }
+  }
+
+  std::vector<std::int32_t> tokens;
+  std::vector<std::vector<float>> logits;  ///< Of the sequences that PyTorch's reference has.
+};
+
+/// Both tokens' logits, computed in 32 bits, must be closer than the rounding of `type` can tell apart.
+inline void expect_tie(const std::vector<float>& logits, int wanted, int got, DataType type) {
+  const auto [least, most] = std::ranges::minmax(logits);
+  EXPECT_EQ(logits.at(wanted), most);
+  EXPECT_LT(most - logits.at(got), tolerance(type) * (most - least)) << "token " << got << " for " << wanted;
+}
+
+/// In 16 bits a sequence may leave PyTorch's text, but only at a tie.
 inline void expect_pytorchs_text(device::Device& device, const std::string& name, DataType type, int batch) {
   const TinyModel tiny(name);
-  models::Server server(device, {tiny.config, tiny.weights, type, {batch, TinyModel::kLength, TinyModel::kNewTokens}});
-  server.warm_up();
-  const std::vector<models::Tensor> outputs = server.network().outputs();
-  std::vector<std::int32_t> tokens(models::element_count(outputs[0].shape));
-  server.runtime().stream().copy(tokens.data(), outputs[0].data, outputs[0].bytes());
+  const Generated ours(device, tiny, type, batch, TinyModel::kNewTokens);
   const std::vector<float> wanted_tokens = tiny.reference("new_tokens");
   const std::vector<float> wanted_logits = tiny.reference("logits");
   const std::int64_t classes = tiny.job().config.vocabulary;
   const int compared = std::min(batch, TinyModel::kBatch);
   int same = 0;
   for (std::int64_t sequence = 0; sequence < compared; ++sequence) {
-    const auto logits =
-        server.runtime().download(server.runtime().at(outputs[1].data, sequence * outputs[1].shape[1]), type, classes);
-    const std::int64_t first = sequence * TinyModel::kNewTokens;
-    if (!std::equal(&tokens[first], &tokens[first] + TinyModel::kNewTokens, &wanted_tokens[first])) continue;
+    SCOPED_TRACE(testing::Message() << name << " in " << models::precision_name(type) << ", sequence " << sequence);
+    const auto tokens = std::span(ours.tokens).subspan(sequence * TinyModel::kNewTokens, TinyModel::kNewTokens);
+    const auto [got, wanted] =
+        std::mismatch(tokens.begin(), tokens.end(), wanted_tokens.begin() + sequence * TinyModel::kNewTokens);
+    if (got != tokens.end()) {
+      const Generated exact(device, tiny, DataType::kFloat, batch, static_cast<int>(got - tokens.begin()) + 1);
+      expect_tie(exact.logits[sequence], static_cast<int>(*wanted), *got, type);
+      continue;
+    }
     ++same;
-    EXPECT_LT(
-        relative_error(logits, {&wanted_logits[sequence * classes], &wanted_logits[sequence * classes] + classes}),
-        tolerance(type))
-        << name << " in " << models::precision_name(type);
+    const auto first = wanted_logits.begin() + sequence * classes;
+    EXPECT_LT(relative_error(ours.logits[sequence], {first, first + classes}), tolerance(type));
   }
   EXPECT_GE(same, type == DataType::kFloat ? compared : (compared + 1) / 2)
       << name << " in " << models::precision_name(type);
