@@ -56,10 +56,10 @@ def analytic_gradient(mol: gto.Mole, density: Array) -> Array:
     gradient = np.zeros((mol.natm, 3))
     for site in filter(mol.atom_nelec_core, range(mol.natm)):
         with mol.with_rinv_at_nucleus(site):
-            pulls = -2 * np.einsum("xij,ij->ix", mol.intor("ECPscalar_iprinv"), density)
+            by_function = -2 * np.einsum("xij,ij->ix", mol.intor("ECPscalar_iprinv"), density)
         for atom, (first, end) in enumerate(mol.aoslice_by_atom()[:, 2:]):
-            gradient[atom] += pulls[first:end].sum(axis=0)
-        gradient[site] -= pulls.sum(axis=0)
+            gradient[atom] += by_function[first:end].sum(axis=0)
+        gradient[site] -= by_function.sum(axis=0)
     return gradient.ravel()
 
 

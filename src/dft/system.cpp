@@ -11,13 +11,13 @@ namespace {
 using namespace kernels::dft;
 
 AuxSet place(const AuxPlan& plan, Layout& layout) {
-  return {layout.table(plan.primitives),
-          layout.table(plan.groups),
-          layout.table(plan.bundles),
-          plan.group_ranges,
-          plan.bundle_ranges,
-          layout.array<double>(plan.monomials),
-          layout.array<double>(plan.monomials)};
+  return {.primitives = layout.table(plan.primitives),
+          .groups = layout.table(plan.groups),
+          .bundles = layout.table(plan.bundles),
+          .group_ranges = plan.group_ranges,
+          .bundle_ranges = plan.bundle_ranges,
+          .multipoles = layout.array<double>(plan.monomials),
+          .moments = layout.array<double>(plan.monomials)};
 }
 
 PairSet place_pairs(const MoleculePlan& plan, Layout& layout) {

@@ -35,7 +35,7 @@ TEST(Diis, PassesOverDependentAndVanishingErrors) {
   EXPECT_EQ(weights_for({{0}, {0}}), (std::vector<double>{1, 0}));
 }
 
-ScfPolicy schedule_before_a_full_cycle() {
+ScfPolicy policy_before_a_full_cycle() {
   ScfPolicy policy({}, true);
   policy.advance({0, 0});
   EXPECT_EQ(policy.next(), Action::kCoarseCycle);
@@ -46,7 +46,7 @@ ScfPolicy schedule_before_a_full_cycle() {
 
 TEST(ScfPolicy, EndsOnlyWhenAFullCyclePassesBothTests) {
   const auto after = [](double gradient, double change) {
-    ScfPolicy policy = schedule_before_a_full_cycle();
+    ScfPolicy policy = policy_before_a_full_cycle();
     policy.advance({gradient, change});
     return policy.next();
   };
@@ -57,7 +57,7 @@ TEST(ScfPolicy, EndsOnlyWhenAFullCyclePassesBothTests) {
 }
 
 TEST(ScfPolicy, DropsACoarseLevelThatDoesNotHelp) {
-  ScfPolicy policy = schedule_before_a_full_cycle();
+  ScfPolicy policy = policy_before_a_full_cycle();
   for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) policy.advance({gradient, 1});
   EXPECT_EQ(policy.next(), Action::kFullCycle);
 }
