@@ -38,7 +38,8 @@ TEST_F(TextInput, ConfigAndPlan) {
 TEST_F(TextInput, ModelConfig) {
   const std::string text = R"({"model_type": "llama", "vocab_size": 123, "hidden_size": 64, "intermediate_size": 128,
                                "num_hidden_layers": 1, "num_attention_heads": 4})";
-  for (const std::string& path : files_of(text)) EXPECT_EQ(std::get<models::DecoderConfig>(models::read_config(path)).vocabulary, 123);
+  for (const std::string& path : files_of(text))
+    EXPECT_EQ(std::get<models::DecoderConfig>(models::read_config(path)).vocabulary, 123);
 }
 
 }  // namespace
