@@ -59,6 +59,7 @@ CASES = [
     Case("water_tpss_on_the_host", WATER, xc="tpss", basis="sto-3g", grid_level=1),
     Case("hydrogen_pbe0_up_to_g", "H 0 0 0; H 0.3 0.4 0.6", xc="pbe0", basis="up_to_g.nw", grid_level=0),
     Case("hydrogen_wb97mv_response", "H 0 0 0; H 0.3 0.4 0.6", xc="wb97m-v", grid_level=1, grid_response=True),
+    Case("helium_hydride_wb97mv_response", "He 0 0 0; H 0.5 0.6 0.9", 0, 2, "wb97m-v", grid_level=3, grid_response=True),
     Case("hydrogen_atom_b3lyp", "H 0 0 0", multiplicity=2, xc="b3lyp"),
     Case("water_cation_r2scan_response", WATER, 1, 2, "r2scan", grid_level=1, grid_response=True),
     Case("oxygen_triplet_pbe0", "O 0 0 0; O 0.5 0.7 0.85", multiplicity=3, xc="pbe0", grid_level=1),

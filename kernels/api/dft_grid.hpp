@@ -86,6 +86,16 @@ struct GridPass {
   Field* fields;
   double* tau;  ///< Like the fields, for (1/2) sum_mu,nu D grad phi_mu . grad phi_nu. Null if it is not needed.
   Matrix half_fock;
+  Matrix orbitals{};      ///< Rows c_i with density = sum_i c_i^T c_i, from which a backend may take it where that pays.
+  int orbital_count = 0;  ///< Zero if they are not known.
+};
+
+/// out = a + b at each point. `b` may be null, and `out` may be `a`.
+struct FieldSum {
+  Field* out;
+  const Field* a;
+  const Field* b;
+  std::int64_t count;
 };
 
 /// The gradient through the orbitals, once the fields hold the derivatives of the energy.
@@ -115,7 +125,7 @@ class GridKernels {
 
   virtual void set_up(std::span<const GridSetup> tasks) = 0;
   virtual void evaluate_density(std::span<const GridPass> tasks) = 0;
-
+  virtual void add_fields(std::span<const FieldSum> tasks) = 0;
   virtual void add_potential(std::span<const GridPass> tasks) = 0;
   virtual void add_gradient(std::span<const GridGradient> tasks) = 0;
   virtual void add_weight_gradient(std::span<const WeightGradient> tasks) = 0;

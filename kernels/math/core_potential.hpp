@@ -155,7 +155,7 @@ struct CoreMatrixItems {
   }
 };
 
-/// One item for each ordered pair of shells. What pulls the first shell's atom pushes the site.
+/// One item for each ordered pair of shells. The site takes minus the gradient of the first shell's atom.
 struct CoreGradientItems {
   static constexpr std::int64_t count(const CoreGradient& task) {
     return std::int64_t{task.sites.shell_count} * task.sites.shell_count;
@@ -167,14 +167,14 @@ struct CoreGradientItems {
       const ShellAtSite a = shell_at_site(sites, site, static_cast<int>(index / sites.shell_count));
       const ShellAtSite b = shell_at_site(sites, site, static_cast<int>(index % sites.shell_count));
       if (a.shell.atom == sites.sites[site].atom) continue;
-      Point pull{};
+      Point gradient{};
       for_each_core_term<true>(a, b, [&](int m, int n, int axis, double value) {
-        pull[axis] += 2 * value * task.density(a.shell.first_function + m, b.shell.first_function + n);
+        gradient[axis] += 2 * value * task.density(a.shell.first_function + m, b.shell.first_function + n);
       });
       for (int axis = 0; axis < 3; ++axis) {
-        if (pull[axis] == 0) continue;
-        add_exact<Resolution::kGradient>(task.gradient[3 * a.shell.atom + axis], pull[axis]);
-        add_exact<Resolution::kGradient>(task.gradient[3 * sites.sites[site].atom + axis], -pull[axis]);
+        if (gradient[axis] == 0) continue;
+        add_exact<Resolution::kGradient>(task.gradient[3 * a.shell.atom + axis], gradient[axis]);
+        add_exact<Resolution::kGradient>(task.gradient[3 * sites.sites[site].atom + axis], -gradient[axis]);
       }
     }
   }

@@ -89,7 +89,7 @@ ASSAY_INLINE void spread_shell(const IntegralTables& tables, const FitSet& fit, 
   }
 }
 
-/// Writes minus the fitted density as Hermite Gaussians. The auxiliary primitives are pulled by the true density less
+/// Writes minus the fitted density as Hermite Gaussians. The auxiliary primitives feel the true density less
 /// the fitted one, since the Coulomb energy is (true|fit) - (fit|fit) / 2.
 ASSAY_INLINE void place_fit_gaussians(const FitSet& fit, int index) {
   const FitShell shell = fit.shells[index];

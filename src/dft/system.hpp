@@ -44,6 +44,9 @@ struct Channel {
   Matrix half_fock;
   std::array<Matrix, 4> scratch;
   std::array<double*, 2> purification_progress{};
+
+  /// With exact exchange, each Fock build begins by making `density_rank` rows c_i with density = sum_i c_i^T c_i.
+  [[nodiscard]] const Matrix& orbitals() const { return scratch[2]; }
 };
 
 /// U, with U U^T the inverse of the auxiliary functions' metric under one interaction.

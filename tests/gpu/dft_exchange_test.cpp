@@ -21,6 +21,19 @@ TEST(ExchangeOnGpu, SeparatedCopiesAddUp) {
   expect_separated_copies_to_add_up(gpu(), method, 24, std::int64_t{16} << 30);
 }
 
+// Blocks with several chunks of functions then take the density and tau from the occupied orbitals.
+TEST(ExchangeOnGpu, AHybridMetaGgaEqualsTheCpus) {
+  Method method = on_grid(0);
+  method.xc = "wb97m-v";
+  method.basis = "def2-tzvpd";
+  const auto fock = [&](device::Device& device) {
+    Standalone prepared(device, method, {cation(water_cluster(4))});
+    build_fock(prepared.queue, prepared.terms, std::array{FockRequest{prepared.systems.front(), Level::kFull}});
+    return prepared.read(prepared.systems.front()->channels.back().fock);
+  };
+  EXPECT_LT(largest_difference(fock(gpu()), fock(cpu())), 1e-7);
+}
+
 TEST(ExchangeOnGpu, ABatchChangesNoBitOfALargeMolecule) {
   expect_batch_to_change_no_bit(gpu(), "wb97x", water_cluster(26), {water(), water_cluster(3)});
 }

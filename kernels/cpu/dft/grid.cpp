@@ -195,6 +195,12 @@ class CpuGridKernels final : public GridKernels {
     }
   }
 
+  void add_fields(std::span<const FieldSum> tasks) override {
+    for (const FieldSum& task : tasks) {
+      for (std::int64_t point = 0; point < task.count; ++point) sum_fields(task, point);
+    }
+  }
+
   void add_potential(std::span<const GridPass> tasks) override {
     for (const GridPass& task : tasks) {
       parallel_for(task.grid.block_count, 1, [&](std::int64_t block) { block_potential(task, block); });

@@ -24,6 +24,11 @@ struct PackChunks {
   }
 };
 
+struct SumFields {
+  static constexpr std::int64_t count(const FieldSum& task) { return task.count; }
+  __device__ void operator()(const FieldSum& task, std::int64_t index) const { sum_fields(task, index); }
+};
+
 struct WeightShares {
   static constexpr std::int64_t count(const WeightGradient& task) {
     return task.grid.point_count() / WeightGradient::kPointsPerItem;
@@ -42,6 +47,7 @@ class CudaGridKernels final : public GridKernels {
   }
 
   void evaluate_density(std::span<const GridPass> tasks) override { evaluate_density_on(*launcher_, tasks); }
+  void add_fields(std::span<const FieldSum> tasks) override { for_each_item(*launcher_, tasks, SumFields{}); }
   void add_potential(std::span<const GridPass> tasks) override { add_potential_on(*launcher_, tasks); }
 
   void add_gradient(std::span<const GridGradient> tasks) override { add_orbital_gradient_on(*launcher_, tasks); }

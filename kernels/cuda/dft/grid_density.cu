@@ -8,6 +8,74 @@ constexpr int kThreads = DensityProduct::kWarps * kWarp;
 constexpr int kStride = DensityProduct::kStride;
 constexpr int kHalves = kBlockPoints / DensityProduct::kColumns;
 
+/// With tau, the density takes four products either way: with the density matrix, or with the fewer occupied orbitals.
+constexpr bool goes_by_orbitals(const GridPass& task, int chunk_count) {
+  return task.tau != nullptr && task.orbital_count > 0 && task.orbital_count <= (chunk_count - 1) * kChunkFunctions;
+}
+
+constexpr int kOrbitalPoints = DensityProduct::kColumns / 4;
+constexpr int kOrbitalParts = kBlockPoints / kOrbitalPoints;
+
+/// A thread block takes 16 points: the table holds their values beside their three derivatives.
+__global__ void __launch_bounds__(kThreads, 2) orbital_density_kernel(const GridPass* __restrict__ tasks) {
+  constexpr int kGroups = kThreads / kOrbitalPoints;
+  const GridPass& task = tasks[blockIdx.y];
+  const auto index = static_cast<int>(blockIdx.x / kOrbitalParts);
+  if (index >= task.grid.block_count) return;
+  const Chunk* chunks = task.grid.chunks_of(index);
+  const int chunk_count = chunks->chunk_count;
+  if (!goes_by_orbitals(task, chunk_count)) return;
+  auto& storage = dynamic_shared<DensityStorage>();
+  const GridBlock block = task.grid.blocks[index];
+  const auto thread = static_cast<int>(threadIdx.x);
+  const int group = thread / kOrbitalPoints;
+  const int column = thread % kOrbitalPoints;
+  const Point offset = point_offset(block, static_cast<int>(blockIdx.x % kOrbitalParts) * kOrbitalPoints + column);
+  const auto fill = [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
+    double* out = &storage.table[shell.row][column];
+    store_values<decltype(l)::kMost>(r, radial, out, kStride);
+#pragma unroll
+    for (int axis = 0; axis < 3; ++axis)
+      store_weighted<decltype(l)::kMost>(r, radial, along_axis(axis, 1), out + (1 + axis) * kOrbitalPoints, kStride);
+  };
+
+  __shared__ double sums[5][kThreads];  // The density, its gradient and tau.
+  for (auto& component : sums) component[thread] = 0;
+  for (int first = 0; first < task.orbital_count; first += kChunkFunctions) {
+    const int count = min(kChunkFunctions, task.orbital_count - first);
+    if (thread < kChunkFunctions) storage.rows.functions[thread] = first + min(thread, count - 1);
+    if (thread == 0) storage.rows.function_count = count;
+    DensityProduct product;
+    for (int chunk = 0; chunk < chunk_count; ++chunk) {
+      if (thread < kChunkFunctions) storage.columns.load(task.grid, block, chunks[chunk], thread);
+      __syncthreads();
+      storage.columns.for_each_shell(group, kGroups, offset, fill);
+      DensityProduct::clear_padding(storage.table, storage.columns.function_count);
+      __syncthreads();
+      product.add(task.orbitals, storage.rows, storage.columns, storage.table);
+      __syncthreads();
+    }
+    product.store(storage.rows, storage.table);
+    __syncthreads();
+    for (int orbital = group; orbital < count; orbital += kGroups) {
+      const double* values = &storage.table[orbital][column];
+      sums[0][thread] += values[0] * values[0];
+      for (int n = 1; n <= 3; ++n) {
+        const double slope = values[n * kOrbitalPoints];
+        sums[n][thread] += 2 * values[0] * slope;
+        sums[4][thread] += slope * slope / 2;
+      }
+    }
+  }
+  __syncthreads();
+  if (group >= 5) return;
+  double total = 0;
+  for (int n = 0; n < kGroups; ++n) total += sums[group][n * kOrbitalPoints + column];
+  const std::int64_t at = std::int64_t{blockIdx.x} * kOrbitalPoints + column;
+  if (group == 0) task.fields[at].scalar = total;
+  if (group > 0) (group == 4 ? task.tau[at] : task.fields[at].vector[group - 1]) = total;
+}
+
 /// A thread block takes 64 points. A warp evaluates every fourth shell at 32 of them.
 template <bool kTau>
 __global__ void __launch_bounds__(kThreads, 2) density_kernel(const GridPass* __restrict__ tasks) {
@@ -19,6 +87,7 @@ __global__ void __launch_bounds__(kThreads, 2) density_kernel(const GridPass* __
   const GridBlock block = task.grid.blocks[index];
   const Chunk* chunks = task.grid.chunks_of(index);
   const int chunk_count = chunks->chunk_count;
+  if (goes_by_orbitals(task, chunk_count)) return;
   prefetch_later_block(task.grid, index, nullptr);
   const int group = warp_index() / 2;
   const auto column = static_cast<int>(threadIdx.x % DensityProduct::kColumns);
@@ -149,6 +218,15 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
 void evaluate_density_on(Launcher& launcher, std::span<const GridPass> tasks) {
   launch_grid_pass(launcher, tasks, std::identity(), {density_kernel<false>, density_kernel<true>}, kHalves, kThreads,
                    sizeof(DensityStorage));
+  const auto blocks = [](const GridPass& task) {
+    return goes_by_orbitals(task, task.grid.chunk_stride) ? kOrbitalParts * task.grid.block_count : 0;
+  };
+  launcher.in_batches(tasks, blocks, [&](const Batch<GridPass>& batch) {
+    allow_shared_memory(orbital_density_kernel, sizeof(DensityStorage));
+    orbital_density_kernel<<<batch.grid(batch.largest(blocks)), kThreads, sizeof(DensityStorage), launcher.stream()>>>(
+        batch.on_device);
+    check_launch("orbital_density_kernel");
+  });
 }
 
 void add_orbital_gradient_on(Launcher& launcher, std::span<const GridGradient> tasks) {

@@ -139,12 +139,12 @@ ASSAY_INLINE void apply_row(const RmsNormGradient& op, std::int64_t row, const T
     return sum_of([&](int i) { return g[i] * x[i]; });
   });
   const float scale = op.scales[row];
-  const float pull = scale * scale * scale * along / static_cast<float>(op.width);
+  const float radial = scale * scale * scale * along / static_cast<float>(op.width);
   share(team, packs, [&](int at) {
     const Pack x = load<T>(op.in, row * packs + at);
     const Pack g = weighted(at);
     const Pack base = op.addend == nullptr ? Pack{} : load<T>(op.addend, row * packs + at);
-    store<T>(op.d_in, row * packs + at, pack_of([&](int i) { return base[i] + scale * g[i] - pull * x[i]; }));
+    store<T>(op.d_in, row * packs + at, pack_of([&](int i) { return base[i] + scale * g[i] - radial * x[i]; }));
   });
 }
 
@@ -232,22 +232,22 @@ template <typename T, typename Team>
 ASSAY_INLINE void apply_row(const CombineGradient& op, std::int64_t row, const Team& team) {
   const int packs = op.width / kPack;
   const float* weights = op.weights + row * op.chosen;
-  float pulls[CombineGradient::kMostChosen];
+  float by_weight[CombineGradient::kMostChosen];
   float mean = 0;
   for (int j = 0; j < op.chosen; ++j) {
     const std::int64_t first = std::int64_t{op.slots[row * op.chosen + j]} * packs;
-    pulls[j] = team_sum(team, packs, [&](int at) {
+    by_weight[j] = team_sum(team, packs, [&](int at) {
       const Pack d = load<T>(op.d_out, row * packs + at);
       const Pack in = load<T>(op.in, first + at);
       store<T>(op.in, first + at, pack_of([&](int i) { return weights[j] * d[i]; }));
       return sum_of([&](int i) { return d[i] * in[i]; });
     });
-    mean += weights[j] * pulls[j];
+    mean += weights[j] * by_weight[j];
   }
   share(team, op.experts, [&](int expert) {
     float gradient = 0;
     for (int j = 0; j < op.chosen; ++j) {
-      if (op.choices[row * op.chosen + j] == expert) gradient = weights[j] * (pulls[j] - mean);
+      if (op.choices[row * op.chosen + j] == expert) gradient = weights[j] * (by_weight[j] - mean);
     }
     put<T>(op.d_logits, row * op.experts + expert, gradient);
   });

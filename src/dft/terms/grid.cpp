@@ -117,7 +117,11 @@ class GridTerm final : public EnergyTerm {
       response_size = WeightGradient::scratch_size(placed.grids.full);
     }
     if (functional.vv10) {
-      Quadrature& placed = own.nonlocal.emplace(place_quadrature(common, atoms, &ElementGrids::nonlocal, layout));
+      own.same_grids = own.semilocal && tables().method().grid_level == kNonlocalGridLevel && tables().method().grid_prune;
+      if (getenv("T_OLDGRID")) own.same_grids = false;  // TUNE
+      Quadrature& placed = own.nonlocal.emplace(
+          own.same_grids ? *own.semilocal : place_quadrature(common, atoms, &ElementGrids::nonlocal, layout));
+      if (own.same_grids) placed.energy_density = layout.array<double>(placed.most_points());
       placed.fields[0] = layout.array<Field>(placed.most_points());
       own.nonlocal_scratch = layout.array<double>(Vv10Pass::scratch_size(placed.most_points()));
       response_size = std::max(response_size, WeightGradient::scratch_size(placed.grids.full));
@@ -141,7 +145,7 @@ class GridTerm final : public EnergyTerm {
         };
         const GridState& own = state<GridState>(*system);
         if (own.semilocal) add(*own.semilocal);
-        if (own.nonlocal) add(*own.nonlocal);
+        if (own.nonlocal && !own.same_grids) add(*own.nonlocal);
       }
       queue().grid().set_up(tasks);
     }
@@ -180,9 +184,10 @@ class GridTerm final : public EnergyTerm {
         if (response) weights.push_back(of_weights(*semilocal));
       }
       if (const auto& nonlocal = own.nonlocal) {
-        orbitals.push_back({nonlocal_pass(system, *nonlocal, Level::kFull), system.gradient, response});
+        const GridPass pass = nonlocal_pass(system, *nonlocal, Level::kFull);
+        if (!own.same_grids) orbitals.push_back({pass, system.gradient, response});
         if (!response) continue;
-        nonlocal_densities.push_back(orbitals.back().pass);
+        nonlocal_densities.push_back(pass);
         nonlocal_motions.push_back(vv10_pass(*nonlocal, own.nonlocal_scratch, Level::kFull, system.gradient));
         nonlocal_weights.push_back(of_weights(*nonlocal));
       }
@@ -222,36 +227,60 @@ class GridTerm final : public EnergyTerm {
     return elements_[z] = std::move(grids);
   }
 
-  void add_fock_at(Level level, FockRequests requests) {
-    std::vector<GridPass> passes;
-    std::vector<FunctionalPass> functionals;
-    std::vector<Vv10Pass> nonlocals;
-    for (const FockRequest& request : requests) {
-      if ((has_coarse_grid() ? request.level : Level::kFull) != level) continue;
-      const System& system = *request.system;
-      const GridState& own = state<GridState>(system);
-      if (const auto& semilocal = own.semilocal) {
-        const Grid& grid = semilocal->grids[level];
-        for (std::size_t spin = 0; spin < system.channels.size(); ++spin)
-          passes.push_back(semilocal_pass(system, *semilocal, spin, level));
-        functionals.push_back({grid.weights, grid.point_count(), static_cast<int>(system.channels.size()),
-                               semilocal->fields, semilocal->tau, semilocal->energy_density});
+  /// The tasks of one level's builds.
+  struct Passes {
+    std::vector<GridPass> grid;
+    std::vector<FunctionalPass> semilocal;
+    std::vector<Vv10Pass> nonlocal;
+    std::vector<FieldSum> total_densities;
+    std::vector<FieldSum> potentials;
+  };
+
+  void list_passes(const System& system, Level level, Passes& passes) const {
+    const GridState& own = state<GridState>(system);
+    if (const auto& semilocal = own.semilocal) {
+      const Grid& grid = semilocal->grids[level];
+      for (std::size_t spin = 0; spin < system.channels.size(); ++spin) {
+        GridPass& pass = passes.grid.emplace_back(semilocal_pass(system, *semilocal, spin, level));
+        if (tables().exchange_terms().empty()) continue;
+        if (getenv("T_OLDGRID")) continue;  // TUNE
+        pass.orbitals = system.channels[spin].orbitals();
+        pass.orbital_count = system.channels[spin].density_rank;
       }
-      if (const auto& nonlocal = own.nonlocal) {
-        passes.push_back(nonlocal_pass(system, *nonlocal, level));
-        nonlocals.push_back(vv10_pass(*nonlocal, own.nonlocal_scratch, level, nullptr));
-      }
+      passes.semilocal.push_back({grid.weights, grid.point_count(), static_cast<int>(system.channels.size()),
+                                  semilocal->fields, semilocal->tau, semilocal->energy_density});
     }
-    if (passes.empty()) return;
+    if (!own.nonlocal) return;
+    passes.nonlocal.push_back(vv10_pass(*own.nonlocal, own.nonlocal_scratch, level, nullptr));
+    if (!own.same_grids || !own.semilocal) {
+      passes.grid.push_back(nonlocal_pass(system, *own.nonlocal, level));
+      return;
+    }
+    const std::int64_t points = own.nonlocal->grids[level].point_count();
+    Field* total = own.nonlocal->fields[0];
+    passes.total_densities.push_back({total, own.semilocal->fields[0], own.semilocal->fields[1], points});
+    for (Field* of_spin : own.semilocal->fields) {
+      if (of_spin != nullptr) passes.potentials.push_back({of_spin, of_spin, total, points});
+    }
+  }
+
+  void add_fock_at(Level level, FockRequests requests) {
+    Passes passes;
+    for (const FockRequest& request : requests) {
+      if ((has_coarse_grid() ? request.level : Level::kFull) == level) list_passes(*request.system, level, passes);
+    }
+    if (passes.grid.empty()) return;
     queue().enter(level == Level::kFull ? Stage::kFullXcDensity : Stage::kCoarseXcDensity);
-    queue().grid().evaluate_density(passes);
-    queue().functional().evaluate(functionals);
-    if (!nonlocals.empty()) {
+    queue().grid().evaluate_density(passes.grid);
+    queue().grid().add_fields(passes.total_densities);
+    queue().functional().evaluate(passes.semilocal);
+    if (!passes.nonlocal.empty()) {
       queue().enter(Stage::kVv10);
-      queue().functional().evaluate_vv10(nonlocals);
+      queue().functional().evaluate_vv10(passes.nonlocal);
+      queue().grid().add_fields(passes.potentials);
     }
     queue().enter(level == Level::kFull ? Stage::kFullXcMatrix : Stage::kCoarseXcMatrix);
-    queue().grid().add_potential(passes);
+    queue().grid().add_potential(passes.grid);
   }
 
   std::map<int, ElementGrids> elements_;

@@ -26,6 +26,7 @@ struct Quadrature {
 struct GridState {
   std::optional<Quadrature> semilocal;
   std::optional<Quadrature> nonlocal;
+  bool same_grids = false;  ///< Then the passes over the semilocal grid serve VV10 too.
   double* nonlocal_scratch = nullptr;
   double* response_scratch = nullptr;  ///< Null unless the forces include the motion of the grid.
 };

@@ -22,7 +22,7 @@ int panel_width(const MetricFactor& metric) {
 }  // namespace
 
 OrbitalBlock orbitals_of(const Channel& channel) {
-  return {channel.scratch[2], channel.scratch[3], 0, channel.density_rank};
+  return {channel.orbitals(), channel.scratch[3], 0, channel.density_rank};
 }
 
 void factor_densities(DeviceQueue& queue, Systems systems) {
