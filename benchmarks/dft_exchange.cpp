@@ -47,22 +47,27 @@ class Floors {
   void gradient() {
     orbital_pairs();
     add_product("exchange_gradient", 2 * plan_.fits.full.aux.monomials * o_ * (o_ * aux_ + o_ * n_ + rows_));
-    add_integrals("three_centre_gradient", static_cast<double>(plan_.element_gaussians.count) * plan_.fits.full.gaussians.count);
+    add_integrals("three_centre_gradient",
+                  static_cast<double>(plan_.element_gaussians.count) * plan_.fits.full.gaussians.count);
   }
 
  private:
   void add_product(const char* stage, double flops) { sums_[stage] += flops / h100::kTensorFlops; }
 
   void add_integrals(const char* stage, double triples) {
-    sums_[stage] += triples * static_cast<double>(fit_.metric.operators.size()) * h100::kFlopsPerTriple / h100::kVectorFlops;
+    sums_[stage] +=
+        triples * static_cast<double>(fit_.metric.operators.size()) * h100::kFlopsPerTriple / h100::kVectorFlops;
   }
 
   void transform() {
-    for (const int pairs : fit_.pattern.pair_counts) add_integrals("three_centre", pairs * std::max(0.0, aux_ - fit_.stored_columns));
+    for (const int pairs : fit_.pattern.pair_counts)
+      add_integrals("three_centre", pairs * std::max(0.0, aux_ - fit_.stored_columns));
     add_product("exchange_transform", 4 * rows_ * o_ * columns_);
   }
 
-  void apply_factor(double rows) { add_product("exchange_fit", rows * aux_ * (fit_.metric.triangular ? aux_ : 2 * kept_)); }
+  void apply_factor(double rows) {
+    add_product("exchange_fit", rows * aux_ * (fit_.metric.triangular ? aux_ : 2 * kept_));
+  }
 
   void orbital_pairs() {
     transform();
@@ -86,7 +91,8 @@ void print_stages(const char* title, const DeviceQueue& queue, Seconds& before, 
   for (const auto& [name, seconds] : queue.stage_seconds()) {
     const double spent = seconds - std::exchange(before[name], seconds);
     if (spent < 5e-4 || name == "host") continue;
-    fmt::print("  {:<22} {:9.1f} {:>9}\n", name, 1e3 * spent, floors[name] > 0 ? fmt::format("{:.1f}", 1e3 * floors[name]) : "-");
+    fmt::print("  {:<22} {:9.1f} {:>9}\n", name, 1e3 * spent,
+               floors[name] > 0 ? fmt::format("{:.1f}", 1e3 * floors[name]) : "-");
   }
 }
 
@@ -100,8 +106,8 @@ void measure(device::Device& device, const Method& method, const chem::Molecule&
   System& system = *prepared.systems.front();
   const auto& exchange = state_of<Exchange>(system);
   for (Channel& channel : system.channels) channel.density_rank = channel.occupied;
-  fmt::print("{} atoms on {}: {} functions, {} auxiliary, {} occupied, {:.0f}% of the pairs, {:.1f} GiB\n", system.atom_count,
-             device.name(), plan.functions, plan.fits.full.functions, plan.occupied.front(),
+  fmt::print("{} atoms on {}: {} functions, {} auxiliary, {} occupied, {:.0f}% of the pairs, {:.1f} GiB\n",
+             system.atom_count, device.name(), plan.functions, plan.fits.full.functions, plan.occupied.front(),
              200.0 * static_cast<double>(plan.patterns.full.rows) / plan.functions / (plan.functions + 1),
              static_cast<double>(size.measured.bytes()) / (1 << 30));
 
@@ -122,7 +128,8 @@ void measure(device::Device& device, const Method& method, const chem::Molecule&
   print_stages("Set-up", prepared.queue, before, {});
   build("Coarse build", Level::kCoarse, true, floors(coarse, &Floors::matrix));
   if (exchange.coarse_fit)
-    build("Incomplete build", Level::kFull, false, floors(exact, &Floors::occupied_columns, floors(coarse, &Floors::matrix)));
+    build("Incomplete build", Level::kFull, false,
+          floors(exact, &Floors::occupied_columns, floors(coarse, &Floors::matrix)));
   build("Complete build", Level::kFull, true, floors(exact, &Floors::matrix));
   add_gradient(prepared.terms, std::array{GradientRequest{&system, system.core}});
   prepared.queue.finish();

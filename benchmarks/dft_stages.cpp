@@ -19,7 +19,6 @@
 namespace assay::dft {
 namespace {
 
-
 // Floating-point operations of the formulas as they are written, averaged over def2-SVP.
 constexpr double kFlopsPerOrbitalValue = 35;
 constexpr double kFlopsPerCellPair = 34;
@@ -80,19 +79,20 @@ std::map<std::string, double> floors(device::Device& device, const chem::Molecul
   const double half_product = n * n * n / h100::kTensorFlops;
   const auto points = static_cast<double>(grids.coarse.point_count() + grids.full.point_count());
   const double coulomb = coarse * pass.coarse + full * pass.full;
-  return {{"factorisation", 2 * fit * fit * fit / 3 / h100::kTensorFlops},
-          {"grid_setup", kFlopsPerCellPair * points * system.atom_count * (system.atom_count - 1) / 2 / h100::kVectorFlops},
-          {"purification", cycles * kProductsPerPurification * half_product},
-          {"scf_algebra", 8 * (coarse + full) * half_product},
-          {"coulomb_projection", coulomb},
-          {"coulomb_fit", (coarse + full) * fit * fit * sizeof(double) / h100::kBytesPerSecond},
-          {"coulomb_matrix", coulomb},
-          {"xc_coarse_density", coarse * (small.product_seconds + small.orbital_seconds)},
-          {"xc_coarse_matrix", coarse * (small.product_seconds + small.orbital_seconds)},
-          {"xc_full_density", full * (large.product_seconds + large.orbital_seconds)},
-          {"xc_full_matrix", full * (large.product_seconds + large.orbital_seconds)},
-          {"integral_gradient", 1.5 * pass.full},
-          {"xc_gradient", 2 * (large.product_seconds + large.orbital_seconds)}};
+  return {
+      {"factorisation", 2 * fit * fit * fit / 3 / h100::kTensorFlops},
+      {"grid_setup", kFlopsPerCellPair * points * system.atom_count * (system.atom_count - 1) / 2 / h100::kVectorFlops},
+      {"purification", cycles * kProductsPerPurification * half_product},
+      {"scf_algebra", 8 * (coarse + full) * half_product},
+      {"coulomb_projection", coulomb},
+      {"coulomb_fit", (coarse + full) * fit * fit * sizeof(double) / h100::kBytesPerSecond},
+      {"coulomb_matrix", coulomb},
+      {"xc_coarse_density", coarse * (small.product_seconds + small.orbital_seconds)},
+      {"xc_coarse_matrix", coarse * (small.product_seconds + small.orbital_seconds)},
+      {"xc_full_density", full * (large.product_seconds + large.orbital_seconds)},
+      {"xc_full_matrix", full * (large.product_seconds + large.orbital_seconds)},
+      {"integral_gradient", 1.5 * pass.full},
+      {"xc_gradient", 2 * (large.product_seconds + large.orbital_seconds)}};
 }
 
 void measure(const std::vector<chem::Molecule>& molecules) {

@@ -86,7 +86,7 @@ struct GridPass {
   Field* fields;
   double* tau;  ///< Like the fields, for (1/2) sum_mu,nu D grad phi_mu . grad phi_nu. Null if it is not needed.
   Matrix half_fock;
-  Matrix orbitals{};      ///< Rows c_i with density = sum_i c_i^T c_i, from which a backend may take it where that pays.
+  Matrix orbitals{};  ///< Rows c_i with density = sum_i c_i^T c_i, from which a backend may take it where that pays.
   int orbital_count = 0;  ///< Zero if they are not known.
 };
 

@@ -86,7 +86,8 @@ ASSAY_INLINE Field along_axis(int axis, double scale) {
 ASSAY_INLINE void sum_fields(const FieldSum& task, std::int64_t point) {
   const Field a = task.a[point];
   const Field b = task.b == nullptr ? Field{} : task.b[point];
-  task.out[point] = {a.scalar + b.scalar, {a.vector[0] + b.vector[0], a.vector[1] + b.vector[1], a.vector[2] + b.vector[2]}};
+  task.out[point] = {a.scalar + b.scalar,
+                     {a.vector[0] + b.vector[0], a.vector[1] + b.vector[1], a.vector[2] + b.vector[2]}};
 }
 
 /// Adds sum_m weights[m] phi_m and its gradient. With weights = D phi, these are the density and half its gradient.

@@ -26,7 +26,7 @@ struct Range {
 struct QueueProgress {
   std::int64_t total = 0;
   std::int64_t finished = 0;
-  std::int64_t failed = 0;  ///< Of those finished.
+  std::int64_t failed = 0;             ///< Of those finished.
   std::map<int, std::string> notes{};  ///< By rank: how far a long item has come.
 };
 

@@ -38,8 +38,7 @@ void WorkQueue::note(std::string text) {
 }
 
 QueueProgress WorkQueue::close() {
-  QueueProgress all{
-      .total = own_.total, .finished = world_.sum(own_.finished), .failed = world_.sum(own_.failed)};
+  QueueProgress all{.total = own_.total, .finished = world_.sum(own_.finished), .failed = world_.sum(own_.failed)};
   world_.control().thread_->open_queue(0, {});
   return all;
 }

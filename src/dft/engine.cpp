@@ -113,7 +113,8 @@ class Engine::Pool {
     Resident found;
     for (const auto& slot : slots_) {
       if (!slot || slot->age.seconds() <= found.seconds) continue;
-      found = {slot->system.atom_count, slot->scf.policy.cycles(), slot->phase > Slot::Phase::kScf, slot->age.seconds()};
+      found = {slot->system.atom_count, slot->scf.policy.cycles(), slot->phase > Slot::Phase::kScf,
+               slot->age.seconds()};
     }
     return found;
   }
@@ -170,7 +171,8 @@ class Engine::Pool {
     if (!next_) {
       MoleculePlan plan(job.molecule, tables_, job.outputs.forces);
       const std::int64_t solver_bytes = eigensolver_bytes(plan);
-      const SlotSize size = size_slot(plan, job, tables_, terms_, device_scalars_.data(), arena_.limit_bytes() - solver_bytes);
+      const SlotSize size =
+          size_slot(plan, job, tables_, terms_, device_scalars_.data(), arena_.limit_bytes() - solver_bytes);
       next_ = Planned{std::move(plan), size, solver_bytes};
     }
     const auto& [plan, size, solver_bytes] = *next_;

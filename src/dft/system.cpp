@@ -14,8 +14,7 @@ using namespace kernels::dft;
 PairSet place_pairs(const MoleculePlan& plan, Layout& layout) {
   PairSet pairs = {layout.table(plan.shells), layout.table(plan.pairs), {}, plan.pair_gaussians.place(layout)};
   for (int order = 0; order <= kMaxHermiteOrder; ++order) {
-    pairs.expansions.at(order) =
-        layout.array<double>(std::int64_t{plan.elements.at(order)} * monomials_up_to(order));
+    pairs.expansions.at(order) = layout.array<double>(std::int64_t{plan.elements.at(order)} * monomials_up_to(order));
   }
   return pairs;
 }

@@ -81,7 +81,8 @@ void gather_reports(cluster::World& world, const Tally& own, const NamedSeconds&
 std::string note_on(const dft::Resident& molecule) {
   constexpr double kLongSeconds = 5;
   if (molecule.seconds < kLongSeconds) return "";
-  if (molecule.converged) return fmt::format("one of {} atoms has converged in {} cycles", molecule.atoms, molecule.cycles);
+  if (molecule.converged)
+    return fmt::format("one of {} atoms has converged in {} cycles", molecule.atoms, molecule.cycles);
   return fmt::format("one of {} atoms is in cycle {}", molecule.atoms, molecule.cycles + 1);
 }
 
@@ -89,8 +90,8 @@ std::function<void(const cluster::QueueProgress&)> progress_relay(const Workload
                                                                   const StatusCounts& found) {
   return [&options, found, began = WorkloadOptions::Clock::now()](const cluster::QueueProgress& queue) {
     const std::chrono::duration<double> elapsed = WorkloadOptions::Clock::now() - began;
-    options.on_progress({found, queue.finished, queue.failed, elapsed.count(),
- queue.notes.empty() ? "" : queue.notes.begin()->second});
+    options.on_progress(
+        {found, queue.finished, queue.failed, elapsed.count(), queue.notes.empty() ? "" : queue.notes.begin()->second});
   };
 }
 

@@ -22,7 +22,9 @@ TEST(Exchange, TheCoarseFitChangesNoResult) {
   expect_coarse_fit_to_change_no_result(cpu(), method, cation(water()), 6 << 20);
 }
 
-TEST(Exchange, SeparatedCopiesAddUp) { expect_separated_copies_to_add_up(cpu(), with_range_separation(), 2, kAmpleMemory); }
+TEST(Exchange, SeparatedCopiesAddUp) {
+  expect_separated_copies_to_add_up(cpu(), with_range_separation(), 2, kAmpleMemory);
+}
 
 TEST(ScfPolicy, OnlyACompleteCycleCanPass) {
   ScfPolicy policy({}, {.coarse_level = true, .incomplete_builds = true});

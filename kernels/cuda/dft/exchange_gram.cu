@@ -11,7 +11,9 @@ template <int kSize>
 struct Operands {
   double values[2][kSize][kStepDepth];
 
-  __device__ __forceinline__ double* at(int operand, int row, int k) { return &values[operand][row][k ^ (row % 2 * 8)]; }
+  __device__ __forceinline__ double* at(int operand, int row, int k) {
+    return &values[operand][row][k ^ (row % 2 * 8)];
+  }
 };
 
 /// How many members of the batch, and how much of their rows, one block sums over.

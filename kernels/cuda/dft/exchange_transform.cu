@@ -86,7 +86,8 @@ __global__ void __launch_bounds__(Sums::kWarps* kWarp, 1)
   Partner next[Sums::kRowsPerWarp];
   const auto look_up = [&](int step) {
 #pragma unroll
-    for (int n = 0; n < Sums::kRowsPerWarp; ++n) next[n] = partners[min(step * kStepDepth + first_k + n, list.count - 1)];
+    for (int n = 0; n < Sums::kRowsPerWarp; ++n)
+      next[n] = partners[min(step * kStepDepth + first_k + n, list.count - 1)];
   };
   const auto fetch = [&](int step, Stage& stage) {
 #pragma unroll
@@ -124,8 +125,8 @@ __global__ void __launch_bounds__(Sums::kWarps* kWarp, 1)
 
 using PairSums = Tile<1, kMostFragments>;
 
-/// k runs over the orbitals, and n over nu's lower partners, whose rows are set, or its upper ones, whose rows are added
-/// to. Its own shell is among both.
+/// k runs over the orbitals, and n over nu's lower partners, whose rows are set, or its upper ones, whose rows are
+/// added to. Its own shell is among both.
 __global__ void __launch_bounds__(PairSums::kWarps* kWarp, 2)
     pair_transform_kernel(const __grid_constant__ PairTransform task, int tiles, bool upper) {
   using Stage = PairSums::Stage;

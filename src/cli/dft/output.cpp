@@ -165,9 +165,9 @@ void DftReport::show_progress(const labelling::Progress& progress) {
   }
   if (!progress_is_due(progress.seconds, shown_at_seconds_)) return;
   shown_at_seconds_ = progress.seconds;
-  console_->progress("dft: " +
-                     progress_text({found.total(), converged + failed, failed}, progress.computed, progress.seconds) +
- (progress.long_molecule.empty() ? "" : "; " + progress.long_molecule));
+  console_->progress(
+      "dft: " + progress_text({found.total(), converged + failed, failed}, progress.computed, progress.seconds) +
+      (progress.long_molecule.empty() ? "" : "; " + progress.long_molecule));
 }
 
 void DftReport::show_result(const labelling::WorkloadResult& result, std::optional<bool> verified) const {

@@ -83,7 +83,8 @@ Action ScfPolicy::after_failed_full_cycle(double gradient_norm) {
 Action ScfPolicy::after_cycle(const Outcome& outcome, bool complete) {
   const bool full = next_ == Action::kFullCycle;
   if (!std::isfinite(outcome.gradient_norm)) return Action::kGiveUp;
-  if (full && complete && outcome.gradient_norm < gradient_tolerance_ && std::fabs(outcome.energy_change) < energy_tolerance_)
+  if (full && complete && outcome.gradient_norm < gradient_tolerance_ &&
+      std::fabs(outcome.energy_change) < energy_tolerance_)
     return Action::kFinish;
   if (cycles_ >= max_cycles_) return Action::kGiveUp;
   expected_gradient_ = std::max(outcome.gradient_norm, full ? 0 : kGainOfARound * last_full_gradient_);
@@ -107,7 +108,9 @@ void ScfPolicy::advance(const Outcome& outcome) {
     return;
   }
   const bool complete = next_is_complete();
-  if (getenv("T_LOG")) fprintf(stderr, "cycle %d action %d complete %d g %.2e de %.1e\n", cycles_, int(next_), complete, outcome.gradient_norm, outcome.energy_change);  // TUNE
+  if (getenv("T_LOG"))
+    fprintf(stderr, "cycle %d action %d complete %d g %.2e de %.1e\n", cycles_, int(next_), complete,
+            outcome.gradient_norm, outcome.energy_change);  // TUNE
   ++cycles_;
   next_ = after_cycle(outcome, complete);
 }

@@ -261,8 +261,9 @@ void run_scf_step(DeviceQueue& queue, const EnergyTerms& terms, States states) {
   std::copy_if(states.begin(), states.end(), std::back_inserter(moving),
                [](const Scf* scf) { return is_cycle(scf->policy.next()); });
   move_to_next_density(queue, moving);
-  build_fock(queue, terms,
-             tasks_of(states, [](const Scf& scf) { return FockRequest{scf.system, scf.policy.next_level(), scf.policy.next_is_complete()}; }));
+  build_fock(queue, terms, tasks_of(states, [](const Scf& scf) {
+               return FockRequest{scf.system, scf.policy.next_level(), scf.policy.next_is_complete()};
+             }));
   queue.enter(Stage::kScfAlgebra);
   const std::vector<Spin> spins = spins_of(states);
   std::vector<Transformation> focks;

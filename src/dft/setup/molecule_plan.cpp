@@ -152,7 +152,8 @@ FitPlan plan_fit(const std::vector<Atom>& atoms, Level level) {
   FitPlan plan;
   AuxPlan& set = plan.aux;
   for (int l = 0; l <= kMaxAuxiliaryL; ++l) {
-    for (std::size_t atom = 0; atom < atoms.size(); ++atom) add_fit_group(atoms[atom], static_cast<int>(atom), l, level, plan);
+    for (std::size_t atom = 0; atom < atoms.size(); ++atom)
+      add_fit_group(atoms[atom], static_cast<int>(atom), l, level, plan);
     set.group_ranges.at(l + 1) = static_cast<int>(set.groups.size());
     set.bundle_ranges.at(l + 1) = static_cast<int>(set.bundles.size());
     plan.gaussians.add_class(l, static_cast<int>(set.primitives.size()) - plan.gaussians.count, 0);

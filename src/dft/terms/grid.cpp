@@ -117,7 +117,8 @@ class GridTerm final : public EnergyTerm {
       response_size = WeightGradient::scratch_size(placed.grids.full);
     }
     if (functional.vv10) {
-      own.same_grids = own.semilocal && tables().method().grid_level == kNonlocalGridLevel && tables().method().grid_prune;
+      own.same_grids =
+          own.semilocal && tables().method().grid_level == kNonlocalGridLevel && tables().method().grid_prune;
       if (getenv("T_OLDGRID")) own.same_grids = false;  // TUNE
       Quadrature& placed = own.nonlocal.emplace(
           own.same_grids ? *own.semilocal : place_quadrature(common, atoms, &ElementGrids::nonlocal, layout));

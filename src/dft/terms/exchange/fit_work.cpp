@@ -171,7 +171,8 @@ void FitWork::add_matrix(const Channel& channel) {
       add_gram(exchange_.work, block.count);
       continue;
     }
-    const auto step = static_cast<int>(std::min<std::int64_t>(block.count, exchange_.memory.scratch / (functions_ * kept_)));
+    const auto step =
+        static_cast<int>(std::min<std::int64_t>(block.count, exchange_.memory.scratch / (functions_ * kept_)));
     for (int first = 0; first < block.count; first += step) {
       const int orbitals = std::min(step, block.count - first);
       apply_factor(exchange_.work + first * per_orbital, exchange_.scratch, orbitals * functions_);
@@ -246,8 +247,8 @@ void FitWork::add_gradient(const Channel& channel) {
   }
 }
 
-/// Turns Z into the multipoles of the slice's auxiliary primitives, and those into what each auxiliary function and each
-/// pair of functions sees.
+/// Turns Z into the multipoles of the slice's auxiliary primitives, and those into what each auxiliary function and
+/// each pair of functions sees.
 void FitWork::add_slice_gradient(const Block& block, int rank, const AuxSlice& slice) {
   const int width = slice.width;
   const std::int64_t pairs = std::int64_t{block.count} * rank;
@@ -275,7 +276,8 @@ void FitWork::add_slice_gradient(const Block& block, int rank, const AuxSlice& s
                      .depth = rank,
                      .scale = scale_,
                      .batch = block.count});
-  kernels_.pair_transform({fit_.pattern, block, as_input(half), {exchange_.scratch, width}, width, block.count == rank});
+  kernels_.pair_transform(
+      {fit_.pattern, block, as_input(half), {exchange_.scratch, width}, width, block.count == rank});
   queue_.enter(Stage::kThreeCentreGradient);
   add_interaction_gradient(exchange_.elements, exchange_.element_rows, slice);
   bound_queue();

@@ -45,8 +45,8 @@ class ExchangeSizes {
  private:
   /// (ij|P), and either (i nu|P) or one slice of the gradient's weights.
   [[nodiscard]] std::int64_t per_orbital(const ExchangeMemory& memory, std::int64_t rank) const {
-    return rank * aux_ + std::max(functions_ * round_up(aux_, memory.slice_width),
-                                  (functions_ + rank) * memory.gradient_width);
+    return rank * aux_ +
+           std::max(functions_ * round_up(aux_, memory.slice_width), (functions_ + rank) * memory.gradient_width);
   }
 
   std::int64_t functions_;
@@ -103,7 +103,8 @@ ExchangeMemory choose_exchange_memory(const MoleculePlan& plan, std::size_t fits
   if (getenv("T_N")) least = atoi(getenv("T_N"));  // TUNE
   if (spare_bytes == EnergyTerm::kUnlimited && plan.functions < least) return with_fitted_tensors(plan);
   constexpr std::int64_t kForAlignment = 8 * Arena::kAlignment;
-  return with_coarse_fit(plan, fits, std::max<std::int64_t>(0, spare_bytes - kForAlignment) / std::int64_t{sizeof(double)});
+  return with_coarse_fit(plan, fits,
+                         std::max<std::int64_t>(0, spare_bytes - kForAlignment) / std::int64_t{sizeof(double)});
 }
 
 }  // namespace assay::dft

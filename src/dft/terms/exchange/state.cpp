@@ -46,8 +46,7 @@ FitFunctions place_functions(const FitPlan& plan, const AuxPrimitive* primitives
 
 void place_function_gaussians(const FitPlan& plan, Exchange& exchange, Layout& layout) {
   HermitePlan classes;
-  for (int l = 0; l <= kMaxAuxiliaryL; ++l)
-    classes.add_class(l, plan.gaussians.classes.at(l).count * (2 * l + 1), 0);
+  for (int l = 0; l <= kMaxAuxiliaryL; ++l) classes.add_class(l, plan.gaussians.classes.at(l).count * (2 * l + 1), 0);
   std::vector<HermiteGaussian> gaussians;
   std::vector<int> rows;
   std::vector<double> density(classes.coefficients);

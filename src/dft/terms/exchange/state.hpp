@@ -15,7 +15,7 @@ struct ExchangeFit {
   MetricFactor metric;
   kernels::dft::FitFunctions functions;
   kernels::dft::PairPattern pattern;
-  double* tensor;       ///< The leading columns of (mu nu|P). The others are computed whenever they are needed.
+  double* tensor;  ///< The leading columns of (mu nu|P). The others are computed whenever they are needed.
   int stored_columns;
   bool factor_applied;  ///< The tensor is stored whole, as (mu nu|P) U.
 };

@@ -135,9 +135,11 @@ class ExactExchange final : public EnergyTerm {
                                    .keep = 1});
     };
     const Strided<const double> columns = {c.columns.data, stride};
-    for (const bool transposed : {false, true}) add(r, -1, {channel.half_fock.data, stride, 0, transposed}, columns, r.size);
+    for (const bool transposed : {false, true})
+      add(r, -1, {channel.half_fock.data, stride, 0, transposed}, columns, r.size);
     add(b, 1 / system.electrons_per_orbital(), {system.overlap.data, stride}, columns, r.size);
-    queue().exchange().multiply({{own.scratch, c.count}, {c.rows.data, stride}, {r.data, stride}, c.count, c.count, r.size});
+    queue().exchange().multiply(
+        {{own.scratch, c.count}, {c.rows.data, stride}, {r.data, stride}, c.count, c.count, r.size});
     add(r, -0.5, {b.data, stride}, {own.scratch, c.count}, c.count);
     queue().exchange().add_gram({.a = {b.data, stride},
                                  .b = {r.data, stride},
