@@ -54,6 +54,7 @@ class StandIn final : public labelling::Evaluator {
 
   [[nodiscard]] int wanted() const override { return kSlots - static_cast<int>(finished_.size()); }
   [[nodiscard]] bool idle() const override { return finished_.empty(); }
+  [[nodiscard]] dft::Resident oldest() const override { return {}; }
   [[nodiscard]] labelling::NamedSeconds stage_seconds() const override { return {}; }
   [[nodiscard]] dataset::MatrixShape matrix_shape(const chem::Molecule& /*molecule*/) const override {
     return {.nao = kAspirinFunctions};

@@ -50,6 +50,8 @@ struct Strided {
   std::int64_t row_stride;
   std::int64_t batch_stride = 0;
   bool transposed = false;
+
+  [[nodiscard]] constexpr Strided<const Value> as_input() const { return {data, row_stride, batch_stride, transposed}; }
 };
 
 /// Consecutive orbitals, in both layouts.

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "dft/terms/exchange/state.hpp"
+#include "dft/terms/exchange/fit_work.hpp"
 #include "tests/dft/fixtures.hpp"
 
 namespace assay::test {
@@ -25,14 +25,18 @@ inline chem::Molecule copies_of(const chem::Molecule& one, int count, double dis
 }
 
 /// From the least memory, with the smallest blocks and nothing stored, up to that which stores all integrals.
-inline void expect_memory_to_change_no_result(device::Device& device, const chem::Molecule& molecule,
-                                              const std::vector<std::int64_t>& spare_sizes) {
+/// Returns the answers of FitWork::goes_by_columns() that occurred.
+inline std::set<bool> expect_memory_to_change_no_result(device::Device& device, const chem::Molecule& molecule,
+                                                        const std::vector<std::int64_t>& spare_sizes) {
   std::set<std::pair<std::int64_t, int>> layouts;
+  std::set<bool> by_columns;
   const auto fock_and_gradient = [&](std::int64_t spare_bytes) {
     dft::Standalone prepared(device, with_range_separation(), {molecule}, spare_bytes);
     dft::System& system = *prepared.systems.front();
     const auto& exchange = dft::state_of<dft::Exchange>(system);
     layouts.emplace(exchange.memory.work, exchange.memory.stored_columns[0]);
+    if (exchange.coarse_fit)
+      by_columns.insert(dft::FitWork(prepared.queue, system, exchange, exchange.fits[1]).goes_by_columns());
     EXPECT_LT(exchange.fits[0].pattern.rows, system.functions * system.functions / 2) << "some pairs are screened";
     build_fock(prepared.queue, prepared.terms, std::array{dft::FockRequest{&system, dft::Level::kFull}});
     add_gradient(prepared.terms, std::array{dft::GradientRequest{&system, system.core}});
@@ -47,6 +51,7 @@ inline void expect_memory_to_change_no_result(device::Device& device, const chem
     EXPECT_LT(largest_difference(limited.second, ample.second), 1e-7);
   }
   EXPECT_EQ(layouts.size(), 1 + spare_sizes.size());
+  return by_columns;
 }
 
 /// The first orthonormal orbitals are occupied, and the Fock matrix is compared on them and on the last one.

@@ -6,7 +6,9 @@ namespace {
 using namespace test;
 
 TEST(Exchange, MemoryChangesNoResult) {
-  expect_memory_to_change_no_result(cpu(), cation(copies_of(water(), 2, 13)), {0, 1 << 20, 5 << 19});
+  const std::set<bool> by_columns =
+      expect_memory_to_change_no_result(cpu(), cation(copies_of(water(), 2, 13)), {0, 1 << 18, 1 << 20, 5 << 19});
+  EXPECT_EQ(by_columns.size(), 2);
 }
 
 TEST(Exchange, AnIncompleteBuildIsExactOnTheOccupiedOrbitals) {

@@ -6,7 +6,8 @@ namespace {
 using namespace test;
 
 TEST(ExchangeOnGpu, MemoryChangesNoResult) {
-  expect_memory_to_change_no_result(gpu(), cation(copies_of(water_cluster(4), 4, 20)), {0, 1 << 27, 1 << 29, 1 << 30});
+  expect_memory_to_change_no_result(gpu(), cation(copies_of(water_cluster(4), 4, 20)),
+                                    {0, 1 << 27, 1 << 29, std::int64_t{1} << 32});
 }
 
 TEST(ExchangeOnGpu, AnIncompleteBuildIsExactOnTheOccupiedOrbitals) {

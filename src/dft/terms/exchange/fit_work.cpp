@@ -9,10 +9,6 @@ using namespace kernels::dft;
 
 constexpr std::int64_t kElementBytes = sizeof(double);
 
-Strided<const double> as_input(const Strided<double>& values) {
-  return {values.data, values.row_stride, values.batch_stride};
-}
-
 /// A triangular factor is taken in a few panels, which spares most of its zeros.
 int panel_width(const MetricFactor& metric) {
   constexpr int kUnit = 256;
@@ -52,12 +48,12 @@ FitWork::FitWork(DeviceQueue& queue, const System& system, const Exchange& excha
       slice_(exchange.memory.slice_width),
       scale_(-fit.fraction / system.electrons_per_orbital()) {}
 
-std::vector<OrbitalBlock> FitWork::blocks_of(const Channel& channel, std::int64_t per_orbital) const {
+std::vector<OrbitalBlock> FitWork::blocks_of(const Channel& channel, std::int64_t most_orbitals) {
   constexpr int kUnit = ExchangeMemory::kBlockUnit;
   const Block all = orbitals_of(channel);
   std::vector<Block> blocks;
   if (all.count == 0) return blocks;
-  const std::int64_t most = exchange_.memory.work / per_orbital / kUnit;
+  const std::int64_t most = most_orbitals / kUnit;
   const int units = (all.count + kUnit - 1) / kUnit;
   const auto count = static_cast<int>((units + most - 1) / most);
   for (int n = 0; n < count; ++n) {
@@ -134,62 +130,29 @@ void FitWork::store_tensor() {
 }
 
 /// The columns are all stored, or they are one slice.
-void FitWork::transform(const Block& block, int first, int width, const Values& out) {
-  Strided<const double> tensor = {exchange_.scratch, width};
-  if (first < fit_.stored_columns) {
-    tensor = {fit_.tensor + first, fit_.factor_applied ? kept_ : fit_.stored_columns};
-  } else {
-    queue_.enter(Stage::kThreeCentre);
-    queue_.stream().zero(exchange_.scratch, fit_.pattern.rows * width * kElementBytes);
-    add_integrals(first, width, exchange_.scratch);
-  }
+Strided<const double> FitWork::tensor_columns(int first, int width) {
+  if (first < fit_.stored_columns) return {fit_.tensor + first, fit_.factor_applied ? kept_ : fit_.stored_columns};
+  queue_.enter(Stage::kThreeCentre);
+  queue_.stream().zero(exchange_.scratch, fit_.pattern.rows * width * kElementBytes);
+  add_integrals(first, width, exchange_.scratch);
+  return {exchange_.scratch, width};
+}
+
+void FitWork::transform(const Block& block, const Strided<const double>& tensor, int width, const Values& out) {
   queue_.enter(Stage::kExchangeTransform);
   kernels_.half_transform({fit_.pattern, block, tensor, out, width});
   bound_queue();
-}
-
-void FitWork::add_matrix(const Channel& channel) {
-  const std::int64_t per_orbital = functions_ * columns_;
-  const auto add_gram = [&](const double* values, int orbitals) {
-    queue_.enter(Stage::kExchangeMatrix);
-    const Strided<const double> rows = {values, kept_, functions_ * kept_};
-    kernels_.add_gram({.a = rows,
-                       .b = rows,
-                       .batch = orbitals,
-                       .length = kept_,
-                       .scale = scale_,
-                       .out = channel.half_fock,
-                       .columns = system_.functions});
-    bound_queue();
-  };
-  for (const Block& block : blocks_of(channel, per_orbital)) {
-    for (int first = 0, width = 0; first < columns_; first += width) {
-      width = std::min(first < fit_.stored_columns ? fit_.stored_columns : slice_, columns_ - first);
-      transform(block, first, width, {exchange_.work + first, columns_, per_orbital});
-    }
-    if (fit_.factor_applied) {
-      add_gram(exchange_.work, block.count);
-      continue;
-    }
-    const auto step =
-        static_cast<int>(std::min<std::int64_t>(block.count, exchange_.memory.scratch / (functions_ * kept_)));
-    for (int first = 0; first < block.count; first += step) {
-      const int orbitals = std::min(step, block.count - first);
-      apply_factor(exchange_.work + first * per_orbital, exchange_.scratch, orbitals * functions_);
-      add_gram(exchange_.scratch, orbitals);
-    }
-  }
 }
 
 void FitWork::fit_orbital_pairs(const Block& block, int rank, int buffers) {
   for (int first = 0; first < columns_; first += slice_) {
     const int width = std::min(slice_, columns_ - first);
     const Values y = slice_buffer(block, rank, std::min(first / slice_, buffers - 1));
-    transform(block, first, width, y);
+    transform(block, tensor_columns(first, width), width, y);
     queue_.enter(Stage::kExchangeOccupied);
     kernels_.multiply({.out = {exchange_.work + first, aux_, std::int64_t{rank} * aux_},
                        .a = {block.rows.data, block.rows.stride()},
-                       .b = as_input(y),
+                       .b = y.as_input(),
                        .rows = rank,
                        .columns = width,
                        .depth = functions_,
@@ -216,7 +179,7 @@ void FitWork::add_occupied_columns(const Channel& channel, const Matrix& out) {
   const int rank = channel.density_rank;
   const std::int64_t of_z = std::int64_t{rank} * aux_;
   const int last = (columns_ - 1) / slice_;
-  for (const Block& block : blocks_of(channel, of_z + functions_ * slice_)) {
+  for (const Block& block : blocks_of(channel, exchange_.memory.work / (of_z + functions_ * slice_))) {
     const auto buffers = static_cast<int>(
         std::min<std::int64_t>(last + 1, (exchange_.memory.work / block.count - of_z) / (functions_ * slice_)));
     fit_orbital_pairs(block, rank, buffers);
@@ -224,9 +187,9 @@ void FitWork::add_occupied_columns(const Channel& channel, const Matrix& out) {
       const int first = slice * slice_;
       const int width = std::min(slice_, columns_ - first);
       const Values y = slice_buffer(block, rank, std::min(slice, buffers - 1));
-      if (slice != last && slice >= buffers - 1) transform(block, first, width, y);
+      if (slice != last && slice >= buffers - 1) transform(block, tensor_columns(first, width), width, y);
       queue_.enter(Stage::kExchangeOccupied);
-      kernels_.add_gram({.a = as_input(y),
+      kernels_.add_gram({.a = y.as_input(),
                          .b = {exchange_.work + first, aux_, of_z},
                          .batch = block.count,
                          .length = width,
@@ -234,68 +197,6 @@ void FitWork::add_occupied_columns(const Channel& channel, const Matrix& out) {
                          .out = out,
                          .columns = rank});
     }
-  }
-}
-
-// The derivative is scale * (sum (c^T Z c) d(mu nu|P) - (1/2) sum (Z^T Z) dV).
-void FitWork::add_gradient(const Channel& channel) {
-  const int rank = channel.density_rank;
-  const std::int64_t of_slice = std::max(functions_ * slice_, (functions_ + rank) * exchange_.memory.gradient_width);
-  for (const Block& block : blocks_of(channel, std::int64_t{rank} * aux_ + of_slice)) {
-    fit_orbital_pairs(block, rank, 1);
-    for (const AuxSlice& slice : exchange_.slices) add_slice_gradient(block, rank, slice);
-  }
-}
-
-/// Turns Z into the multipoles of the slice's auxiliary primitives, and those into what each auxiliary function and
-/// each pair of functions sees.
-void FitWork::add_slice_gradient(const Block& block, int rank, const AuxSlice& slice) {
-  const int width = slice.width;
-  const std::int64_t pairs = std::int64_t{block.count} * rank;
-  double* multipoles = slice_buffer(block, rank, 0).data;
-  FitSet shells = system_.fit;
-  shells.shells += slice.first_shell;
-  shells.shell_count = slice.last_shell - slice.first_shell;
-  queue_.enter(Stage::kExchangeGradient);
-  kernels_.spread({shells, exchange_.work, aux_, multipoles - slice.first_monomial, width, pairs});
-  kernels_.multiply({.out = {exchange_.scratch, width},
-                     .a = {exchange_.work, aux_, 0, true},
-                     .b = {multipoles, width},
-                     .rows = aux_,
-                     .columns = width,
-                     .depth = pairs,
-                     .scale = scale_});
-  add_interaction_gradient(exchange_.function_gaussians, exchange_.function_rows, slice);
-
-  const Values half = {multipoles + pairs * width, width, functions_ * width};
-  kernels_.multiply({.out = half,
-                     .a = {block.columns.data, block.columns.stride()},
-                     .b = {multipoles, width, std::int64_t{rank} * width},
-                     .rows = functions_,
-                     .columns = width,
-                     .depth = rank,
-                     .scale = scale_,
-                     .batch = block.count});
-  kernels_.pair_transform(
-      {fit_.pattern, block, as_input(half), {exchange_.scratch, width}, width, block.count == rank});
-  queue_.enter(Stage::kThreeCentreGradient);
-  add_interaction_gradient(exchange_.elements, exchange_.element_rows, slice);
-  bound_queue();
-}
-
-/// Each Hermite Gaussian sees its row of the scratch buffer as the slice's multipoles.
-void FitWork::add_interaction_gradient(const HermiteSet& gaussians, const int* rows, const AuxSlice& slice) {
-  AuxSet aux = system_.fit.aux;
-  aux.multipoles = exchange_.scratch;
-  for (int& bound : aux.group_ranges) bound = std::clamp(bound, slice.first_group, slice.last_group);
-  for (const CoulombOperator& part : fit_.metric.operators) {
-    kernels_.add_interaction_gradient({.gaussians = gaussians,
-                                       .aux = aux,
-                                       .gradient = system_.gradient,
-                                       .interaction = part,
-                                       .rows = rows,
-                                       .row_stride = slice.width,
-                                       .first_monomial = slice.first_monomial});
   }
 }
 

@@ -26,8 +26,11 @@ class FitWork {
 
   void store_tensor();
 
-  /// Adds to the channel's half_fock.
-  void add_matrix(const Channel& channel);
+  /// Adds to each channel's half_fock.
+  void add_matrices();
+
+  /// Whether add_matrices() applies U to the tensor, for as many of its columns at a time as fit, and not to Y.
+  [[nodiscard]] bool goes_by_columns() const;
 
   /// Adds K c_j^T to column j of `out`.
   void add_occupied_columns(const Channel& channel, const Matrix& out);
@@ -39,16 +42,23 @@ class FitWork {
   using Block = kernels::dft::OrbitalBlock;
   using Values = kernels::dft::Strided<double>;
 
-  /// The fewest blocks of equal size that fit the work buffer at so many values for each orbital.
-  [[nodiscard]] std::vector<Block> blocks_of(const Channel& channel, std::int64_t per_orbital) const;
+  /// The fewest blocks of equal size.
+  static std::vector<Block> blocks_of(const Channel& channel, std::int64_t most_orbitals);
 
   /// Z stands at the start of the work buffer. These follow it, and hold one slice of Y each.
   [[nodiscard]] Values slice_buffer(const Block& block, int rank, int index) const;
 
   void add_integrals(int first, int width, double* out);
-  void transform(const Block& block, int first, int width, const Values& out);
+  kernels::dft::Strided<const double> tensor_columns(int first, int width);
+  void transform(const Block& block, const kernels::dft::Strided<const double>& tensor, int width, const Values& out);
   void apply_factor(const double* in, double* out, std::int64_t rows);
   void apply_transposed_factor(const double* in, int in_stride, double* out, std::int64_t rows);
+
+  void add_gram(const Channel& channel, const double* y, int orbitals, int width);
+  void add_matrix_by_orbitals(const Channel& channel);
+  [[nodiscard]] int fitted_columns_at_once() const;
+  void fit_columns(int first, int width);
+  void add_matrices_by_columns();
 
   /// Computes Z. Slice s of Y goes through buffer s, or through the last of the `buffers`.
   void fit_orbital_pairs(const Block& block, int rank, int buffers);

@@ -65,9 +65,9 @@ class ExactExchange final : public EnergyTerm {
     factor_densities(queue(), systems);
     std::vector<DotProduct> traces;
     for (const FockRequest& request : requests) {
+      add_matrices(request);
       double* energy = energies(*request.system);
       for (const Channel& channel : request.system->channels) {
-        add_matrix(request, channel);
         if (request.level == Level::kFull)
           traces.push_back({energy++, channel.density.data, channel.half_fock.data, channel.density.elements()});
       }
@@ -101,15 +101,17 @@ class ExactExchange final : public EnergyTerm {
     return {queue(), system, state<Exchange>(system), fit};
   }
 
-  void add_matrix(const FockRequest& request, const Channel& channel) {
+  void add_matrices(const FockRequest& request) {
     const System& system = *request.system;
     const Exchange& own = state<Exchange>(system);
     if (!own.coarse_fit || (request.level == Level::kFull && request.complete)) {
-      for (const ExchangeFit& fit : own.fits) work_on(system, fit).add_matrix(channel);
+      for (const ExchangeFit& fit : own.fits) work_on(system, fit).add_matrices();
       return;
     }
-    work_on(system, *own.coarse_fit).add_matrix(channel);
-    if (request.level == Level::kFull && channel.density_rank > 0) correct_occupied_columns(system, channel);
+    work_on(system, *own.coarse_fit).add_matrices();
+    for (const Channel& channel : system.channels) {
+      if (request.level == Level::kFull && channel.density_rank > 0) correct_occupied_columns(system, channel);
+    }
   }
 
   /// Adds SP E + E PS - SP E PS to half_fock, where E is exact exchange less the coarse one that it holds, and P is the
@@ -138,8 +140,12 @@ class ExactExchange final : public EnergyTerm {
     for (const bool transposed : {false, true})
       add(r, -1, {channel.half_fock.data, stride, 0, transposed}, columns, r.size);
     add(b, 1 / system.electrons_per_orbital(), {system.overlap.data, stride}, columns, r.size);
-    queue().exchange().multiply(
-        {{own.scratch, c.count}, {c.rows.data, stride}, {r.data, stride}, c.count, c.count, r.size});
+    queue().exchange().multiply({.out = {own.scratch, c.count},
+                                 .a = {c.rows.data, stride},
+                                 .b = {r.data, stride},
+                                 .rows = c.count,
+                                 .columns = c.count,
+                                 .depth = r.size});
     add(r, -0.5, {b.data, stride}, {own.scratch, c.count}, c.count);
     queue().exchange().add_gram({.a = {b.data, stride},
                                  .b = {r.data, stride},
