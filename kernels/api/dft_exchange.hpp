@@ -66,7 +66,7 @@ struct OrbitalBlock {
 struct DensityFactor {
   Matrix density;
   Matrix rows;
-  double* remainder;  ///< Scratch, one per function.
+  double* scratch;  ///< Three rows of a matrix.
   int rank;
 };
 

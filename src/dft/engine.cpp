@@ -45,10 +45,10 @@ std::int64_t room_for_slots(const device::Device& device, std::int64_t memory_by
   return memory_bytes - (device.backend() == device::Backend::kCuda ? std::min(kRuntimeBytes, memory_bytes / 2) : 0);
 }
 
-/// The eigensolver allocates its own workspace, for one matrix at a time: about four times the matrix.
+/// The eigensolver allocates its own workspace, for one matrix at a time: a little over four times the matrix.
 std::int64_t eigensolver_bytes(const MoleculePlan& plan) {
   const Matrix largest = {nullptr, std::max(plan.functions, plan.fits.full.functions)};
-  return 4 * largest.elements() * std::int64_t{sizeof(double)};
+  return largest.elements() * std::int64_t{sizeof(double)} * 33 / 8;
 }
 
 double gibibytes(std::int64_t bytes) { return static_cast<double>(bytes) / (1 << 30); }

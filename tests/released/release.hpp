@@ -17,9 +17,11 @@ void expect_released_keys(const nlohmann::json& released, const nlohmann::json& 
 
 /// Runs in a scratch copy of the release's folder.
 class Released : public testing::Test {
+ public:
+  ~Released() override;
+
  protected:
   Released();
-  ~Released() override;
 
   /// The file as it is stored, whatever a test has done to its copy.
   static std::filesystem::path stored(const std::string& name);

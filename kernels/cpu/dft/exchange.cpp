@@ -14,16 +14,17 @@ namespace {
 
 void factor_one(const DensityFactor& task) {
   const int size = task.density.size;
-  for (int n = 0; n < size; ++n) task.remainder[n] = task.density(n, n);
-  const double least = kLeastPivot * *std::max_element(task.remainder, task.remainder + size);
+  double* remainder = task.scratch;
+  for (int n = 0; n < size; ++n) remainder[n] = task.density(n, n);
+  const double least = kLeastPivot * *std::max_element(remainder, remainder + size);
   for (int row = 0; row < task.rank; ++row) {
-    const auto pivot = static_cast<int>(std::max_element(task.remainder, task.remainder + size) - task.remainder);
-    const double scale = task.remainder[pivot] > least ? 1 / std::sqrt(task.remainder[pivot]) : 0;
+    const auto pivot = static_cast<int>(std::max_element(remainder, remainder + size) - remainder);
+    const double scale = remainder[pivot] > least ? 1 / std::sqrt(remainder[pivot]) : 0;
     for (int n = 0; n < size; ++n) {
       double value = task.density(pivot, n);
       for (int earlier = 0; earlier < row; ++earlier) value -= task.rows(earlier, pivot) * task.rows(earlier, n);
       task.rows(row, n) = scale * value;
-      task.remainder[n] -= task.rows(row, n) * task.rows(row, n);
+      remainder[n] -= task.rows(row, n) * task.rows(row, n);
     }
   }
 }

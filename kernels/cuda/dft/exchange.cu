@@ -7,7 +7,7 @@
 namespace assay::kernels::dft::on_cuda {
 namespace {
 
-constexpr int kFactorThreads = 512;
+constexpr int kFactorWarps = 8;
 
 struct Pivot {
   double value;
@@ -24,32 +24,40 @@ __device__ __forceinline__ Pivot warp_pivot(Pivot own) {
   return own;
 }
 
-__global__ void __launch_bounds__(kFactorThreads) factor_density(const DensityFactor* tasks) {
+/// One row of the factor. Every block finds the same pivot and takes 32 columns, whose sums its warps share. The scratch
+/// holds the remaining diagonal for even and for odd rows, and then the least pivot.
+__global__ void __launch_bounds__(kFactorWarps* kWarp) factor_row(const DensityFactor* tasks, int row) {
   const DensityFactor task = tasks[blockIdx.y];
-  const auto first = static_cast<int>(threadIdx.x);
   const int size = task.density.size;
-  for (int n = first; n < size; n += kFactorThreads) task.remainder[n] = task.density(n, n);
-  __shared__ Pivot candidates[2][kFactorThreads / kWarp];
-  double least = 0;
-  for (int row = 0; row < task.rank; ++row) {
-    Pivot pivot = {-1, 0};
-    for (int n = first; n < size; n += kFactorThreads) {
-      if (task.remainder[n] > pivot.value) pivot = {task.remainder[n], n};
-    }
-    pivot = warp_pivot(pivot);
-    if (lane_index() == 0) candidates[row % 2][first / kWarp] = pivot;
-    __syncthreads();
-    pivot = warp_pivot(candidates[row % 2][lane_index() % (kFactorThreads / kWarp)]);
-    if (row == 0) least = kLeastPivot * pivot.value;
-    const double scale = pivot.value > least && pivot.value > 0 ? rsqrt(pivot.value) : 0;
-    for (int n = first; n < size; n += kFactorThreads) {
-      double value = task.density(pivot.index, n);
-#pragma unroll 8
-      for (int earlier = 0; earlier < row; ++earlier) value -= task.rows(earlier, pivot.index) * task.rows(earlier, n);
-      task.rows(row, n) = scale * value;
-      task.remainder[n] -= scale * value * (scale * value);
-    }
+  const int stride = task.density.stride();
+  const int column = static_cast<int>(blockIdx.x) * kWarp + lane_index();
+  if (row >= task.rank || column >= stride) return;
+  const auto remainder = [&](int n) { return row == 0 ? task.density(n, n) : task.scratch[row % 2 * stride + n]; };
+  Pivot pivot = {-1, 0};
+  for (auto n = static_cast<int>(threadIdx.x); n < size; n += kFactorWarps * kWarp) {
+    if (const double value = remainder(n); value > pivot.value) pivot = {value, n};
   }
+  __shared__ Pivot candidates[kFactorWarps];
+  pivot = warp_pivot(pivot);
+  if (lane_index() == 0) candidates[threadIdx.x / kWarp] = pivot;
+  __syncthreads();
+  pivot = warp_pivot(candidates[lane_index() % kFactorWarps]);
+
+  double sum = 0;
+#pragma unroll 8
+  for (int earlier = warp_index(); earlier < row; earlier += kFactorWarps)
+    sum += task.rows(earlier, pivot.index) * task.rows(earlier, column);
+  __shared__ double sums[kFactorWarps][kWarp];
+  sums[threadIdx.x / kWarp][lane_index()] = sum;
+  __syncthreads();
+  if (threadIdx.x >= kWarp || column >= size) return;
+  for (int warp = 1; warp < kFactorWarps; ++warp) sum += sums[warp][lane_index()];
+  double& least = task.scratch[2 * std::int64_t{stride}];
+  if (row == 0 && column == 0) least = kLeastPivot * pivot.value;
+  const double scale = pivot.value > (row == 0 ? 0 : least) ? rsqrt(pivot.value) : 0;
+  const double value = scale * (task.density(pivot.index, column) - sum);
+  task.rows(row, column) = value;
+  task.scratch[(row + 1) % 2 * stride + column] = remainder(column) - value * value;
 }
 
 struct SpreadItems {
@@ -83,12 +91,14 @@ class CudaExchangeKernels final : public ExchangeKernels {
       : launcher_(std::move(launcher)), tables_(std::move(tables)) {}
 
   void factor(std::span<const DensityFactor> tasks) override {
-    launcher_->in_batches(
-        tasks, [](const DensityFactor&) { return 1; },
-        [&](const Batch<DensityFactor>& batch) {
-          factor_density<<<batch.grid(1), kFactorThreads, 0, launcher_->stream()>>>(batch.on_device);
-          check_launch("factor_density");
-        });
+    const auto blocks = [](const DensityFactor& task) { return task.density.stride() / kWarp; };
+    launcher_->in_batches(tasks, blocks, [&](const Batch<DensityFactor>& batch) {
+      const dim3 grid = batch.grid(batch.largest(blocks));
+      const std::int64_t rows = batch.largest([](const DensityFactor& task) { return task.rank; });
+      for (int row = 0; row < rows; ++row)
+        factor_row<<<grid, kFactorWarps * kWarp, 0, launcher_->stream()>>>(batch.on_device, row);
+      check_launch("factor_row");
+    });
   }
 
   void add_three_centre(const ThreeCentre& task) override { add_three_centre_on(*launcher_, tables_.get(), task); }

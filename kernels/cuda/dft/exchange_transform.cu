@@ -45,12 +45,13 @@ struct Tile {
   int first_n = warp_index() / kAuxWarps * 8;
   double sums[2][kFragments][4] = {};
 
-  __device__ __forceinline__ void add(Stage& stage, int first_k) {
+  __device__ __forceinline__ void add(Stage& stage, int first_k, int columns) {
     const int k = first_k + lane_index() % 4;
     const double2 low[2] = {pair_at(stage.aux(k, first_p)), pair_at(stage.aux(k, first_p + 16))};
     const double2 high[2] = {pair_at(stage.aux(k + 4, first_p)), pair_at(stage.aux(k + 4, first_p + 16))};
 #pragma unroll
     for (int j = 0; j < kFragments; ++j) {
+      if (j == kFragments - 1 && 8 * kSides * j + first_n >= columns) break;
       const int n = 8 * kSides * j + first_n + lane_index() / 4;
       const double2 other = {*stage.other(k, n), *stage.other(k + 4, n)};
 #pragma unroll
@@ -75,9 +76,10 @@ template <typename Sums>
 __global__ void __launch_bounds__(Sums::kWarps* kWarp, 1)
     half_transform_kernel(const __grid_constant__ HalfTransform task, int tiles) {
   using Stage = typename Sums::Stage;
-  const int first_orbital = static_cast<int>(blockIdx.x) % tiles * Sums::kColumns;
+  const int share = 8 * static_cast<int>(blocks_for(task.orbitals.count, 8 * tiles));
+  const int first_orbital = static_cast<int>(blockIdx.x) % tiles * share;
   const int first_aux = static_cast<int>(blockIdx.x) / tiles * kAuxTile;
-  const int orbitals = min(Sums::kColumns, task.orbitals.count - first_orbital);
+  const int orbitals = min(share, task.orbitals.count - first_orbital);
   const int width = task.width - first_aux;
   const PartnerList list = task.pattern.lists[blockIdx.y];
   const Partner* partners = task.pattern.partners + list.first;
@@ -112,7 +114,7 @@ __global__ void __launch_bounds__(Sums::kWarps* kWarp, 1)
   Sums tile;
   const bool active = tile.first_p < width;
   run_pipeline<Stage>(static_cast<int>(blocks_for(list.count, kStepDepth)), fetch, [&](Stage& stage, int k) {
-    if (active) tile.add(stage, k);
+    if (active) tile.add(stage, k, orbitals);
   });
   double* out = task.out.data + blockIdx.y * task.out.row_stride + first_aux + tile.first_p;
   tile.for_each([&](int n, double2 left, double2 right) {
@@ -160,7 +162,7 @@ __global__ void __launch_bounds__(PairSums::kWarps* kWarp, 2)
   PairSums tile;
   const bool active = tile.first_p < width;
   run_pipeline<Stage>(static_cast<int>(blocks_for(task.orbitals.count, kStepDepth)), fetch, [&](Stage& stage, int k) {
-    if (active) tile.add(stage, k);
+    if (active) tile.add(stage, k, count);
   });
   const double share = task.symmetric ? 1 : 0.5;
   const auto store = [&](double* address, double2 sum) {

@@ -214,7 +214,6 @@ class CudaMatrixKernels final : public MatrixKernels {
         cusolverDnXsyevd_bufferSize(solver(), nullptr, kVectors, kOurLowerTriangle, rank, CUDA_R_64F, matrix.data,
                                     matrix.stride(), CUDA_R_64F, values.get(), CUDA_R_64F, &device_bytes, &host_bytes),
         "cusolverDnXsyevd_bufferSize");
-    if (getenv("T_LOG")) fprintf(stderr, "@syevd %d %.2f\n", rank, device_bytes / 8. / rank / rank);  // TUNE
     const DeviceArray<std::byte> on_device = allocate<std::byte>(device_bytes);
     std::vector<std::byte> on_host(host_bytes);
     check(cusolverDnXsyevd(solver(), nullptr, kVectors, kOurLowerTriangle, rank, CUDA_R_64F, matrix.data,

@@ -73,6 +73,7 @@ void ScfPolicy::adjust_diis() {
 
 Action ScfPolicy::after_failed_full_cycle(double gradient_norm) {
   if (gradient_norm > last_full_gradient_ / 2) two_levels_ = false;
+  last_gain_ = std::max(kGainOfARound, gradient_norm / last_full_gradient_);
   last_full_gradient_ = gradient_norm;
   if (!two_levels_ || gradient_norm < gradient_tolerance_) return Action::kFullCycle;
   best_gradient_ = std::max(best_gradient_, gradient_norm);
@@ -87,7 +88,7 @@ Action ScfPolicy::after_cycle(const Outcome& outcome, bool complete) {
       std::fabs(outcome.energy_change) < energy_tolerance_)
     return Action::kFinish;
   if (cycles_ >= max_cycles_) return Action::kGiveUp;
-  expected_gradient_ = std::max(outcome.gradient_norm, full ? 0 : kGainOfARound * last_full_gradient_);
+  expected_gradient_ = std::max(outcome.gradient_norm, full ? 0 : last_gain_ * last_full_gradient_);
   if (stalled(outcome.gradient_norm)) {
     escalate();
     return Action::kFullCycle;

@@ -26,7 +26,7 @@ constexpr int kMaxFunctions = 40000;
 constexpr double kCoarsePairThreshold = 1e-7;
 
 /// Exchange is a sum of squares, so that what it leaves out cannot pull a nearly dependent orbital down.
-constexpr double kCoarseExchangeThreshold = 1e-5;
+constexpr double kCoarseExchangeThreshold = 1e-7;
 
 using PairThresholds = std::array<double, kPairTiers>;
 
