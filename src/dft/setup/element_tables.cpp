@@ -186,8 +186,6 @@ const PairTable& ElementTables::pairs(int z_a, int z_b, bool same_atom) {
   const std::array key = {z_a, z_b, same_atom ? 1 : 0};
   if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
   PairThresholds thresholds = {kCoarseExchangeThreshold, kCoarsePairThreshold, accuracy() * 1e-2, accuracy() * 1e-4};
-  if (getenv("T_CX")) thresholds[0] = atof(getenv("T_CX"));  // TUNE
-  if (getenv("T_EX")) thresholds[2] = atof(getenv("T_EX"));  // TUNE
   if (exchange_terms_.empty()) std::fill_n(thresholds.begin(), kPairTiers - 1, kCoarsePairThreshold);
   const std::vector<ElementShell>& first = element(z_a).shells;
   const std::vector<ElementShell>& second = element(z_b).shells;

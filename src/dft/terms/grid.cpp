@@ -119,7 +119,6 @@ class GridTerm final : public EnergyTerm {
     if (functional.vv10) {
       own.same_grids =
           own.semilocal && tables().method().grid_level == kNonlocalGridLevel && tables().method().grid_prune;
-      if (getenv("T_OLDGRID")) own.same_grids = false;  // TUNE
       Quadrature& placed = own.nonlocal.emplace(
           own.same_grids ? *own.semilocal : place_quadrature(common, atoms, &ElementGrids::nonlocal, layout));
       if (own.same_grids) placed.energy_density = layout.array<double>(placed.most_points());
@@ -244,7 +243,6 @@ class GridTerm final : public EnergyTerm {
       for (std::size_t spin = 0; spin < system.channels.size(); ++spin) {
         GridPass& pass = passes.grid.emplace_back(semilocal_pass(system, *semilocal, spin, level));
         if (tables().exchange_terms().empty()) continue;
-        if (getenv("T_OLDGRID")) continue;  // TUNE
         pass.orbitals = system.channels[spin].orbitals();
         pass.orbital_count = system.channels[spin].density_rank;
       }

@@ -73,7 +73,6 @@ ExchangeMemory with_coarse_fit(const MoleculePlan& plan, std::size_t fits, std::
   const ExchangeSizes sizes(plan);
   const auto total = [&](int width) { return sizes.least(width, width).work + sizes.least(width, width).scratch; };
   int width = kWidestSlice;
-  if (getenv("T_W")) width = atoi(getenv("T_W"));  // TUNE
   while (total(width) - total(kNarrowestSlice) > spare / 6 && width > kNarrowestSlice) width /= 2;
   spare -= std::max<std::int64_t>(0, total(width) - total(kNarrowestSlice));
   ExchangeMemory memory = sizes.least(width, width);
@@ -100,7 +99,6 @@ ExchangeMemory with_coarse_fit(const MoleculePlan& plan, std::size_t fits, std::
 
 ExchangeMemory choose_exchange_memory(const MoleculePlan& plan, std::size_t fits, std::int64_t spare_bytes) {
   int least = kLeastFunctionsForCoarseFit;
-  if (getenv("T_N")) least = atoi(getenv("T_N"));  // TUNE
   if (spare_bytes == EnergyTerm::kUnlimited && plan.functions < least) return with_fitted_tensors(plan);
   constexpr std::int64_t kForAlignment = 8 * Arena::kAlignment;
   return with_coarse_fit(plan, fits,
