@@ -11,7 +11,7 @@ inline constexpr double kAngstromPerBohr = 0.52917721092;
 using Vector3 = std::array<double, 3>;
 
 struct Molecule {
-  std::vector<int> numbers;
+  std::vector<int> numbers;  ///< Atomic numbers; ghost_of(Z) for a ghost atom.
   std::vector<Vector3> positions_bohr;
   int charge = 0;
   int multiplicity = 1;
