@@ -143,7 +143,7 @@ BasisSet BasisSet::load(const std::string& name_or_nwchem_file) {
   return parse(read_basis_file(name_or_nwchem_file), name_or_nwchem_file);
 }
 
-const std::vector<Shell>& BasisSet::shells(int z) const { return shells_[is_element(z) ? z : 0]; }
+const std::vector<Shell>& BasisSet::shells(int z) const { return shells_[is_atom(z) ? element_of(z) : 0]; }
 
 const CorePotential* BasisSet::core_potential(int z) const {
   const auto found = potentials_.find(z);
@@ -160,11 +160,12 @@ std::string default_aux_basis(const BasisSet& basis) {
   return std::string(set == nullptr ? kUniversalFit : set->fit);
 }
 
-std::optional<std::string> why_not_covered(const BasisSet& basis, const BasisSet& aux_basis, int z) {
+std::optional<std::string> why_not_covered(const BasisSet& basis, const BasisSet& aux_basis, int number) {
   constexpr int kSodium = 11;
+  const int z = element_of(number);
   if (z > kRadon) return fmt::format("{} is beyond radon, the last supported element", symbol(z));
   if (!basis.covers(z)) return fmt::format("the basis set {} does not cover {}", basis.name(), symbol(z));
-  const bool all_electron = basis.core_electrons(z) == 0;
+  const bool all_electron = !is_ghost(number) && basis.core_electrons(z) == 0;
   if (all_electron && z >= kSodium && !has_core_functions(basis.shells(z), z)) {
     return fmt::format("the basis set {} has neither core functions nor a core potential for {}; add its ECP block",
                        basis.name(), symbol(z));

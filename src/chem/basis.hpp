@@ -47,6 +47,7 @@ class BasisSet {
   [[nodiscard]] bool covers(int z) const { return !shells(z).empty(); }
 
   /// In PySCF's order: by ascending l, ties in file order. Empty for an element that the set does not cover.
+  /// A ghost atom has its element's shells, but no core potential.
   [[nodiscard]] const std::vector<Shell>& shells(int z) const;
 
   /// Null for an element that has none. A potential may also replace no electrons.
@@ -69,6 +70,6 @@ class BasisSet {
 std::string default_aux_basis(const BasisSet& basis);
 
 /// Why an element cannot be computed with this orbital and auxiliary basis, if that is so, and what to give instead.
-std::optional<std::string> why_not_covered(const BasisSet& basis, const BasisSet& aux_basis, int z);
+std::optional<std::string> why_not_covered(const BasisSet& basis, const BasisSet& aux_basis, int number);
 
 }  // namespace assay::chem

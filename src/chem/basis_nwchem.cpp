@@ -47,6 +47,8 @@ bool normalise(Shell& shell) {
   return std::ranges::all_of(c, [](double coefficient) { return std::isnormal(coefficient); });
 }
 
+bool begins_as_number(std::string_view word) { return word.find_first_of("0123456789+-.,") == 0 || parse_real(word); }
+
 enum class Section : std::uint8_t { kShells, kPotentials, kSpinOrbit };
 
 class Parser {
@@ -60,7 +62,7 @@ class Parser {
       ++line_;
       split_words(line.substr(0, line.find_first_of("#!")), words);
       if (words.empty()) continue;
-      if (!parse_real(words[0])) {
+      if (!begins_as_number(words[0])) {
         close_block();
         read_heading(words, line);
       } else if (section_ == Section::kShells) {
@@ -71,6 +73,8 @@ class Parser {
     }
     close_block();
     check_potentials();
+    if (opened_at_ != 0)
+      fail(line_, fmt::format("the file is cut off, or lacks the END of the block that line {} opens", opened_at_));
     if (std::ranges::all_of(shells_, &std::vector<Shell>::empty))
       throw InputError(fmt::format("{}: the file holds no shells", name_));
     return std::move(shells_);
@@ -86,7 +90,9 @@ class Parser {
 
   void read_heading(std::span<const std::string_view> words, std::string_view line) {
     const std::string keyword = lower_case(words[0]);
+    if (keyword == "basis" || keyword == "ecp" || keyword == "so") opened_at_ = line_;
     if (keyword == "end") {
+      opened_at_ = 0;
       section_ = Section::kShells;
     } else if (keyword == "ecp") {
       section_ = Section::kPotentials;
@@ -142,7 +148,11 @@ class Parser {
     row.reserve(words.size());
     for (const std::string_view word : words) {
       const auto value = parse_real(word);
-      if (!value || !std::isfinite(*value)) fail(line_, fmt::format("{} is not a number", excerpt(word)));
+      if (!value || !std::isfinite(*value)) {
+        fail(line_,
+             fmt::format("{} is not a number{}", excerpt(word),
+                         word.find(',') == std::string_view::npos ? "" : "; write decimal points, and no commas"));
+      }
       row.push_back(*value);
       fingerprint_.add_real(*value);
     }
@@ -236,6 +246,7 @@ class Parser {
   Fingerprint fingerprint_;
   std::string set_;
   int line_ = 0;
+  int opened_at_ = 0;  ///< The line of a BASIS, ECP or SO that awaits its END.
 
   // The open block; none while z_ is 0.
   int z_ = 0;

@@ -46,6 +46,8 @@ constexpr auto kRefitted = std::to_array<Refitted>({
     {"wb97m-d3bj", "wb97m-v", Model::kD3Bj, "wb97m"},
     {"wb97x-d3bj", "wb97x-v", Model::kD3Bj, "wb97x"},
     {"b97m-d3bj", "b97m-v", Model::kD3Bj, "b97m"},
+    {"b97-d3bj", "gga_xc_b97_d", Model::kD3Bj, "b97d"},
+    {"b97-d3zero", "gga_xc_b97_d", Model::kD3Zero, "b97d"},
     {"wb97x-d3", "hyb_gga_xc_wb97x_d3", Model::kD3Zero, "wb97x"},
     {"wb97m-d4", "wb97m-v", Model::kD4, "wb97m"},
     {"wb97x-d4", "wb97x", Model::kD4, "wb97x-2008"},
@@ -111,6 +113,22 @@ Functional without_dispersion(std::string_view text) {
   return functional;
 }
 
+/// A name such as B97-D or BEEF-vdW includes a correction that libxc leaves out. Its full name in libxc does not.
+Functional needing_no_correction(std::string_view text) {
+  Functional functional = without_dispersion(text);
+  for (const LibxcComponent& component : functional.components) {
+    const std::string name = lower_case(LibxcFunctional(component.id, 1).name());
+    const bool fitted_with_one =
+        name.ends_with("_d") || name.ends_with("_d3") || name.ends_with("_3c") || name.ends_with("vdw");
+    if (!fitted_with_one || folded(text).find(folded(name)) != std::string::npos) continue;
+    throw InputError(
+        fmt::format("its own dispersion correction is not available; name D3 or D4, as in b97-d3bj, or write {} for "
+                    "the functional without any",
+                    name));
+  }
+  return functional;
+}
+
 Functional refitted(const Refitted& entry) {
   Functional functional = without_dispersion(entry.formula);
   functional.name = entry.name;
@@ -147,7 +165,7 @@ Functional read_name(const std::string& name) {
     if (folded(entry.name) == folded(text)) return refitted(entry);
   }
   const std::size_t dash = std::min(text.find("-d3"), text.find("-d4"));
-  if (dash == std::string::npos) return without_dispersion(text);
+  if (dash == std::string::npos) return needing_no_correction(text);
   return with_dispersion(text.substr(0, dash), folded(text.substr(dash + 1)));
 }
 

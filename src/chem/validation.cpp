@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
 
 #include "chem/elements.hpp"
 
@@ -11,14 +12,14 @@ namespace assay::chem {
 namespace {
 
 std::string atom_name(const Molecule& molecule, std::size_t atom) {
-  return fmt::format("{} ({})", atom + 1, symbol(molecule.numbers[atom]));
+  return fmt::format("{} ({})", atom + 1, atom_label(molecule.numbers[atom]));
 }
 
 std::optional<std::string> why_atoms_invalid(const Molecule& molecule) {
   if (molecule.numbers.empty()) return "the molecule has no atoms";
   if (molecule.numbers.size() != molecule.positions_bohr.size()) return "atoms and positions differ in number";
   for (std::size_t i = 0; i < molecule.numbers.size(); ++i) {
-    if (!is_element(molecule.numbers[i])) {
+    if (!is_atom(molecule.numbers[i])) {
       return fmt::format("atom {} has atomic number {}, which is no element's", i + 1, molecule.numbers[i]);
     }
     for (const double x : molecule.positions_bohr[i]) {
@@ -69,7 +70,9 @@ std::optional<std::string> why_invalid_with(const Molecule& molecule, std::int64
 }  // namespace
 
 std::int64_t electron_count(const Molecule& molecule) {
-  return std::accumulate(molecule.numbers.begin(), molecule.numbers.end(), -std::int64_t{molecule.charge});
+  std::int64_t electrons = -std::int64_t{molecule.charge};
+  for (const int number : molecule.numbers) electrons += nuclear_charge(number);
+  return electrons;
 }
 
 std::int64_t electron_count(const Molecule& molecule, const BasisSet& basis) {
@@ -79,6 +82,21 @@ std::int64_t electron_count(const Molecule& molecule, const BasisSet& basis) {
 }
 
 int lowest_multiplicity(const Molecule& molecule) { return electron_count(molecule) % 2 == 0 ? 1 : 2; }
+
+int default_multiplicity(const Molecule& molecule) {
+  // 2S + 1 of the ground terms, a period to a line.
+  constexpr std::string_view kGroundStates =
+      "21"
+      "21234321"
+      "21234321"
+      "212347654321234321"
+      "212367654121234321"
+      "21214567896543212345654321234321";
+  static_assert(kGroundStates.size() == kRadon);
+  const std::int64_t z = electron_count(molecule);
+  const bool lone_atom = molecule.charge == 0 && std::ranges::count_if(molecule.numbers, std::not_fn(is_ghost)) == 1;
+  return lone_atom && z >= 1 && z <= kRadon ? kGroundStates[z - 1] - '0' : lowest_multiplicity(molecule);
+}
 
 std::optional<std::string> why_invalid(const Molecule& molecule) {
   return why_invalid_with(molecule, electron_count(molecule));

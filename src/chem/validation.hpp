@@ -23,6 +23,9 @@ std::int64_t electron_count(const Molecule& molecule, const BasisSet& basis);
 /// 1 for an even number of electrons, 2 for an odd one.
 int lowest_multiplicity(const Molecule& molecule);
 
+/// Where none is stated: that of a lone neutral atom's ground state, and otherwise the lowest.
+int default_multiplicity(const Molecule& molecule);
+
 /// Why no method could evaluate this molecule, if that is so. Atoms are counted from 1.
 std::optional<std::string> why_invalid(const Molecule& molecule);
 

@@ -69,7 +69,7 @@ SampleReader::Side SampleReader::open(const Source& source) const {
     if (const auto why = chem::why_not_covered(basis_, aux_basis_, z))
       throw InputError(source.file + ": " + labelling::with_option_names(*why));
     if (basis_.shells(z).back().l > kernels::dft::kMaxOrbitalL)
-      throw InputError(fmt::format("{} has functions above g for {}", basis_.name(), chem::symbol(z)));
+      throw InputError(fmt::format("{} has functions above g for {}", basis_.name(), chem::atom_label(z)));
   }
   return side;
 }
@@ -82,7 +82,7 @@ chem::Molecule SampleReader::common_molecule(const Side& pred, const Side& gt) c
   chem::Molecule molecule = gt.geometry();
   molecule.charge = agreed(pred.charge(), gt.charge(), "charge").value_or(conventions_.charge.value_or(0));
   molecule.multiplicity = agreed(pred.multiplicity(), gt.multiplicity(), "multiplicity")
-                              .value_or(conventions_.multiplicity.value_or(chem::lowest_multiplicity(molecule)));
+                              .value_or(conventions_.multiplicity.value_or(chem::default_multiplicity(molecule)));
   if (const auto why = chem::why_invalid(molecule, basis_)) throw InputError(gt.source.file + ": " + *why);
   return molecule;
 }

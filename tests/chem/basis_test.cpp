@@ -82,7 +82,7 @@ std::string why_not(const BasisSet& basis, int z) {
 }
 
 TEST(Basis, AnElementThatCannotBeComputedIsNamedWithTheRemedy) {
-  EXPECT_EQ(why_not(BasisSet::parse("U S\n1 1\nECP\nU nelec 60\nU S\n2 1 1\n", "f"), 92),
+  EXPECT_EQ(why_not(BasisSet::parse("U S\n1 1\nECP\nU nelec 60\nU S\n2 1 1\nEND", "f"), 92),
             "U is beyond radon, the last supported element");
   EXPECT_EQ(why_not(BasisSet::load("def2-tzvpd"), 63), "the basis set def2-tzvpd does not cover Eu");
   EXPECT_EQ(why_not(BasisSet::load("6-31g*"), 11),
@@ -163,6 +163,10 @@ TEST(Basis, ABrokenFileIsRefusedWithItsLine) {
            {"H S\n1.0 0.0\n", "f, line 1: contraction 1"},
            {"H S\nH P\n1 1\n", "f, line 1: the shell has no primitives"},
            {"H 0\nS 3 1.00\n", "f, line 1: expected an element and a shell type"},
+           {"BASIS\nH S\n3.4 0.15\n0.6 0.5",
+            "f, line 4: the file is cut off, or lacks the END of the block that line 1"},
+           {"H S\n1 1\nECP\nI nelec 28\nI S\n2 1 1\n", "f, line 6: the file is cut off"},
+           {"H S\n3,4 0,15\n", "f, line 2: '3,4' is not a number; write decimal points"},
            {"I nelec 28\n", "f, line 1: a core potential needs a line 'ECP'"},
            {"ECP\nI S\n2 1 1\n", "f, line 2: the core potential of I lacks its line 'I nelec N'"},
            {"ECP\nI nelec 28\nEND\n", "f, line 2: the core potential of I has no terms"},

@@ -138,7 +138,7 @@ std::optional<std::string> ElementTables::why_unsupported(int z) const {
     for (const chem::Shell& shell : set->shells(z)) {
       if (shell.l > highest || shell.exponents.size() > kMaxPrimitives) {
         return fmt::format("{} in {} has a shell with l = {} and {} primitives; the limits are {} and {}",
-                           chem::symbol(z), set->name(), shell.l, shell.exponents.size(), highest, kMaxPrimitives);
+                           chem::atom_label(z), set->name(), shell.l, shell.exponents.size(), highest, kMaxPrimitives);
       }
     }
   }
@@ -169,10 +169,11 @@ const Element& ElementTables::element(int z) {
   element.shells = in_kernel_conventions(basis_.shells(z));
   element.fit_shells.full = in_kernel_conventions(aux_basis_.shells(z));
   std::ranges::copy_if(element.fit_shells.full, std::back_inserter(element.fit_shells.coarse),
-                       [&](const ElementShell& shell) { return fits_occupied_pairs(z, shell); });
+                       [&](const ElementShell& shell) { return fits_occupied_pairs(chem::element_of(z), shell); });
   element.functions = function_count(basis_.shells(z));
-  element.charge = z - basis_.core_electrons(z);
-  const std::vector<chem::OccupiedShell> free_atom = chem::free_atom_shells(z, basis_.core_electrons(z));
+  element.charge = chem::nuclear_charge(z) - basis_.core_electrons(z);
+  const std::vector<chem::OccupiedShell> free_atom =
+      chem::free_atom_shells(chem::nuclear_charge(z), basis_.core_electrons(z));
   for (const chem::OccupiedShell& occupied : free_atom) element.occupied_orbitals += 2 * occupied.shell.l + 1;
   std::vector<Primitive> primitives;
   for (const ElementShell& shell : element.shells)

@@ -58,9 +58,16 @@ void add_spins(const Method& method, MoleculePlan& plan) {
   if (unpaired > 0 || method.unrestricted) plan.occupied.push_back((electrons - unpaired) / 2);
 
   if (unpaired > 0 || !method.unrestricted) return;
-  const std::vector<int> spins = alternating_spins(plan.nuclei);
-  for (std::size_t atom = 0; atom < spins.size(); ++atom) {
-    plan.atom_densities[atom].polarisation = static_cast<double>(spins[atom]) / plan.nuclear_charges[atom];
+  std::vector<std::size_t> atoms;  // Without the ghosts.
+  std::vector<Point> positions;
+  for (std::size_t atom = 0; atom < plan.nuclei.size(); ++atom) {
+    if (plan.nuclear_charges[atom] == 0) continue;
+    atoms.push_back(atom);
+    positions.push_back(plan.nuclei[atom]);
+  }
+  const std::vector<int> spins = alternating_spins(positions);
+  for (std::size_t n = 0; n < atoms.size(); ++n) {
+    plan.atom_densities[atoms[n]].polarisation = static_cast<double>(spins[n]) / plan.nuclear_charges[atoms[n]];
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "chem/elements.hpp"
 #include "dft/terms/term.hpp"
 #include "kernels/api/shared_library.hpp"
 
@@ -164,12 +165,24 @@ void require_dispersion(const chem::Functional& functional) {
 
 DispersionEnergy dispersion_of(const chem::Functional& functional, const chem::Molecule& molecule) {
   DispersionEnergy term = {0, std::vector<chem::Vector3>(molecule.numbers.size())};
-  if (!functional.dispersion || molecule.numbers.empty()) return term;
-  if (functional.dispersion->model == Dispersion::Model::kD4) {
-    compute_d4(*functional.dispersion, molecule, term);
-  } else {
-    compute_d3(*functional.dispersion, molecule, term);
+  if (!functional.dispersion) return term;
+  chem::Molecule real = {{}, {}, molecule.charge};  // Ghosts have no electrons to correlate.
+  std::vector<std::size_t> places;
+  for (std::size_t atom = 0; atom < molecule.numbers.size(); ++atom) {
+    if (chem::is_ghost(molecule.numbers[atom])) continue;
+    places.push_back(atom);
+    real.numbers.push_back(molecule.numbers[atom]);
+    real.positions_bohr.push_back(molecule.positions_bohr[atom]);
   }
+  if (places.empty()) return term;
+  DispersionEnergy of_real = {0, std::vector<chem::Vector3>(places.size())};
+  if (functional.dispersion->model == Dispersion::Model::kD4) {
+    compute_d4(*functional.dispersion, real, of_real);
+  } else {
+    compute_d3(*functional.dispersion, real, of_real);
+  }
+  term.energy = of_real.energy;
+  for (std::size_t n = 0; n < places.size(); ++n) term.gradient[places[n]] = of_real.gradient[n];
   return term;
 }
 

@@ -98,7 +98,7 @@ class GridTerm final : public EnergyTerm {
   std::any place(const MoleculePlan& plan, const System& system, std::int64_t /*spare_bytes*/,
                  Layout& layout) override {
     AtomGrids atoms;
-    for (const int z : plan.molecule.numbers) atoms.push_back(&element(z));
+    for (const int z : plan.molecule.numbers) atoms.push_back(&element(chem::element_of(z)));
     const Grid common = {.shells = system.pairs.shells,
                          .nuclei = layout.table(plan.nuclei),
                          .boundaries = layout.table(cell_boundaries(plan.nuclei, atoms)),
