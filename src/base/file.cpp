@@ -92,6 +92,16 @@ void write_file(const Path& path, std::string_view bytes) {
 
 Path folder_of(const Path& file) { return file.has_parent_path() ? file.parent_path() : "."; }
 
+bool is_same_file(const Path& a, const Path& b) {
+  if (a.empty() || b.empty()) return false;
+  std::error_code error;
+  if (std::filesystem::equivalent(a, b, error)) return true;
+  const auto resolved = [&](const Path& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  };
+  return resolved(a) == resolved(b) && !error;
+}
+
 void make_folder(const Path& folder) {
   std::error_code error;
   std::filesystem::create_directory(folder, error);

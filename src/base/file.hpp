@@ -64,6 +64,9 @@ void write_file(const Path& path, std::string_view bytes);
 /// "." for a bare name.
 Path folder_of(const Path& file);
 
+/// Under any spelling or link. They need not exist.
+bool is_same_file(const Path& a, const Path& b);
+
 /// Does nothing if it exists.
 void make_folder(const Path& folder);
 

@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/atomic_file.hpp"
 #include "base/text.hpp"
+#include "dataset/content.hpp"
+#include "dataset/formats/key_values.hpp"
 #include "dataset/formats/writer.hpp"
 #include "dataset/input.hpp"
 #include "dataset/settings.hpp"
@@ -27,23 +30,81 @@ struct Source {
   }
 };
 
-auto writer_for(const Path& output) {
+struct OutputFormat {
+  decltype(&make_hdf5_writer) make_writer;
+  Content content;
+};
+
+OutputFormat output_format(const Path& output) {
   const std::string ending = lower_case(output.extension().string());
-  if (ending == ".h5" || ending == ".hdf5") return &make_hdf5_writer;
-  if (ending == ".xyz" || ending == ".extxyz") return &make_xyz_writer;
-  if (ending == ".csv") return &make_csv_writer;
+  if (ending == ".h5" || ending == ".hdf5") return {&make_hdf5_writer, Content::kMoleculeSet};
+  if (ending == ".xyz" || ending == ".extxyz") return {&make_xyz_writer, Content::kXyz};
+  if (ending == ".csv") return {&make_csv_writer, Content::kMoleculeTable};
   throw InputError(fmt::format("the output {} must end in .h5, .xyz or .csv", output.string()));
 }
 
-void protect_results(const ConvertOptions& options) {
-  if (WorkFolder(options.output).holds_run()) {
-    throw InputError(
-        fmt::format("{} is the output of an unfinished run; choose another name", options.output.string()));
+/// Listing a folder leaves the output out, so its molecules would be neither read nor kept.
+bool is_in_input_folder(const ConvertOptions& options) {
+  for (const std::string& input : options.inputs) {
+    std::error_code no_folder;
+    for (const auto& item : std::filesystem::directory_iterator(input, no_folder)) {
+      if (std::error_code absent; std::filesystem::equivalent(item.path(), options.output, absent)) return true;
+    }
   }
-  if (!options.overwrite && read_result_settings(options.output)) {
-    throw InputError(fmt::format("{} holds results; give --overwrite to replace them", options.output.string()));
-  }
+  return false;
 }
+
+void protect_output(const ConvertOptions& options, Content written) {
+  const std::string name = options.output;
+  if (WorkFolder(options.output).holds_run())
+    throw InputError(fmt::format("{} is the output of an unfinished run; choose another name", name));
+  if (options.overwrite) return;
+  const Content held = content_of(options.output);
+  if (held == Content::kDftResults)
+    throw InputError(fmt::format("{} holds results; give --overwrite to replace them", name));
+  if (held != Content::kNothing && held != Content::kMoleculeTable && is_in_input_folder(options)) {
+    throw InputError(
+        fmt::format("{} is one of an input folder's files; choose another name, or give --overwrite to "
+                    "replace it without reading it",
+                    name));
+  }
+  require_same_content(options.output, written);
+}
+
+/// Results that have been through XYZ name their method only in the keys xc and basis.
+class MethodOfLabels {
+ public:
+  MethodOfLabels(const std::optional<Settings>& settings, bool joins_files, Warn warn)
+      : joins_files_(joins_files), warn_(std::move(warn)) {
+    if (settings) first_ = lower_case(setting_text(*settings, "xc") + '/' + setting_text(*settings, "basis"));
+  }
+
+  void check(const Entry& entry) {
+    const bool has_own_result = entry.result && entry.result->status != chem::Status::kPending;
+    if (has_own_result || std::isnan(entry.reference_energy) || warned_) return;
+    std::string xc;
+    std::string basis;
+    for (const auto& [key, value] : parse_key_values(entry.extra).pairs) {
+      if (key == "xc") xc = value;
+      if (key == "basis") basis = value;
+    }
+    if (xc.empty() || basis.empty()) return;
+    const std::string method = lower_case(xc + '/' + basis);
+    if (first_.empty()) first_ = method;
+    if (method == first_) return;
+    const std::string difference = fmt::format("{} ({}) was computed with {}, and others with {}", excerpt(entry.name),
+                                               entry.source, excerpt(method), excerpt(first_));
+    if (joins_files_) throw InputError(difference + "; results of two methods are not joined");
+    warn_(difference + "; the file mixes results of two methods");
+    warned_ = true;
+  }
+
+ private:
+  bool joins_files_;
+  Warn warn_;
+  std::string first_;
+  bool warned_ = false;
+};
 
 /// Sorts the sources if they are shards of one run, and returns whether together they are that whole run.
 bool order_shards(std::vector<Source>& sources, const Warn& warn) {
@@ -101,26 +162,29 @@ std::optional<Settings> merged_settings(std::vector<Source>& sources, const Read
 }  // namespace
 
 Converted convert(ConvertOptions options) {
-  const auto make_writer = writer_for(options.output);
+  const auto [make_writer, content] = output_format(options.output);
   require_writable(options.output);
   std::vector<std::string> files = list_inputs(options.inputs, options.output, options.reading.warn);
-  protect_results(options);
   std::vector<Source> sources;
   sources.reserve(files.size());
   for (const std::string& file : files) sources.push_back({file, settings_of(file)});
   const std::optional<Settings> settings = merged_settings(sources, options.reading);
   std::ranges::transform(sources, files.begin(), &Source::file);
+  protect_output(options, settings && content == Content::kMoleculeSet ? Content::kDftResults : content);
 
   const std::string hidden_name = fmt::format(".{}.{}", options.output.filename().string(), ::getpid());
   const AtomicFile output(Path(options.output).replace_filename(hidden_name), options.output);
   const auto writer = make_writer(output.path(), settings);
   Converted converted;
   StatusCounts counts;
+  MethodOfLabels method(settings, files.size() > 1, options.reading.warn);
   options.reading.keep_results = true;
   options.reading.keep_matrices = make_writer == &make_hdf5_writer;
   read_inputs(files, options.reading, [&](const Entry& entry) {
     const chem::Status status = entry.result ? entry.result->status : chem::Status::kPending;
     options.on_molecule();
+    method.check(entry);
+    converted.assumed.add(entry);
     ++counts[status];
     ++(writer->write(entry) ? converted.written : converted.left_out[settings ? status : chem::Status::kInvalid]);
   });

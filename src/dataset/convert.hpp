@@ -16,13 +16,14 @@ struct ConvertOptions {
   std::vector<std::string> inputs;
   Path output;
   ReadOptions reading;
-  bool overwrite = false;  ///< Needed only to replace results; any other file is replaced without it.
+  bool overwrite = false;  ///< Needed to replace results, an input folder's file, or another kind of content.
   std::function<void()> on_molecule = [] {};  ///< May throw to abandon the output.
 };
 
 struct Converted {
   std::int64_t written = 0;
   StatusCounts left_out;                ///< Molecules without a result count as invalid.
+  AssumedCounts assumed;
   std::optional<StatusCounts> results;  ///< If the input holds results.
 };
 

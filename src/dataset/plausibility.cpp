@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "chem/atomic_grid.hpp"
+#include "chem/elements.hpp"
 
 namespace assay::dataset {
 namespace {
@@ -20,7 +21,7 @@ Vector3 cross(const Vector3& a, const Vector3& b) {
 
 double radius_angstrom(int z) {
   constexpr int kIodine = 53;  // Stands in for the heavier elements.
-  return chem::bragg_radius_bohr(std::clamp(z, 1, kIodine)) * chem::kAngstromPerBohr;
+  return chem::bragg_radius_bohr(std::clamp(chem::element_of(z), 1, kIodine)) * chem::kAngstromPerBohr;
 }
 
 }  // namespace

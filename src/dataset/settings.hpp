@@ -15,6 +15,7 @@ inline constexpr std::int64_t kSetFormatVersion = 1;
 // Which molecules a run was given.
 inline constexpr const char* kInputFingerprint = "input_fingerprint";
 inline constexpr const char* kInputMolecules = "input_molecules";
+inline constexpr const char* kInputRules = "input_rules";  ///< For charge and spin: 2, and absent in release 0.1.0.
 inline constexpr const char* kShard = "shard";
 inline constexpr const char* kShards = "shards";
 

@@ -25,6 +25,14 @@ std::string StatusCounts::text() const {
   return text.empty() ? "none" : text;
 }
 
+void AssumedCounts::add(const Entry& entry) {
+  if (!entry.origin.charge_assumed && !entry.origin.multiplicity_assumed) return;
+  ++molecules;
+  charges += entry.origin.charge_assumed ? 1 : 0;
+  multiplicities += entry.origin.multiplicity_assumed ? 1 : 0;
+  open_shells += entry.multiplicity > 1 ? 1 : 0;
+}
+
 // Welford's update, which stays accurate when the mean dwarfs the spread.
 void Differences::add(double difference) {
   if (!std::isfinite(difference)) return;

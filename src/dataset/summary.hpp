@@ -25,6 +25,16 @@ struct StatusCounts {
   [[nodiscard]] std::string text() const;
 };
 
+/// The molecules whose charge or multiplicity neither the input nor an option gives.
+struct AssumedCounts {
+  std::int64_t molecules = 0;
+  std::int64_t charges = 0;
+  std::int64_t multiplicities = 0;
+  std::int64_t open_shells = 0;  ///< Of `molecules`.
+
+  void add(const Entry& entry);
+};
+
 /// Statistics of ours minus the input's labels.
 class Differences {
  public:

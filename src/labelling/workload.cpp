@@ -114,6 +114,7 @@ WorkloadResult Workload::run(const MakeEvaluator& make_evaluator, const drivers:
   WorkloadResult result;
   result.read_seconds = read_seconds_ + watch.lap();
   result.summary.counts = pending[0].counts;
+  if (world_->is_root()) result.assumed = store_->assumed();
   if (world_->is_root()) options_.on_progress({.found = pending[0].counts});
   if (pending[0].tasks() > 0) evaluate(pending[0], make_evaluator, make_driver, result);
   result.interrupted = result.summary.counts[Status::kPending] > 0;

@@ -76,6 +76,7 @@ struct RankReport {
 struct WorkloadResult {
   bool interrupted = false;  ///< Then the summary has only counts, and there is no new result file.
   dataset::Summary summary;
+  dataset::AssumedCounts assumed;
   std::int64_t computed = 0;
   double read_seconds = 0;     ///< Reading the input and earlier results.
   double startup_seconds = 0;  ///< Making the engine, on the slowest rank.

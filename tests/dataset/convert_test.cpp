@@ -219,9 +219,9 @@ TEST_F(Convert, NeitherInputsNorResultsAreOverwrittenByMistake) {
   EXPECT_TRUE(refuses([&] { run({input}, "./in.xyz"); }, "both an input and the output"));
   shard(1, 1);
   EXPECT_TRUE(refuses([&] { run({input}, "shard1.h5"); }, "holds results"));
-  const std::string earlier = folder.write("earlier.xyz", "earlier");
+  const std::string earlier = folder.write("earlier.xyz", hydrogens(1));
   EXPECT_TRUE(refuses([&] { run({input, folder.write("bad.xyz", "1\n")}, "earlier.xyz"); }, "bad.xyz"));
-  EXPECT_EQ(test::read_file(earlier), "earlier");
+  EXPECT_EQ(test::read_file(earlier), hydrogens(1));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 4);
 }
 

@@ -120,7 +120,9 @@ std::string number_cell(double value) { return std::isnan(value) ? "" : fmt::to_
 std::string formula_of(const std::vector<int>& numbers) {
   const bool organic = std::ranges::find(numbers, 6) != numbers.end();
   std::map<std::pair<bool, std::string_view>, int> counts;
-  for (const int z : numbers) ++counts[{!organic || (z != 6 && z != 1), chem::symbol(z)}];
+  for (const int z : numbers) {
+    if (!chem::is_ghost(z)) ++counts[{!organic || (z != 6 && z != 1), chem::symbol(z)}];
+  }
   std::string formula;
   for (const auto& [element, count] : counts)
     formula += fmt::format("{}{}", element.second, count > 1 ? fmt::to_string(count) : "");

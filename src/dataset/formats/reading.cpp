@@ -9,7 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
-#include "chem/validation.hpp"
+#include "dataset/formats/charge_and_spin.hpp"
 #include "dataset/limits.hpp"
 #include "dataset/plausibility.hpp"
 #include "kernels/api/error.hpp"
@@ -44,6 +44,7 @@ void Reading::begin_file(std::string path) {
   stem_ = std::filesystem::path(path_).stem().string();
   count_in_file_ = 0;
   bond_ratios_.clear();
+  state_files_ = read_state_files(path_);
 }
 
 void Reading::end_file() {
@@ -81,6 +82,18 @@ void Reading::tidy_atom_arrays(Entry& entry) {
   }
 }
 
+void Reading::decide_state(Entry& entry, const FileMetadata& metadata) {
+  constexpr std::size_t kMostTopics = 32;  // Every molecule might have keys of its own.
+  const OptionsUsed used = decide_charge_and_spin(entry, metadata, options_, state_files_,
+                                                  [this](const std::string& topic, std::string message) {
+                                                    make_utf8(message);
+                                                    if (topics_.size() < kMostTopics)
+                                                      warn_once("state: " + topic, message);
+                                                  });
+  charge_used_ = charge_used_ || used.charge;
+  multiplicity_used_ = multiplicity_used_ || used.multiplicity;
+}
+
 void Reading::emit(Entry& entry, const FileMetadata& metadata) {
   if (count_ == kMostMolecules)
     throw InputError(fmt::format("{}: the input holds more than the limit of {} molecules", path_, kMostMolecules));
@@ -89,11 +102,7 @@ void Reading::emit(Entry& entry, const FileMetadata& metadata) {
     if (const auto ratio = shortest_bond_ratio(entry)) bond_ratios_.push_back(*ratio);
   }
 
-  charge_used_ = charge_used_ || !metadata.charge;
-  multiplicity_used_ = multiplicity_used_ || !metadata.multiplicity;
-  entry.charge = metadata.charge.value_or(options_.charge.value_or(0));
-  const auto multiplicity = metadata.multiplicity ? metadata.multiplicity : options_.multiplicity;
-  entry.multiplicity = multiplicity ? *multiplicity : chem::lowest_multiplicity({entry.numbers, {}, entry.charge});
+  decide_state(entry, metadata);
 
   if (entry.result && !options_.keep_results) {
     turn_result_into_labels(entry, *entry.result);

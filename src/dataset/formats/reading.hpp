@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dataset/entry.hpp"
+#include "dataset/formats/key_values.hpp"
 
 namespace assay::dataset {
 
@@ -27,6 +28,8 @@ struct FileMetadata {
   double angstrom_per_unit = 1;
   std::optional<int> charge;
   std::optional<int> multiplicity;
+  std::string comment{};              ///< Free text, which may also state them.
+  bool comment_stands_alone = false;  ///< There are no keys beside it.
 };
 
 /// Takes molecules from readers, completes them, and hands them to a sink.
@@ -55,6 +58,7 @@ class Reading {
 
  private:
   void tidy_atom_arrays(Entry& entry);
+  void decide_state(Entry& entry, const FileMetadata& metadata);
 
   ReadOptions options_;
   EntrySink sink_;
@@ -68,6 +72,7 @@ class Reading {
   std::string stem_;
   std::int64_t count_in_file_ = 0;
   std::vector<double> bond_ratios_;
+  std::vector<KeyValue> state_files_;
 };
 
 // Each throws InputError, naming the place, for a file that is broken or ambiguous.

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <initializer_list>
 #include <limits>
 
 #include "base/text.hpp"
 #include "dataset/formats/key_values.hpp"
+#include "dataset/formats/state_keys.hpp"
 #include "dataset/units.hpp"
 
 namespace assay::dataset {
@@ -73,6 +75,8 @@ XyzColumns parse_properties(const std::string& value, const LineReader& lines) {
       position = columns.count;
     } else if (name == force_name && width == 3) {
       columns.force = columns.count;
+    } else if ((name == "ghost" || name == "is_ghost") && width == 1) {
+      columns.ghost = columns.count;
     } else {
       AtomArray& array = columns.others.emplace_back(columns.count, AtomArray()).second;
       array.name = fields[i];
@@ -167,15 +171,52 @@ std::optional<Cell> take_cell(Keys& keys, const LineReader& lines) {
   return cell;
 }
 
-/// Words such as "charge: -1", or the "-1 1" of Gaussian's and Psi4's input.
-bool hints_at_charge(std::string_view text) {
-  const Words words = words_of(text);
-  const std::string lower = lower_case(text);
-  if (lower.find("charge") != std::string::npos || lower.find("multiplicity") != std::string::npos) return true;
-  if (words.size() != 2) return false;
-  const auto charge = parse_integer(words[0]);
-  const auto multiplicity = parse_integer(words[1]);
-  return charge && multiplicity && (*charge != 0 || *multiplicity > 1);
+/// The name at the start of `text`, if one of `signs` follows it.
+std::string_view leading_key(std::string_view text, std::string_view signs) {
+  text = text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
+  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  const std::string_view name(text.begin(), std::ranges::find_if_not(text, in_name));
+  const std::size_t next = text.find_first_not_of(" \t", name.size());
+  const bool is_key = next != std::string_view::npos && signs.find(text[next]) != std::string_view::npos;
+  return is_key ? name : "";
+}
+
+bool is_state_name(std::string_view name) {
+  const StateKey key = state_key(name);
+  return name.size() > 2 && key != StateKey::kOther && key != StateKey::kSmiles;
+}
+
+/// Puts blanks for the marks between pairs, as in "name=oh,charge=-1;mult=1". A colon or a bar also occurs within
+/// values, so it counts only beside a charge or spin.
+std::string with_blanks_between_pairs(std::string_view line) {
+  std::string text(line);
+  std::string_view key;
+  std::size_t start = 0;  // Of the current word.
+  char closer = 0;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    if (closer != 0) {
+      if (c == closer) closer = 0;
+      i += c == '\\' && closer == '"' ? 1 : 0;
+    } else if (c == '"' || (c == '\'' && i > 0 && line[i - 1] == '=')) {
+      closer = c;
+    } else if (c == '[' || c == '{') {
+      closer = c == '[' ? ']' : '}';
+    } else if (c == ' ' || c == '\t') {
+      start = i + 1;
+    } else if (c == '=' && start <= i) {
+      key = line.substr(start, i - start);
+      start = line.size();
+    } else if (c == ',' || c == ';' || c == ':' || c == '|') {
+      const std::string_view next = leading_key(line.substr(i + 1), "=");
+      const bool beside_state = is_state_name(next.empty() ? leading_key(line.substr(i + 1), ":") : next) ||
+                                (!next.empty() && is_state_name(key));
+      if (!beside_state && (next.empty() || c == ':' || c == '|')) continue;
+      text[i] = ' ';
+      start = i + 1;
+    }
+  }
+  return text;
 }
 
 void interpret_keys(KeyValues found, const LineReader& lines, XyzComment& comment, Entry& entry) {
@@ -198,7 +239,7 @@ void interpret_keys(KeyValues found, const LineReader& lines, XyzComment& commen
   keys.append_rest(entry.extra);
   if (!found.free_text.empty() && entry.name != found.free_text)
     append_key_value(entry.extra, "comment", found.free_text);
-  comment.hints_at_charge = !comment.metadata.charge && hints_at_charge(found.free_text);
+  comment.metadata.comment = std::move(found.free_text);
 }
 
 }  // namespace
@@ -209,11 +250,12 @@ XyzComment parse_xyz_comment(std::string_view line, const LineReader& lines, Ent
     comment.dialect = XyzComment::Dialect::kQm9;
     return comment;
   }
-  KeyValues found = parse_key_values(line);
+  KeyValues found = parse_key_values(with_blanks_between_pairs(line));
   if (found.pairs.empty()) {
     entry.name = trimmed(line);
     comment.bare_number = parse_real(entry.name);
-    comment.hints_at_charge = hints_at_charge(line);
+    comment.metadata.comment = entry.name;
+    comment.metadata.comment_stands_alone = true;
     return comment;
   }
   if (found.unclosed) lines.fail("a quote or bracket among the key=value pairs is never closed");

@@ -20,6 +20,7 @@ struct XyzColumns {
   std::size_t element = 0;
   std::size_t position = 1;
   std::optional<std::size_t> force;
+  std::optional<std::size_t> ghost;                       ///< A flag, or the element of a ghost whose species is X.
   std::size_t count = 4;                                  ///< Exact in extended XYZ, else the least.
   std::vector<std::pair<std::size_t, AtomArray>> others;  ///< Without values.
 };
@@ -32,7 +33,6 @@ struct XyzComment {
   FileMetadata metadata;
   std::optional<Cell> cell;
   std::optional<double> bare_number;  ///< The whole line is one number: old MD17's energy, if forces follow.
-  bool hints_at_charge = false;       ///< In free text, which is not interpreted.
 };
 
 /// Gives the entry its name, energy label and extra keys. `lines` reports what is wrong.

@@ -20,16 +20,6 @@ namespace {
 using Dialect = XyzComment::Dialect;
 using Words = std::vector<std::string_view>;
 
-/// A symbol in any case, with or without a label ("Cl1", "C_a"), a hydrogen isotope, or an atomic number.
-std::optional<int> parse_element(std::string_view word) {
-  const auto is_letter = [](char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  const std::string_view letters(word.begin(), std::ranges::find_if_not(word, is_letter));
-  if (letters == "D" || letters == "T" || letters == "d" || letters == "t") return 1;
-  if (!letters.empty()) return chem::atomic_number(letters);
-  const std::int64_t z = parse_integer(word).value_or(0);
-  return z >= 1 && z <= chem::kLastElement ? std::optional(static_cast<int>(z)) : std::nullopt;
-}
-
 std::optional<double> parse_logical(std::string_view word) {
   const std::string lower = lower_case(word);
   if (lower == "t" || lower == "true" || lower == "1") return 1;
@@ -42,6 +32,42 @@ std::optional<std::int64_t> parse_count(const Words& words) {
   if (words.empty() || (words.size() > 1 && parse_real(words[1]))) return std::nullopt;
   return parse_integer(words[0]);
 }
+
+/// Finds a column between the element and the coordinates of plain XYZ: Gaussian's freeze flags, indices, or GAMESS's
+/// nuclear charges. Further columns may also follow the coordinates, so only the way they are written can tell.
+class InsertedColumn {
+ public:
+  void add(const Words& words, int z) {
+    const auto last = words.size() > 4 ? parse_real(words[4]) : std::nullopt;
+    if (!last) return;
+    const auto has_point = [](std::string_view word) { return word.find('.') != std::string_view::npos; };
+    const auto second = parse_integer(words[1]);
+    found_ = true;
+    integers_ = integers_ && second && !has_point(words[1]);
+    zeros_ = zeros_ && second == 0;
+    nuclear_ = nuclear_ && second == z;
+    reals_follow_ = reals_follow_ && words.size() == 5 && std::all_of(words.begin() + 2, words.end(), has_point);
+    five_columns_ = five_columns_ && words.size() == 5;
+    last_sum_ += *last;
+  }
+
+  [[nodiscard]] std::optional<std::string_view> what_it_resembles() const {
+    if (found_ && nuclear_) return "the nuclear charge, as in GAMESS";
+    // A molecule typed in the plane x = 0, with partial charges or flags at the end.
+    const bool planar = zeros_ && five_columns_ && !reals_follow_ && std::abs(last_sum_ - std::round(last_sum_)) < 1e-3;
+    if (found_ && integers_ && !planar) return "freeze flags or indices";
+    return std::nullopt;
+  }
+
+ private:
+  bool found_ = false;
+  bool integers_ = true;
+  bool zeros_ = true;
+  bool nuclear_ = true;
+  bool reals_follow_ = true;
+  bool five_columns_ = true;
+  double last_sum_ = 0;
+};
 
 class XyzReader {
  public:
@@ -85,7 +111,7 @@ class XyzReader {
       entry.reference_energy = *comment.bare_number * kKcalAngstrom.energy;
       entry.name.clear();
     }
-    warn_of_doubts(comment, entry);
+    warn_of_cell(comment, entry);
     reading_->emit(entry, comment.metadata);
   }
 
@@ -93,7 +119,7 @@ class XyzReader {
     constexpr std::size_t kMd17Columns = 7;
     XyzColumns columns = comment.columns;
     const bool extended = comment.dialect == Dialect::kExtended;
-    bool second_column_is_z = comment.dialect == Dialect::kPlain;
+    InsertedColumn inserted;
     for (std::int64_t atom = 0; atom < atoms; ++atom) {
       next_atom_line(atom, atoms);
       if (atom == 0 && comment.bare_number && words_.size() == kMd17Columns) {
@@ -107,19 +133,38 @@ class XyzReader {
         lines_.fail(fmt::format("expected {} columns for atom {} of {}, found {} in {}", columns.count, atom + 1, atoms,
                                 words_.size(), excerpt(trimmed(line_))));
       }
-      const auto z = parse_element(words_[columns.element]);
-      if (!z) lines_.fail(fmt::format("{} is not an element", excerpt(words_[columns.element])));
-      entry.numbers.push_back(*z);
+      entry.numbers.push_back(atom_at(columns));
+      if (comment.dialect == Dialect::kPlain && !columns.force) inserted.add(words_, entry.numbers.back());
       entry.positions_angstrom.push_back(vector_at(columns.position, 1, true));
       if (columns.force)
         entry.reference_forces.push_back(
             vector_at(*columns.force, (extended ? kEvAngstrom : kKcalAngstrom).force, false));
       for (auto& [column, array] : columns.others) read_values(column, array);
-      second_column_is_z = second_column_is_z && words_.size() == 5 && entry.positions_angstrom.back()[0] == *z;
     }
     for (auto& [column, array] : columns.others) entry.atom_arrays.push_back(std::move(array));
-    if (second_column_is_z)
-      lines_.fail("the second column looks like the nuclear charge, as in GAMESS; XYZ has x there, so remove it");
+    if (const auto what = inserted.what_it_resembles()) {
+      lines_.fail(
+          fmt::format("the second column looks like {}; XYZ has x there, so remove the column, or name all "
+                      "columns in the comment, as in Properties=species:S:1:flag:I:1:pos:R:3",
+                      *what));
+    }
+  }
+
+  [[nodiscard]] int atom_at(const XyzColumns& columns) const {
+    std::string_view word = words_[columns.element];
+    const bool dummy = word == "X" && columns.ghost;
+    if (dummy) word = words_[columns.ghost.value_or(0)];
+    const auto number = chem::parse_atom(word);
+    if (!number) {
+      const std::string letters = lower_case(word.substr(0, word.find_first_of("0123456789")));
+      const bool placeholder = letters == "bq" || letters == "gh" || letters == "ghost" || letters == "x";
+      lines_.fail(fmt::format("{} is not an element{}", excerpt(word),
+                              placeholder ? "; remove a dummy atom, and give a ghost its element, as in O-Bq" : ""));
+    }
+    if (columns.position == 1 && parse_integer(word) && !parse_real(words_[1]) && chem::parse_atom(words_[1]))
+      lines_.fail("the first column looks like indices; XYZ has the element there, so remove the column");
+    const bool ghost = dummy || (columns.ghost && parse_logical(words_[*columns.ghost]) == 1);
+    return ghost ? chem::ghost_of(chem::element_of(*number)) : *number;
   }
 
   void read_values(std::size_t column, AtomArray& array) const {
@@ -137,6 +182,11 @@ class XyzReader {
 
   void next_atom_line(std::int64_t atom, std::int64_t atoms) {
     while (next_words()) {
+      if (words_.size() > 1 && words_[1] == ":") {  // ORCA's mark of a ghost may stand apart.
+        ghost_word_ = std::string(words_[0]) + ':';
+        words_.erase(words_.begin());
+        words_[0] = ghost_word_;
+      }
       if (!words_.empty()) return;
     }
     lines_.fail(fmt::format(
@@ -175,24 +225,18 @@ class XyzReader {
     }
   }
 
-  void warn_of_doubts(const XyzComment& comment, const Entry& entry) {
-    const auto warn = [&](const std::string& topic, std::string_view text) {
-      reading_->warn_once(topic, fmt::format("{}, line {}: {}", reading_->path(), first_line_ + 1, text));
-    };
-    if (comment.cell && is_truly_periodic(*comment.cell, entry.positions_angstrom)) {
-      warn("cell", "the atoms fill a periodic cell, but are treated as an isolated molecule");
-    }
-    if (comment.hints_at_charge && !reading_->options().charge) {
-      warn("charge",
-           "the comment may give a charge or spin, which is read only as charge=Q multiplicity=M; "
-           "later ones are not listed");
-    }
+  void warn_of_cell(const XyzComment& comment, const Entry& entry) {
+    if (!comment.cell || !is_truly_periodic(*comment.cell, entry.positions_angstrom)) return;
+    reading_->warn_once(
+        "cell", fmt::format("{}, line {}: the atoms fill a periodic cell, but are treated as an isolated molecule",
+                            reading_->path(), first_line_ + 1));
   }
 
   LineReader lines_;
   Reading* reading_;
   std::string_view line_;
   Words words_;
+  std::string ghost_word_;
   std::int64_t first_line_ = 0;  ///< Of the current frame.
 };
 

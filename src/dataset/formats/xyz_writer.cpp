@@ -155,6 +155,16 @@ class Columns {
   std::set<std::string> used_ = {"species", "z", "numbers", "positions", "forces", "force"};
 };
 
+/// ASE knows no ghosts and reads their species, X, as a dummy atom. This column keeps their elements.
+AtomArray ghost_column(const std::vector<int>& numbers) {
+  AtomArray column;
+  column.name = "ghost";
+  column.type = AtomArray::Type::kText;
+  for (const int number : numbers)
+    column.texts.emplace_back(chem::is_ghost(number) ? chem::symbol(chem::element_of(number)) : "-");
+  return column;
+}
+
 class XyzWriter final : public TextWriter {
  public:
   XyzWriter(const Path& path, const std::optional<Settings>& settings)
@@ -164,7 +174,7 @@ class XyzWriter final : public TextWriter {
   bool append(const Entry& entry, std::string& text) override {
     const chem::MoleculeResult result = published_result(entry);
     if (with_results_ && result.status != chem::Status::kConverged) return false;
-    if (entry.numbers.empty() || !std::ranges::all_of(entry.numbers, chem::is_element)) return false;
+    if (entry.numbers.empty() || !std::ranges::all_of(entry.numbers, chem::is_atom)) return false;
     const Columns columns = columns_of(entry, result);
     fmt::format_to(std::back_inserter(text), "{}\n{}\n", entry.numbers.size(),
                    comment_of(entry, result, columns.properties()));
@@ -187,6 +197,8 @@ class XyzWriter final : public TextWriter {
     } else {
       columns.add("forces", entry.reference_forces, kEvAngstrom.force);
     }
+    if (std::ranges::any_of(entry.numbers, chem::is_ghost)) columns.add_extra(ghost_column(entry.numbers));
+    columns.reserve({"ghost"});
     for (const AtomArray& array : entry.atom_arrays) columns.add_extra(array);
     return columns;
   }

@@ -73,6 +73,19 @@ std::string encode(std::int64_t index, const chem::MoleculeResult& result, const
   return std::move(encoder).bytes();
 }
 
+std::string encode_checksums(std::int64_t index, const std::vector<StoredBlock>& blocks) {
+  Encoder encoder;
+  encoder(index);
+  for (const StoredBlock& block : blocks) encoder(block.checksum);
+  return std::move(encoder).bytes();
+}
+
+void add_checksums(std::string_view payload, IndexedResult& result) {
+  Decoder decoder(payload);
+  if (decoder.empty() || decoder.get<std::int64_t>() != result.index) return;
+  for (StoredBlock& block : result.blocks) decoder(block.checksum);
+}
+
 Settings decode_settings(std::string_view payload) {
   Decoder decoder(payload);
   Settings settings;

@@ -19,6 +19,12 @@ std::string encode(const Settings& settings);
 std::string encode(const Entry& entry);  ///< Without its result.
 std::string encode(std::int64_t index, const chem::MoleculeResult& result, const std::vector<StoredBlock>& blocks);
 
+/// The record before a result's holds the checksums of its blocks.
+std::string encode_checksums(std::int64_t index, const std::vector<StoredBlock>& blocks);
+
+/// Does nothing if the payload is empty or of another result.
+void add_checksums(std::string_view payload, IndexedResult& result);
+
 // Each throws RunError for a payload that is too short.
 Settings decode_settings(std::string_view payload);
 Entry decode_entry(std::string_view payload);

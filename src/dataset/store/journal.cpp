@@ -66,13 +66,14 @@ void Journal::adopt(std::int64_t index, const Entry& entry, BlockReader& reader)
 void Journal::hold(std::int64_t index, const chem::MoleculeResult& result, const std::vector<StoredBlock>& blocks) {
   constexpr std::size_t kMostHeld = 4096;
   parts_.release(index);
-  held_.push_back(encode(index, result, blocks));
-  if (held_.size() == kMostHeld) flush();
+  if (!blocks.empty()) held_.emplace_back(RecordKind::kChecksums, encode_checksums(index, blocks));
+  held_.emplace_back(RecordKind::kResult, encode(index, result, blocks));
+  if (held_.size() >= kMostHeld) flush();
 }
 
 void Journal::flush() {
   parts_.sync();
-  for (const std::string& record : std::exchange(held_, {})) writer_.add(RecordKind::kResult, record);
+  for (const auto& [kind, record] : std::exchange(held_, {})) writer_.add(kind, record);
   writer_.flush();
   unsynced_ = true;
 }

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dataset/store/parts.hpp"
@@ -43,7 +44,7 @@ class Journal {
   std::vector<MatrixArray> arrays_;
   Path parts_folder_;  ///< In a canonical path, as are the parts that a result file names.
   PartWriter parts_;
-  std::vector<std::string> held_;  ///< Records whose matrices may not be on the disk yet.
+  std::vector<std::pair<RecordKind, std::string>> held_;  ///< Records whose matrices may not be on the disk yet.
   std::atomic<bool> unsynced_ = false;
   bool name_synced_ = false;
 };

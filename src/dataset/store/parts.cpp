@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <utility>
 
 #include "base/atomic_file.hpp"
+#include "base/bytes.hpp"
 #include "dataset/formats/hdf5/output.hpp"
 #include "dataset/settings.hpp"
 #include "kernels/api/error.hpp"
@@ -41,6 +43,25 @@ void write_header_file(const Path& path, hsize_t count) {
         fmt::format("cannot write {}: this HDF5 library lays the file out in an unknown way", path.string()));
 }
 
+/// For a block without a checksum. A file system fills what it has lost with zeros, and these cannot be right if they
+/// are all that there is, break a matrix's symmetry, or stand on the diagonal of an operator.
+bool has_lost_values(MatrixArray array, std::span<const double> values) {
+  using chem::Matrix;
+  constexpr double kRounding = 1e-6;
+  const bool is_density = array.matrix == Matrix::kDensity;
+  if (std::ranges::all_of(values, [](double x) { return x == 0; }))
+    return !values.empty() && !(is_density && array.beta);
+  if (array.matrix == Matrix::kOrbitalEnergies) return std::ranges::count(values, 0.0) > 0;
+  if (array.matrix == Matrix::kOrbitals) return false;
+  const auto n = static_cast<std::size_t>(std::sqrt(static_cast<double>(values.size())));
+  for (std::size_t i = 0; i < n * n; ++i) {
+    if (values[i] != 0) continue;
+    const std::size_t mirrored = (i % n * n) + (i / n);
+    if (mirrored == i ? !is_density : std::abs(values[mirrored]) > kRounding) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Path parts_folder(const Path& output, const Settings& settings) {
@@ -71,6 +92,14 @@ std::int64_t values_in_part(const Path& part) {
   std::error_code error;
   const auto bytes = static_cast<std::int64_t>(fs::file_size(part, error));
   return error ? 0 : std::max<std::int64_t>(bytes - kPartHeaderBytes, 0) / kValueBytes;
+}
+
+bool read_part(const StoredBlock& block, std::span<double> values) {
+  const std::span bytes(reinterpret_cast<char*>(values.data()), values.size_bytes());
+  const std::uint64_t offset = kPartHeaderBytes + (block.start * kValueBytes);
+  if (File(block.file, File::Mode::kRead).read_at(offset, bytes) != bytes.size()) return false;
+  if (block.checksum == 0) return !has_lost_values(block.array, values);
+  return crc32_of({bytes.data(), bytes.size()}) == block.checksum;
 }
 
 void write_part_header(const Path& part) {
@@ -106,8 +135,9 @@ StoredBlock PartWriter::write(std::int64_t index, MatrixArray array, std::span<c
     part.file.emplace(folder_ / block.file, File::Mode::kKeepOrCreate);
     names_unsynced_ = true;
   }
-  part.file->write_at(kPartHeaderBytes + (block.start * kValueBytes),
-                      {reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  part.file->write_at(kPartHeaderBytes + (block.start * kValueBytes), bytes);
+  block.checksum = crc32_of(bytes);
   part.unsynced = true;
   return block;
 }

@@ -36,6 +36,9 @@ void remove_parts(const Path& folder, const std::set<std::string>& kept = {});
 /// 0 for a part that is missing.
 std::int64_t values_in_part(const Path& part);
 
+/// Reads a block of a part, which must fill `values`. False if it is cut short or does not hold what was written.
+[[nodiscard]] bool read_part(const StoredBlock& block, std::span<double> values);
+
 void write_part_header(const Path& part);
 
 /// The parts of one rank of one launch.

@@ -2,10 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
+#include "base/bytes.hpp"
 #include "base/fingerprint.hpp"
+#include "base/serialise.hpp"
 #include "dataset/formats/hdf5/matrix_input.hpp"
 #include "dataset/formats/writer.hpp"
 #include "dataset/input.hpp"
@@ -26,14 +30,35 @@ struct TaskRow {
 };
 
 /// Names and labels are left out, so that the input's files may be moved or renamed.
-void add_to_fingerprint(const Entry& entry, Fingerprint& fingerprint) {
+void add_to_fingerprint(const Entry& entry, int charge, int multiplicity, Fingerprint& fingerprint) {
   fingerprint.add_integer(std::ssize(entry.numbers));
-  fingerprint.add_integer(entry.charge);
-  fingerprint.add_integer(entry.multiplicity);
+  fingerprint.add_integer(charge);
+  fingerprint.add_integer(multiplicity);
   for (std::size_t atom = 0; atom < entry.numbers.size(); ++atom) {
     fingerprint.add_integer(entry.numbers[atom]);
     for (const double x : entry.positions_angstrom[atom]) fingerprint.add_real(x);
   }
+}
+
+/// Of the per-atom arrays' values. A result file holds the arrays in an order of its own, and none that is all missing.
+std::uint32_t checksum_of_arrays(const Entry& entry) {
+  std::uint32_t sum = 0;
+  for (const AtomArray& array : entry.atom_arrays)
+    sum += array.is_missing() ? 0 : crc32_of(to_bytes(array.numbers, array.texts));
+  return sum;
+}
+
+/// All that is copied from the input, but the source.
+bool same_labels(const Entry& a, const Entry& b) {
+  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  const auto force = [](const Entry& entry, std::size_t i) {
+    return entry.reference_forces.empty() ? kMissing : entry.reference_forces.at(i / 3).at(i % 3);
+  };
+  for (std::size_t i = 0; i < 3 * std::min(a.numbers.size(), b.numbers.size()); ++i) {
+    if (!same(force(a, i), force(b, i))) return false;
+  }
+  return a.name == b.name && a.extra == b.extra && same(a.reference_energy, b.reference_energy) &&
+         checksum_of_arrays(a) == checksum_of_arrays(b);
 }
 
 std::optional<std::string> input_difference(const Settings& has, const Settings& wanted) {
@@ -88,9 +113,9 @@ Store::Store(StoreOptions options)
       lock_(folder_, options_.output, options_.reading.warn),
       staged_(folder_.molecules().concat(".new"), folder_.molecules()),
       settings_(options_.method) {
-  const std::optional<Settings> earlier = earlier_settings();
+  std::optional<Settings> earlier = earlier_settings();
   if (earlier && !options_.overwrite) require_same(method_difference(*earlier, settings_));
-  stage_input();
+  stage_input(earlier);
   if (earlier && !options_.overwrite) require_same(input_difference(*earlier, settings_));
   if (earlier && !method_difference(*earlier, settings_) && !input_difference(*earlier, settings_)) {
     start_ = folder_.holds_run() ? Start::kFromJournals : Start::kFromResultFile;
@@ -134,17 +159,25 @@ void Store::require_same(const std::optional<std::string>& difference) const {
 }
 
 /// Copies the input into one file that any rank can read at any offset, whatever its format was.
-void Store::stage_input() {
+/// An earlier run that read this same input by the rules of release 0.1.0 is given today's fingerprint.
+void Store::stage_input(std::optional<Settings>& earlier) {
   const IndexRange own = options_.shard.count == 1
                              ? IndexRange{0, std::numeric_limits<std::int64_t>::max()}
                              : molecules_of_shard(options_.shard, count_molecules(files_, options_.reading));
   RecordWriter writer(staged_.path());
   Fingerprint fingerprint;
+  Fingerprint by_first_rules;
   std::int64_t count = 0;
   read_inputs(files_, options_.reading, [&](const Entry& entry) {
-    add_to_fingerprint(entry, fingerprint);
-    if (count >= own.begin && count < own.end) offsets_.push_back(writer.add(RecordKind::kEntry, encode(entry)));
-    ++count;
+    const StateOrigin& origin = entry.origin;
+    add_to_fingerprint(entry, entry.charge, entry.multiplicity, fingerprint);
+    if (earlier) add_to_fingerprint(entry, origin.first_charge, origin.first_multiplicity, by_first_rules);
+    const std::int64_t index = count++;
+    if (index < own.begin || index >= own.end) return;
+    offsets_.push_back(writer.add(RecordKind::kEntry, encode(entry)));
+    assumed_.add(entry);
+    if (earlier && (origin.first_charge != entry.charge || origin.first_multiplicity != entry.multiplicity))
+      misread_.push_back(index - own.begin);
   });
   writer.close();
   if (molecules_of_shard(options_.shard, count).count() != std::ssize(offsets_))
@@ -153,6 +186,13 @@ void Store::stage_input() {
   settings_[kInputMolecules] = count;
   settings_[kShard] = options_.shard.number;
   settings_[kShards] = options_.shard.count;
+  settings_[kInputRules] = std::int64_t{2};
+  if (earlier && !earlier->contains(kInputRules) &&
+      setting_text(*earlier, kInputFingerprint) == fmt::format("{:016x}", by_first_rules.value())) {
+    (*earlier)[kInputFingerprint] = settings_[kInputFingerprint];
+  } else {
+    misread_ = std::vector<std::int64_t>();
+  }
 }
 
 bool Store::is_task(Status status) const {
@@ -166,14 +206,50 @@ void Store::read_output(bool with_matrices, const EntrySink& sink) const {
   read_inputs({options_.output}, options, sink);
 }
 
+void Store::remove_loose_parts() const {
+  std::vector<Path> in_use = parts_owned_by(options_.output);
+  if (folder_.holds_run()) in_use.push_back(parts_folder(options_.output, settings_));
+  folder_.remove_loose_parts(in_use);
+}
+
 void Store::discard_output() const {
-  const std::vector<Path> parts = parts_owned_by(options_.output);
+  folder_.note_loose_parts(parts_owned_by(options_.output));
   folder_.clear();
   fs::remove(options_.output);  // An old result file must not be mistaken for this run's.
-  for (const Path& folder : parts) remove_parts(folder);
+  remove_loose_parts();
+}
+
+void Store::withdraw_results(const std::vector<std::int64_t>& indices) const {
+  if (indices.empty()) return;
+  Journal journal(folder_, settings_, folder_.next_launch(), 0);
+  for (const std::int64_t index : indices) journal.add(index, {});
+  journal.close();
+}
+
+/// Returns whether the result file leaves nothing to do.
+bool Store::take_complete_output() {
+  RecordReader staged(staged_.path(), 1U << 20U);
+  Summary summary;
+  std::int64_t relabelled = 0;
+  read_output(false, [&](const Entry& entry) {
+    if (const std::int64_t index = summary.counts.total(); index < std::ssize(offsets_))
+      relabelled += same_labels(entry, decode_entry(staged.at(offsets_[index]).payload)) ? 0 : 1;
+    summary.add(entry);
+  });
+  if (summary.counts.total() != std::ssize(offsets_)) require_same("another number of molecules");
+  if (relabelled > 0) {
+    options_.reading.warn(
+        fmt::format("the input's labels, names or keys have changed for {} molecules; {} takes the new "
+                    "ones and keeps its results",
+                    relabelled, options_.output.string()));
+  }
+  const bool has_tasks = summary.counts[Status::kPending] > 0 || (options_.retry_failed && summary.counts.failed() > 0);
+  if (relabelled == 0 && !has_tasks && misread_.empty()) complete_ = summary;
+  return complete_.has_value();
 }
 
 void Store::import_output() const {
+  folder_.note_loose_parts({parts_folder(options_.output, settings_)});
   Journal journal(folder_, settings_, 0, 0);
   BlockReader reader;
   std::int64_t index = 0;
@@ -183,6 +259,7 @@ void Store::import_output() const {
 
 PendingWork Store::list_tasks() const {
   const SavedResults saved(folder_, settings_, options_.reading.warn);
+  withdraw_results(saved.lost());  // finish() does not read the matrices again.
   PendingWork work{.launch = folder_.next_launch(), .counts = {}};
   std::vector<TaskRow> tasks;
   for (std::int64_t index = 0; index < std::ssize(offsets_); ++index) {
@@ -197,20 +274,23 @@ PendingWork Store::list_tasks() const {
 }
 
 PendingWork Store::begin() {
+  remove_loose_parts();
   if (start_ == Start::kAfresh) discard_output();
   if (start_ == Start::kFromResultFile) {
     folder_.clear();
-    Summary summary;
-    read_output(false, [&](const Entry& entry) { summary.add(entry); });
-    if (summary.counts.total() != std::ssize(offsets_)) require_same("another number of molecules");
-    if (summary.counts[Status::kPending] == 0 && (!options_.retry_failed || summary.counts.failed() == 0)) {
-      complete_ = summary;
-      return {.counts = summary.counts};
-    }
+    if (take_complete_output()) return {.counts = complete_.value_or(Summary()).counts};
     import_output();
+  }
+  if (start_ != Start::kAfresh && !misread_.empty()) {
+    options_.reading.warn(
+        fmt::format("an earlier release gave {} molecules of {} another charge or multiplicity; they "
+                    "are evaluated again",
+                    misread_.size(), options_.output.string()));
+    withdraw_results(misread_);
   }
   staged_.publish();
   folder_.write_settings(settings_);
+  remove_loose_parts();
   const PendingWork work = list_tasks();
   offsets_ = std::vector<std::uint64_t>();
   return work;
@@ -236,16 +316,21 @@ Summary Store::write_result(SavedResults& saved) const {
 Summary Store::finish() {
   if (complete_) return *complete_;
   // Damage was reported by begin(); any since then leaves molecules pending, which write_result() refuses.
-  SavedResults saved(folder_, settings_, [](const std::string&) {});
+  SavedResults saved(folder_, settings_, [](const std::string&) {}, SavedResults::Matrices::kTrust);
   const Path parts = parts_folder(options_.output, settings_);
   const bool embedded = saved.matrix_bytes() <= options_.most_embedded_bytes;
   if (embedded) settings_.erase(kMatrixFolder);
   const std::set<std::string> kept_parts = embedded ? std::set<std::string>() : saved.parts();
   for (const std::string& part : kept_parts) write_part_header(parts / part);
   Summary summary = write_result(saved);
-  if (!embedded) summary.parts_folder = parts;
+  if (embedded) {
+    folder_.note_loose_parts({parts});
+  } else {
+    summary.parts_folder = parts;
+    remove_parts(parts, kept_parts);
+  }
   folder_.clear();
-  if (!parts.empty()) remove_parts(parts, kept_parts);
+  folder_.remove_loose_parts({});
   return summary;
 }
 

@@ -46,6 +46,8 @@ class Store {
   /// Once every task is in a journal: makes the result file appear, and removes the work folder.
   Summary finish();
 
+  [[nodiscard]] const AssumedCounts& assumed() const { return assumed_; }
+
  private:
   /// Holds the work folder's lock, and removes the folder at the end unless it holds a run.
   class Lock {
@@ -63,13 +65,16 @@ class Store {
   enum class Start : std::uint8_t { kAfresh, kFromJournals, kFromResultFile };
 
   [[nodiscard]] std::optional<Settings> earlier_settings() const;
-  void stage_input();
+  void stage_input(std::optional<Settings>& earlier);
   void require_same(const std::optional<std::string>& difference) const;
   [[nodiscard]] bool is_task(chem::Status status) const;
   void choose_parts_folder(const Settings& earlier);
   void read_output(bool with_matrices, const EntrySink& sink) const;
   void discard_output() const;
   void import_output() const;
+  [[nodiscard]] bool take_complete_output();
+  void withdraw_results(const std::vector<std::int64_t>& indices) const;
+  void remove_loose_parts() const;
   [[nodiscard]] PendingWork list_tasks() const;
   Summary write_result(SavedResults& saved) const;
 
@@ -79,6 +84,8 @@ class Store {
   Lock lock_;
   AtomicFile staged_;
   std::vector<std::uint64_t> offsets_;  ///< Of each entry in the staged file.
+  std::vector<std::int64_t> misread_;   ///< To which the earlier run gave another charge or spin, by older rules.
+  AssumedCounts assumed_;
   Settings settings_;
   Start start_ = Start::kAfresh;
   std::optional<Summary> complete_;  ///< Set if the result file leaves nothing to do.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/atomic_file.hpp"
 #include "base/text.hpp"
@@ -63,26 +64,45 @@ void WorkFolder::write_settings(const Settings& values) const {
   output.commit();
 }
 
+void WorkFolder::note_loose_parts(const std::vector<Path>& folders) const {
+  if (std::ranges::all_of(folders, &Path::empty)) return;
+  RecordWriter writer(loose_parts());
+  for (const Path& folder : folders)
+    writer.add(RecordKind::kSettings, encode(Settings{{kMatrixFolder, folder.filename().string()}}));
+  writer.close();
+}
+
+void WorkFolder::remove_loose_parts(const std::vector<Path>& in_use) const {
+  if (!fs::exists(loose_parts())) return;
+  RecordReader(loose_parts(), 0).scan([&](const Record& record) {
+    const Path folder = parts_folder(path_, decode_settings(record.payload));
+    if (!folder.empty() && std::ranges::count(in_use, folder) == 0) remove_parts(folder);
+  });
+  fs::remove(loose_parts());
+}
+
 void WorkFolder::clear() const {
   for (const Path& file : {settings(), molecules(), tasks(), result()}) fs::remove(file);
   for (const Path& file : journals()) fs::remove(file);
 }
 
-SavedResults::SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn)
+SavedResults::SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn, Matrices matrices)
     : molecules_(folder.molecules()),
       journals_(folder.journals()),
       locations_(molecules_of_shard(settings).count()),
       parts_folder_(parts_folder(folder.path(), settings)) {
-  std::vector<std::int64_t> without_matrices;
   for (std::uint32_t journal = 0; journal < journals_.size(); ++journal) {
+    std::string checksums;
     const std::uint64_t lost = RecordReader(journals_[journal], kSequentialBytes).scan([&](const Record& record) {
+      if (record.kind == RecordKind::kChecksums) checksums = record.payload;
       if (record.kind != RecordKind::kResult) return;
-      const IndexedResult saved = decode_result(record.payload);
+      IndexedResult saved = decode_result(record.payload);
+      add_checksums(std::exchange(checksums, {}), saved);
       if (saved.index < 0 || saved.index >= std::ssize(locations_))
         throw RunError(fmt::format("{} belongs to another run", journals_[journal].string()));
-      if (!has_matrices(saved)) {
-        without_matrices.push_back(saved.index);
-      } else if (status(saved.index) != chem::Status::kConverged) {
+      if (!has_matrices(saved) || (matrices == Matrices::kVerify && !are_intact(saved))) {
+        lost_.push_back(saved.index);
+      } else if (status(saved.index) != chem::Status::kConverged || saved.result.status == chem::Status::kPending) {
         keep(saved, {record.offset, journal, saved.result.status});
       }
     });
@@ -91,10 +111,19 @@ SavedResults::SavedResults(const WorkFolder& folder, const Settings& settings, c
                        journals_[journal].string(), lost));
     }
   }
-  std::erase_if(without_matrices, [this](std::int64_t index) { return status(index) != chem::Status::kPending; });
-  if (without_matrices.empty()) return;
-  warn(fmt::format("parts in {} are missing or cut short, so {} results count as pending again", parts_folder_.string(),
-                   without_matrices.size()));
+  std::erase_if(lost_, [this](std::int64_t index) { return status(index) != chem::Status::kPending; });
+  if (lost_.empty()) return;
+  warn(fmt::format("parts in {} are missing, damaged or cut short, so {} results count as pending again",
+                   parts_folder_.string(), lost_.size()));
+}
+
+bool SavedResults::are_intact(const IndexedResult& saved) const {
+  std::vector<double> values;
+  return std::ranges::all_of(saved.blocks, [&](StoredBlock block) {
+    block.file = parts_folder_ / block.file;
+    values.resize(block.array.block_size(shape_of(saved.result)));
+    return read_part(block, values);
+  });
 }
 
 bool SavedResults::has_matrices(const IndexedResult& saved) {

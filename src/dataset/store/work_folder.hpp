@@ -38,19 +38,33 @@ class WorkFolder {
   [[nodiscard]] Settings read_settings() const;
   void write_settings(const Settings& values) const;
 
+  /// Lists folders of parts that a kill might leave with nothing that refers to them.
+  void note_loose_parts(const std::vector<Path>& folders) const;
+
+  /// Removes the listed folders but those in use, and then the list.
+  void remove_loose_parts(const std::vector<Path>& in_use) const;
+
   /// Removes the run, but not the lock or files that are not ours.
   void clear() const;
 
  private:
+  [[nodiscard]] Path loose_parts() const { return path_ / "loose_parts"; }
+
   Path path_;
 };
 
 /// Where the journals hold each molecule's result. Takes 16 bytes a molecule.
 class SavedResults {
  public:
-  /// A later result replaces an earlier one, unless that converged. Damage is reported and skipped,
-  /// as is a result whose matrices are gone.
-  SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn);
+  enum class Matrices : std::uint8_t { kVerify, kTrust };
+
+  /// A later result replaces an earlier one, unless that converged; a pending one withdraws any. Damage is reported and
+  /// skipped, as is a result whose matrices are gone.
+  SavedResults(const WorkFolder& folder, const Settings& settings, const Warn& warn,
+               Matrices matrices = Matrices::kVerify);
+
+  /// The molecules that are pending because their matrices are missing or damaged.
+  [[nodiscard]] const std::vector<std::int64_t>& lost() const { return lost_; }
 
   [[nodiscard]] chem::Status status(std::int64_t index) const { return locations_[index].status; }
 
@@ -69,12 +83,14 @@ class SavedResults {
   };
 
   bool has_matrices(const IndexedResult& saved);
+  [[nodiscard]] bool are_intact(const IndexedResult& saved) const;
   void keep(const IndexedResult& saved, const Location& location);
   IndexedResult read(const Location& location);
 
   Path molecules_;
   std::vector<Path> journals_;
   std::vector<Location> locations_;
+  std::vector<std::int64_t> lost_;
   Path parts_folder_;
   std::map<std::string, std::int64_t> values_in_parts_;
   std::set<std::string> parts_;

@@ -30,13 +30,6 @@ std::vector<Extent> checked_extents(const hdf5::Node& dataset, const Path& resul
   return extents;
 }
 
-void read_from_part(const StoredBlock& block, std::span<double> values) {
-  const std::span bytes(reinterpret_cast<char*>(values.data()), values.size_bytes());
-  const std::uint64_t offset = kPartHeaderBytes + (block.start * sizeof(double));
-  if (File(block.file, File::Mode::kRead).read_at(offset, bytes) != bytes.size())
-    throw RunError(fmt::format("{} is cut short", block.file));
-}
-
 }  // namespace
 
 MatrixLocator::MatrixLocator(const hdf5::Node& root, std::string path) : path_(std::move(path)) {
@@ -73,7 +66,8 @@ void MatrixLocator::locate(Entry& entry) {
 std::vector<double> BlockReader::read(const StoredBlock& block, std::int64_t size) {
   std::vector<double> values(size);
   if (block.in_part) {
-    read_from_part(block, values);
+    if (!read_part(block, values))
+      throw InputError(fmt::format("{} is cut short or damaged, at value {}", block.file, block.start));
     return values;
   }
   const std::string name = "/matrices/" + block.array.name();
