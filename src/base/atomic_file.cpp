@@ -52,13 +52,14 @@ bool is_written_through(const Path& path) {
   return fs::exists(status) && !fs::is_regular_file(status);
 }
 
-void replace_file(const Path& path, std::string_view bytes) {
+void replace_file(const Path& path, std::string_view bytes, const std::function<void()>& before_renaming) {
   try {
     if (is_written_through(path)) {
       write_file(path, bytes);
     } else {
       const AtomicFile file(path);
       write_file(file.path(), bytes);
+      before_renaming();
       file.publish();
     }
   } catch (const FileError& error) {

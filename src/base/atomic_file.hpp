@@ -1,6 +1,7 @@
 // Output files that a reader sees either whole or not at all.
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "base/file.hpp"
@@ -39,7 +40,7 @@ void require_writable(const Path& output);
 bool is_written_through(const Path& path);
 
 /// Replaces the file through an AtomicFile, or writes into it if is_written_through(). Throws RunError.
-void replace_file(const Path& path, std::string_view bytes);
+void replace_file(const Path& path, std::string_view bytes, const std::function<void()>& before_renaming = [] {});
 
 /// Throws InputError unless replace_file() can write there. Leaves an existing file as it is.
 void require_replaceable(const Path& path);

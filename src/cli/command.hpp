@@ -10,6 +10,7 @@
 #include "cli/options.hpp"
 #include "cli/settings.hpp"
 #include "cluster/world.hpp"
+#include "dataset/content.hpp"
 #include "report/console.hpp"
 #include "report/result.hpp"
 
@@ -25,7 +26,13 @@ struct Context {
   report::Result& result;
   const Config* config = nullptr;  ///< All sections of --config.
   std::string json_path{};         ///< Where the result goes, if that is known before prepare().
+  std::string page_path{};
   report::Recorder* recorder = nullptr;
+  bool overwrite = false;  ///< The launch's --overwrite.
+
+  /// On rank 0, for a file that the command will write. Throws InputError if it cannot be written, is the JSON result
+  /// or the page, or without --overwrite holds another kind of content.
+  void claim_output(const std::string& path, dataset::Content content) const;
 
   /// In run(): rewrites the JSON result and the page with what `result` holds, marked as still running. Not collective,
   /// cheap however often it is called, and does nothing on ranks other than 0. From then on the files are also

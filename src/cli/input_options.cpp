@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <nlohmann/json.hpp>
 
 #include "dataset/units.hpp"
 #include "kernels/api/error.hpp"
@@ -14,8 +15,8 @@ void declare_charge_and_spin(Options& options, std::optional<int>& charge, std::
   options.add({"charge", "Q", "the charge of molecules whose file gives none", "0", [&charge](const std::string& text) {
                  charge = static_cast<int>(integer_in_range(text, -kLargestCharge, kLargestCharge));
                }});
-  options.add({"multiplicity", "M", "2S + 1 of molecules whose file gives none", "the lowest possible",
-               [&multiplicity](const std::string& text) {
+  options.add({"multiplicity", "M", "2S + 1 of molecules whose file gives none",
+               "a lone atom's ground state, or the lowest possible", [&multiplicity](const std::string& text) {
                  multiplicity = static_cast<int>(integer_in_range(text, 1, kLargestCharge));
                }});
 }
@@ -23,6 +24,21 @@ void declare_charge_and_spin(Options& options, std::optional<int>& charge, std::
 double parse_length_unit(const std::string& text) {
   if (const auto angstrom = dataset::length_in_angstrom(text)) return *angstrom;
   throw InputError(fmt::format("'{}' is not angstrom, bohr or nm", text));
+}
+
+std::string assumed_text(const dataset::AssumedCounts& assumed) {
+  if (assumed.molecules == 0) return "";
+  return fmt::format(
+      "Assumed:    charge or spin of {} molecule{} (charge 0 for {}, the spin for {}); open shells among them: {}\n",
+      assumed.molecules, assumed.molecules == 1 ? "" : "s", assumed.charges, assumed.multiplicities,
+      assumed.open_shells);
+}
+
+report::Json assumed_json(const dataset::AssumedCounts& assumed) {
+  return {{"molecules", assumed.molecules},
+          {"charges", assumed.charges},
+          {"multiplicities", assumed.multiplicities},
+          {"open_shells", assumed.open_shells}};
 }
 
 void InputOptions::declare(Options& options) {

@@ -6,6 +6,7 @@
 
 #include "cli/command.hpp"
 #include "dataset/formats/reading.hpp"
+#include "dataset/summary.hpp"
 
 namespace assay::cli {
 
@@ -13,6 +14,10 @@ void declare_charge_and_spin(Options& options, std::optional<int>& charge, std::
 
 /// The unit's size in angstrom. Throws InputError.
 double parse_length_unit(const std::string& text);
+
+/// The summary's line, which is empty if nothing was assumed.
+std::string assumed_text(const dataset::AssumedCounts& assumed);
+report::Json assumed_json(const dataset::AssumedCounts& assumed);
 
 struct InputOptions {
   std::vector<std::string> paths;

@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "cli/common_options.hpp"
+#include "cli/outputs.hpp"
 #include "cli/self_launch.hpp"
 #include "cli/settings.hpp"
 #include "kernels/api/activity.hpp"
@@ -48,27 +50,15 @@ std::vector<std::string> command_words(std::vector<std::string> arguments) {
   return arguments;
 }
 
-bool same_file(const std::string& first, const std::string& second) {
-  std::error_code ignored;
-  return fs::weakly_canonical(fs::absolute(first), ignored) == fs::weakly_canonical(fs::absolute(second), ignored);
-}
-
-void refuse_to_overwrite(const std::string& option, const std::string& path, const std::vector<Settings>& layers) {
-  for (const Settings& layer : layers) {
-    for (const Setting& setting : layer) {
-      if (setting.name != option && fs::path(setting.value).has_extension() && same_file(setting.value, path)) {
-        throw InputError(fmt::format("--{} would overwrite {}, which the command also uses", option, setting.value));
-      }
-    }
-  }
-}
-
 /// A command with its options read from the command line. Needs no other rank.
 struct Invocation {
   Invocation(const CommandEntry& chosen, const std::vector<std::string>& arguments)
       : entry(chosen), command(entry.make()) {
     command->declare(options);
     if (entry.uses_device) options.text("html", "FILE", page_path, "write the result as a page, live during the run");
+    if (find_option(options, "overwrite") == nullptr)
+      options.add({"overwrite", "", "replace an output even if it holds another kind of content", "",
+                   [](const std::string& text) { parse_switch(text); }});
     common.declare(options);
     layers = {parse_arguments(options, arguments)};
     Options common_only;
@@ -81,6 +71,11 @@ struct Invocation {
   [[nodiscard]] std::string help() const {
     return fmt::format("Usage: assay {} {}{}[OPTION...]\n\n{}\n\n{}", entry.name, entry.arguments,
                        *entry.arguments == '\0' ? "" : " ", entry.summary, describe_options(options));
+  }
+
+  [[nodiscard]] bool overwrites() const {
+    const std::vector<std::string> given = words_of("overwrite", layers);
+    return !given.empty() && parse_switch(given.back());
   }
 
   const CommandEntry& entry;
@@ -159,15 +154,19 @@ class Program {
   }
 
   /// Keeps the first path that is not empty for --json or --html.
-  void choose_path(const std::string& option, const std::string& path, std::string& chosen) {
+  void choose_path(const std::string& option, const std::string& path, Context& context) {
+    const bool is_json = option == "json";
+    std::string& chosen = is_json ? json_path_ : page_path_;
     if (path.empty() || !chosen.empty()) return;
     chosen = path;
+    (is_json ? context.json_path : context.page_path) = path;
     world_->on_root([&] {
-      refuse_to_overwrite(option, path, invocation_->layers);
-      if (!json_path_.empty() && !page_path_.empty() && same_file(json_path_, page_path_)) {
+      require_not_named("--" + option, path, invocation_->options, invocation_->layers, option);
+      if (is_same_file(json_path_, page_path_))
         throw InputError(fmt::format("the page and the JSON result cannot both be {}", path));
-      }
       require_replaceable(path);
+      if (!context.overwrite)
+        dataset::require_same_content(path, is_json ? dataset::Content::kJsonResult : dataset::Content::kPage);
     });
     recorder_.set_paths(json_path_, page_path_);
     world_->control().on_failure([this](const cluster::Failure& failure) { save_after(failure); });
@@ -196,13 +195,13 @@ class Program {
                     .console = console,
                     .result = result_,
                     .config = &config,
-                    .json_path = common.json_path,
-                    .recorder = &recorder_};
+                    .recorder = &recorder_,
+                    .overwrite = invocation_->overwrites()};
 
     world_->control().set_timeout(common.timeout_seconds);
     result_.set_command(entry.name);
-    choose_path("json", common.json_path, json_path_);
-    choose_path("html", invocation_->page_path, page_path_);
+    choose_path("json", common.json_path, context);
+    choose_path("html", invocation_->page_path, context);
     for (const std::string& warning :
          world_->place(entry.uses_device ? common.device : cluster::parse_device_choice("cpu"),
                        command.outlives_device_errors())) {
@@ -211,8 +210,8 @@ class Program {
     result_.set_ranks(world_->ranks());
     world_->control().set_phase(fmt::format("{}: checking the input", entry.name));
     command.prepare(context);
-    choose_path("json", command.default_json_path(), json_path_);
-    choose_path("html", command.default_page_path(), page_path_);
+    choose_path("json", command.default_json_path(), context);
+    choose_path("html", command.default_page_path(), context);
     if (world_->is_root()) recorder_.start();
 
     const report::Status status = run_command(entry.name, command, context);
@@ -249,6 +248,7 @@ report::Status run_command(const std::string& name, Command& command, Context& c
 }
 
 int run_program(const std::vector<std::string>& arguments, const FindCommand& find) {
+  std::signal(SIGPIPE, [](int /*signal*/) {});  // Unlike SIG_IGN, a handler does not pass to child processes.
   try {
     return Program(arguments, find).run();
   } catch (const std::exception& error) {

@@ -139,6 +139,7 @@ void Control::Thread::step() {
     mailbox_.send(0, std::move(message));
   }
   while (const auto message = mailbox_.receive()) handle(*message);
+  note_messages_handled();
   if (reported_) return;
   handle_failures();
   propagate_stop();

@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <ctime>
 #include <fstream>
 #include <functional>
 #include <map>
+#include <thread>
 #include <utility>
 
 #include "cluster/placement.hpp"
@@ -96,7 +98,39 @@ std::string describe_others(const std::vector<Heartbeat>& heartbeats, const std:
   return text;
 }
 
+using SteadyTime = std::chrono::steady_clock::time_point;
+
+/// A longer pause of the control thread counts as a suspension. The shortest timeout is twice this.
+constexpr std::chrono::milliseconds kSuspension{500};
+
+struct MessageTimes {
+  std::atomic<SteadyTime> handled{};
+  std::atomic<SteadyTime> resumed{};
+};
+
+MessageTimes& message_times() {
+  static MessageTimes times;
+  return times;
+}
+
 }  // namespace
+
+void note_messages_handled() {
+  MessageTimes& times = message_times();
+  const SteadyTime now = SteadyTime::clock::now();
+  if (const SteadyTime last = times.handled; last != SteadyTime() && now - last > kSuspension) times.resumed = now;
+  times.handled = now;
+}
+
+void wait_after_suspension() {
+  const MessageTimes& times = message_times();
+  for (int waits = 0; waits < 100; ++waits) {
+    const SteadyTime handled = times.handled;
+    const SteadyTime now = SteadyTime::clock::now();
+    if (handled == SteadyTime() || (now - handled < kSuspension && now - times.resumed.load() > kSuspension)) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
 
 bool is_stalled(const std::vector<Heartbeat>& heartbeats, double seconds) {
   const auto idle = [&](const Heartbeat& heartbeat) { return heartbeat.idle_seconds >= seconds; };

@@ -26,6 +26,13 @@ bool is_stalled(const std::vector<Heartbeat>& heartbeats, double seconds);
 std::string explain_stall(const std::vector<Heartbeat>& heartbeats, const std::vector<std::string>& names,
                           double timeout_seconds, double silent_seconds);
 
+/// The control thread calls this whenever it has handled its messages.
+void note_messages_handled();
+
+/// While this process was suspended, another rank may have reported the hang and ended the job. Returns at once unless
+/// it was, and otherwise when the control thread has had time to learn of that, or after two seconds.
+void wait_after_suspension();
+
 /// While one exists, CPU time does not count as progress. For a thread that keeps working even if the job hangs.
 class BackgroundWork {
  public:

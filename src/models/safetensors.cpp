@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/atomic_file.hpp"
+#include "base/json_limits.hpp"
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "kernels/api/error.hpp"
@@ -83,13 +84,11 @@ StoredTensor read_entry(const fs::path& file, const std::string& name, const jso
 }  // namespace
 
 json parse_json_object(const std::string& text, const std::string& place) {
-  constexpr int kDeepest = 64;
-  const auto watch_depth = [&](int depth, json::parse_event_t /*event*/, const json& /*value*/) {
-    if (depth > kDeepest) throw InputError(fmt::format("{} is nested more than {} deep", place, kDeepest));
-    return true;
-  };
+  constexpr std::size_t kDeepest = 64;
+  if (exceeded_limit(text, {.levels = kDeepest, .keys = text.size()}))
+    throw InputError(fmt::format("{} is nested more than {} deep", place, kDeepest));
   try {
-    json object = json::parse(text, watch_depth);
+    json object = json::parse(text);
     if (!object.is_object()) throw InputError(place + " holds no JSON object");
     return object;
   } catch (const json::exception& error) {

@@ -20,7 +20,8 @@ bool write(std::FILE* stream, std::string_view text) {
 }  // namespace
 
 void Console::print(std::string_view text) const {
-  if (is_root_ && !write(stdout, text)) {
+  // A reader that has left, as `head` does, is no reason to give up the work and its files.
+  if (is_root_ && !write(stdout, text) && errno != EPIPE) {
     throw RunError("cannot write to standard output: " + std::generic_category().message(errno));
   }
 }

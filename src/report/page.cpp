@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/json_limits.hpp"
 #include "device/specification.hpp"
 #include "kernels/api/error.hpp"
 #include "report/assets.hpp"
@@ -36,13 +37,7 @@ constexpr const char* kDocument = R"(<!DOCTYPE html>
 </html>
 )";
 
-bool nests_within(const Json& json, int levels) {
-  if (!json.is_structured()) return true;
-  return levels > 0 && std::ranges::all_of(json, [&](const Json& item) { return nests_within(item, levels - 1); });
-}
-
 Json parse_result(const PageInput& input) {
-  constexpr int kMostLevels = 32;
   const auto no_result = [&](std::string_view reason) {
     return InputError(
         fmt::format("{} is no result of assay: {}. Give a file that --json or `assay run` wrote", input.name, reason));
@@ -50,6 +45,7 @@ Json parse_result(const PageInput& input) {
   if (input.json.empty()) throw no_result("it is empty");
   if (input.json.find("assay-result") == std::string::npos) throw no_result(R"(it lacks "format": "assay-result")");
   if (input.json.starts_with("<!DOCTYPE")) throw no_result("it is a page");
+  if (const auto excess = exceeded_limit(input.json)) throw no_result("it " + *excess);
   Json json;
   try {
     json = Json::parse(input.json);
@@ -58,7 +54,6 @@ Json parse_result(const PageInput& input) {
     const std::string_view reason = what.substr(0, what.find("; last read")).substr(what.find("] ") + 2);
     throw InputError(fmt::format("{} is cut short or no valid JSON: {:.200}", input.name, reason));
   }
-  if (!nests_within(json, kMostLevels)) throw no_result(fmt::format("it nests deeper than {} levels", kMostLevels));
   if (!json.contains("format") || json["format"] != "assay-result") throw no_result("its format is another");
   if (json.contains("format_version") && json["format_version"] != 1) {
     throw InputError(fmt::format("{} has format_version {:.20}, and this assay reads only 1", input.name,

@@ -83,15 +83,18 @@ void Recorder::keep_saving() {
   }
 }
 
+// Another rank's report of this rank's hang must not be replaced when the launcher wakes this one to end it.
 void Recorder::write_unfinished() {
+  cluster::wait_after_suspension();
   const Clock::time_point began = Clock::now();
   const Duration pause = std::max(least_pause_, heartbeat(began - started_at_));
   try {
     const double next_seconds = std::chrono::duration<double>(pause).count();
     const std::string text = result_.running_text(next_seconds);
     const auto replaceable = [](const std::string& path) { return !path.empty() && !is_written_through(path); };
-    if (replaceable(json_path_)) replace_file(json_path_, text);
-    if (replaceable(page_path_)) replace_file(page_path_, make_page({{json_path_, text}}, next_seconds));
+    if (replaceable(json_path_)) replace_file(json_path_, text, cluster::wait_after_suspension);
+    if (replaceable(page_path_))
+      replace_file(page_path_, make_page({{json_path_, text}}, next_seconds), cluster::wait_after_suspension);
   } catch (const std::exception& error) {
     if (!std::exchange(has_warned_, true)) Console(true, false).warn(error.what());
   }

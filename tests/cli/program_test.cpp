@@ -45,11 +45,11 @@ TEST(Program, AutoSaysThatItFallsBackAndCudaNeverDoes) {
 
 TEST(Program, ABadOptionIsReportedOnceAndCostsNoFile) {
   const test::ScratchFolder folder;
-  const std::string earlier = folder.write("r.json", "earlier");
+  const std::string earlier = folder.write("r.json", R"({"format": "assay-result"})");
   const auto outcome = run_assay({"nccl", "-r", "3", "--device", "cpu", "--json", earlier}, {.ranks = 3});
   EXPECT_EQ(outcome.exit_code, 2);
   EXPECT_EQ(test::occurrences(outcome.err, "assay: error: --root (-r) is 3"), 1) << outcome.err;
-  EXPECT_EQ(test::read_file(earlier), "earlier");
+  EXPECT_EQ(test::read_file(earlier), R"({"format": "assay-result"})");
 }
 
 TEST(Program, RefusesByName) {

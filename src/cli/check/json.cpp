@@ -5,6 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/json_limits.hpp"
 #include "base/text_file.hpp"
 #include "cli/check/output.hpp"
 
@@ -161,6 +162,7 @@ void record_health(report::Result& result, const Report& report, Mode mode, doub
 
 std::vector<health::BaselineFigure> read_baseline(const std::string& path, Mode mode) {
   const std::string text = read_text_file(path, 1U << 30U, path + " is larger than 1 GiB, so it is no baseline");
+  if (const auto excess = exceeded_limit(text)) throw InputError(path + " is no baseline: it " + *excess);
   try {
     const Json result = Json::parse(text);
     if (!result.contains("check"))

@@ -17,7 +17,7 @@ class ConvertCommand final : public Command {
   void declare(Options& options) override {
     options.text("output,o", "FILE", output_, "the file to write: .h5, .xyz (extended) or .csv");
     input_.declare(options);
-    options.flag("overwrite", overwrite_, "replace an .h5 output even if it holds results");
+    options.flag("overwrite", overwrite_, "replace the output whatever it holds");
   }
 
   void prepare(Context& /*context*/) override {
@@ -41,7 +41,9 @@ class ConvertCommand final : public Command {
       if (context.world.control().stop_requested()) throw Stopped();
     };
     try {
-      show(dataset::convert({input_.paths, output_, input_.reading_in(context), overwrite_, stop_on_request}), context);
+      show(dataset::convert(
+               {input_.paths, output_, input_.reading_in(context), overwrite_ || context.overwrite, stop_on_request}),
+           context);
       return true;
     } catch (const Stopped&) {
       context.console.warn(fmt::format("stopped; {} was not written", output_));
@@ -58,7 +60,11 @@ class ConvertCommand final : public Command {
     context.console.print(fmt::format("Wrote {} molecule{} to {}{}\n", converted.written,
                                       converted.written == 1 ? "" : "s", output_,
                                       converted.results && left_out == 0 ? ": " + converted.results->text() : ""));
-    context.result.set("convert", {{"output", output_}, {"written", converted.written}, {"left_out", left_out}});
+    context.console.print(assumed_text(converted.assumed));
+    context.result.set("convert", {{"output", output_},
+                                   {"written", converted.written},
+                                   {"left_out", left_out},
+                                   {"assumed", assumed_json(converted.assumed)}});
   }
 
   InputOptions input_;

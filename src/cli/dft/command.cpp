@@ -35,6 +35,24 @@ bool agrees_with_pyscf(const dataset::Summary& summary) {
          summary.forces.largest() <= kForceHartreePerBohr;
 }
 
+/// Also true where there is no file yet.
+bool holds_only_samples(const std::string& output) {
+  constexpr std::int64_t kMoreThanTheSamples = 100;
+  const dataset::Content content = dataset::content_of(output);
+  if (content != dataset::Content::kDftResults) return content == dataset::Content::kNothing;
+  dataset::ReadOptions options;
+  options.limit = kMoreThanTheSamples;
+  bool only_samples = true;
+  try {
+    dataset::read_inputs({output}, options, [&](const dataset::Entry& entry) {
+      only_samples = only_samples && entry.source.starts_with(dataset::kBuiltInSamples);
+    });
+  } catch (const InputError&) {
+    return false;
+  }
+  return only_samples;
+}
+
 class DftCommand final : public Command {
  public:
   void declare(Options& options) override {
@@ -81,8 +99,12 @@ class DftCommand final : public Command {
                                                                           : report::Status::kFailed;
   }
 
-  std::vector<std::string> default_step(Context& /*context*/, const std::filesystem::path& folder) override {
-    return {dataset::kBuiltInSamples, "--output", folder / "dft.h5", "--overwrite"};
+  std::vector<std::string> default_step(Context& context, const std::filesystem::path& folder) override {
+    std::vector<std::string> words = {dataset::kBuiltInSamples, "--output", folder / "dft.h5"};
+    bool replace = false;
+    context.world.on_root([&] { replace = context.overwrite || holds_only_samples(folder / "dft.h5"); });
+    if (context.world.sum(replace ? 1 : 0) > 0) words.emplace_back("--overwrite");
+    return words;
   }
 
  private:

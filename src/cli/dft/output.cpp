@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "cli/input_options.hpp"
 
 namespace assay::cli {
 namespace {
@@ -60,6 +61,7 @@ Json result_json(const labelling::WorkloadResult& result) {
                                         {"compute", result.compute_seconds},
                                         {"write", result.write_seconds}});
   json["status_counts"] = summary.counts.by_status;
+  json["assumed"] = assumed_json(result.assumed);
   json["scf_method_counts"] = summary.converged_by;
   if (!summary.parts_folder.empty()) json["matrix_folder"] = summary.parts_folder;
   if (summary.energy.count() > 0) json["energy_error_hartree"] = differences_json(summary.energy);
@@ -180,6 +182,7 @@ void DftReport::show_result(const labelling::WorkloadResult& result, std::option
 
   const dataset::Summary& summary = result.summary;
   std::string text = fmt::format("{}Molecules:  {}\n", method_text(method_), summary.counts.text());
+  text += assumed_text(result.assumed);
   text += result.computed == 0 ? "Computed:   none in this launch\n"
                                : fmt::format("Computed:   {} in {}, {} a second ({} once started)\n", result.computed,
                                              format_duration(total_seconds(result)),

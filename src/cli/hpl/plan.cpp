@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/atomic_file.hpp"
+#include "base/file.hpp"
 #include "hpl/sizing.hpp"
 #include "kernels/api/error.hpp"
 
@@ -32,20 +32,13 @@ hpl::DatFile read_on_root(const std::string& path, cluster::World& world) {
   return hpl::parse_dat(text, path);
 }
 
-std::filesystem::path resolved(const std::string& path) {
-  std::error_code error;
-  const auto canonical = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
-  return error ? std::filesystem::path(path) : canonical;
-}
-
-void check_output_file(const std::string& output, const std::string& dat_path, const std::string& json_path) {
-  if (std::error_code missing; std::filesystem::equivalent(output, dat_path, missing)) {
-    throw InputError(dat_path + ", line 3: the output would overwrite this file itself");
+void check_output_file(const std::string& output, const std::string& dat_path, const Context& context) {
+  try {
+    if (is_same_file(output, dat_path)) throw InputError("the output would overwrite this file itself");
+    context.claim_output(output, dataset::Content::kHplListing);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}, line 3: {}", dat_path, error.what()));
   }
-  if (!json_path.empty() && resolved(output) == resolved(json_path)) {
-    throw InputError(fmt::format("{}, line 3: the JSON result would overwrite the output file {}", dat_path, output));
-  }
-  require_replaceable(output);
 }
 
 hpl::GridShape grid_from_options(const HplOptions& options, cluster::World& world) {
@@ -133,7 +126,7 @@ HplPlan plan_hpl(const HplOptions& options, Context& context) {
     }
   }
   if (settings.destination == hpl::Destination::kFile) {
-    world.on_root([&] { check_output_file(settings.output_path, options.dat_path, context.json_path); });
+    world.on_root([&] { check_output_file(settings.output_path, options.dat_path, context); });
   }
   if (settings.has_tuning_lines) {
     context.console.progress(

@@ -90,7 +90,7 @@ class InferCommand final : public Command {
       require_room(memory);
       models::Storage counter(model.type);
       model.weights.require(model.build(counter)->parameters());
-      if (context.world.is_root() && !save_path_.empty()) require_free_to_save();
+      if (context.world.is_root() && !save_path_.empty()) require_free_to_save(context);
     });
   }
 
@@ -183,7 +183,7 @@ class InferCommand final : public Command {
                                  batch > 0 ? fmt::format("--batch {} fits", batch) : "not even one sample fits"));
   }
 
-  void require_free_to_save() const {
+  void require_free_to_save(const Context& context) const {
     require_writable(save_path_);
     namespace fs = std::filesystem;
     const fs::path path = fs::absolute(save_path_);
@@ -193,6 +193,7 @@ class InferCommand final : public Command {
     if (in_folder || fs::equivalent(path, shape_, absent)) {
       throw InputError(fmt::format("--save {} is among the model's own files; choose another place", save_path_));
     }
+    context.claim_output(save_path_, dataset::Content::kModelOutputs);
   }
 
   std::vector<std::string> words_;

@@ -32,7 +32,7 @@ class ReportCommand final : public Command {
         if (fs::equivalent(path, context.json_path, ignored)) throw InputError("--json would overwrite " + path);
       }
       refuse_to_replace_a_result();
-      require_replaceable(output_);
+      context.claim_output(output_, dataset::Content::kPage);
     });
   }
 

@@ -70,6 +70,7 @@ class RunCommand final : public Command {
   void prepare(Context& context) override {
     create_folder(context.world, folder_);
     if (context.json_path.empty()) context.json_path = default_json_path();
+    if (context.page_path.empty()) context.page_path = default_page_path();
     if (plan_.steps.empty()) plan_ = built_in_plan(context);
     for (const PlanStep& step : plan_.steps) prepare_step(step, context);
     if (std::ranges::none_of(entries_,

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cli/common_options.hpp"
+#include "cli/outputs.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::cli {
@@ -100,7 +101,13 @@ std::unique_ptr<Command> configure_step(const PlanStep& step, Context& context, 
                                   with_folder(step.settings, run_folder)};
   if (each_rank_has_a_gpu(context.world.ranks())) layers.push_back(with_folder(step.gpu_settings, run_folder));
   if (context.config->contains(step.command)) layers.push_back(context.config->at(step.command));
-  if (!step.place.empty()) keep_users_results(layers, options);
+  if (!context.overwrite) {
+    if (!step.place.empty()) keep_users_results(layers, options);
+    context.world.on_root([&] {
+      require_not_named("the JSON result", context.json_path, options, layers, "json");
+      require_not_named("the page", context.page_path, options, layers, "html");
+    });
+  }
   apply_settings(options, layers);
   return command;
 }

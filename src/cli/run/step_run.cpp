@@ -35,7 +35,9 @@ StepRun::StepRun(const PlanStep& step, int nodes, const Context& launch, const s
                .result = is_partial_ ? part_result_ : launch.result,
                .config = launch.config,
                .json_path = launch.json_path,
-               .recorder = launch.recorder} {
+               .page_path = launch.page_path,
+               .recorder = launch.recorder,
+               .overwrite = launch.overwrite} {
   if (is_partial_ || step.name != step.command) {
     own_folder_ = run_folder / (step.folder_name() + (is_partial_ ? fmt::format(".{}-nodes", nodes) : ""));
     create_folder(launch_, own_folder_);

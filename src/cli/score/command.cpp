@@ -6,9 +6,10 @@
 
 #include "base/atomic_file.hpp"
 #include "base/text.hpp"
-#include "cli/dft/method_options.hpp"
 #include "cli/input_options.hpp"
 #include "cli/score/output.hpp"
+#include "cli/score/recorded_method.hpp"
+#include "labelling/settings.hpp"
 #include "score/cache.hpp"
 #include "score/summary.hpp"
 
@@ -62,7 +63,7 @@ class ScoreCommand final : public Command {
     options.flag("scf-from-prediction", options_.scf_from_prediction,
                  "count the SCF cycles that each prediction saves");
     declare_conventions(options);
-    declare_method(options, options_.method, options_.forces);
+    recorded_.declare(options, options_.method, options_.forces);
     options.size("memory", options_.memory_bytes, "the most device memory that a rank takes");
     options.duration("time-limit", options_.time_limit_seconds, "save and stop after this long, with exit code 75");
   }
@@ -87,13 +88,13 @@ class ScoreCommand final : public Command {
     if (options_.cache_folder.empty()) throw InputError("--cache-dir: the name is empty");
     if (debug_) inputs.limit = 1;
     warn_of_placement(context);
-    options_.method = resolve_method(context, options_.method);
+    recorded_.complete(context, {inputs.gt, inputs.pred}, options_.method);
     options_.version = report::version();
     method_ = labelling::settings_of(options_.method, {.forces = options_.forces});
     method_["version"] = options_.version;
     report_ = std::make_unique<ScoreReport>(context, options_, method_);
     options_.on_progress = [this](const cluster::QueueProgress& progress) { report_->show_progress(progress); };
-    context.world.on_root([&] { check_outputs(context.json_path); });
+    context.world.on_root([&] { check_outputs(context); });
     workload_ = std::make_unique<score::Workload>(context.world, options_);
     if (summary_path_.empty()) context.world.on_root([&] { choose_summary_path(context); });
     if (!workload_->verifiable())
@@ -105,7 +106,7 @@ class ScoreCommand final : public Command {
     report_->begin();
     const score::ScoreResult result = workload_->run();
     context.world.on_root([&] {
-      // The files come first: a pipe that closes early ends the process at its next print.
+      // The files come first, in case standard output cannot be written.
       const std::string written = result.interrupted ? "" : write_outputs(result);
       report_->show_result(result);
       context.console.print(written);
@@ -142,19 +143,22 @@ class ScoreCommand final : public Command {
     }
   }
 
-  void check_outputs(const std::string& json_path) const {
+  void check_outputs(const Context& context) const {
     const std::string ending = lower_case(fs::path(table_path_).extension().string());
     if (!table_path_.empty() && ending != ".csv" && ending != ".h5" && ending != ".hdf5")
       throw InputError(fmt::format("--per-molecule: {} ends in neither .h5 nor .csv", table_path_));
-    std::vector<fs::path> taken = {real_path(options_.inputs.pred), real_path(options_.inputs.gt)};
-    for (const std::string& path : {json_path, summary_path_, table_path_}) {
+    std::vector<fs::path> taken = {options_.inputs.pred, options_.inputs.gt};
+    for (const std::string& path : {context.json_path, summary_path_, table_path_}) {
       if (path.empty() || fs::is_other(path)) continue;
-      if (real_path(path).extension() == ".pt" || std::ranges::count(taken, real_path(path)) > 0)
+      const auto is_output = [&](const fs::path& other) { return is_same_file(path, other); };
+      if (real_path(path).extension() == ".pt" || std::ranges::any_of(taken, is_output))
         throw InputError(fmt::format("the output {} would overwrite an input or another output", path));
-      taken.push_back(real_path(path));
+      taken.emplace_back(path);
     }
-    if (!summary_path_.empty()) require_replaceable(summary_path_);
-    if (!table_path_.empty()) require_writable(table_path_);
+    if (!summary_path_.empty()) context.claim_output(summary_path_, dataset::Content::kScoreSummary);
+    if (table_path_.empty()) return;
+    require_writable(table_path_);
+    context.claim_output(table_path_, dataset::Content::kScoreTable);
   }
 
   /// As in SPHNet's script, the summary is named after the parent folder, since all dump folders have the same name.
@@ -165,7 +169,7 @@ class ScoreCommand final : public Command {
     try {
       std::error_code ignored;
       fs::create_directory(path.parent_path(), ignored);
-      require_replaceable(path);
+      context.claim_output(path, dataset::Content::kScoreSummary);
       summary_path_ = path;
     } catch (const InputError& error) {
       context.warn(fmt::format("the summary will only be printed (see -o): {}", error.what()));
@@ -193,6 +197,7 @@ class ScoreCommand final : public Command {
   int processes_ = 0;
   bool placed_ = false;
   bool debug_ = false;
+  RecordedMethod recorded_;
   score::ScoreOptions options_;
   dataset::Settings method_;
   std::unique_ptr<ScoreReport> report_;
