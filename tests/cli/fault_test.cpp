@@ -44,6 +44,14 @@ TEST(StoppedRank, IsNamedDuringNccl) {
   EXPECT_EQ(expect_stopped_rank_named(kEndlessSweep, "float", 2)["nccl"].size(), 2U);
 }
 
+// The launcher wakes rank 0 to end it, when the next write of a live page is overdue.
+TEST(StoppedRank, DoesNotReplaceTheReportOfItsOwnHang) {
+  const test::ScratchFolder folder;
+  Words arguments = kEndlessSweep;
+  arguments.insert(arguments.end(), {"--html", folder / "r.html"});
+  EXPECT_TRUE(mentions(expect_stopped_rank_named(arguments, "float", 0).value("error", ""), "does not answer"));
+}
+
 TEST(StoppedRank, IsNamedAndResultsAreKeptWhenItIsRankZero) {
   EXPECT_EQ(expect_stopped_rank_named(kEndlessSweep, "float", 0)["nccl"].size(), 2U);
 }

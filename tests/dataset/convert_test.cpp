@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "chem/elements.hpp"
 #include "dataset/formats/key_values.hpp"
 #include "dataset/formats/writer.hpp"
 #include "tests/dataset/helpers.hpp"
@@ -223,6 +224,49 @@ TEST_F(Convert, NeitherInputsNorResultsAreOverwrittenByMistake) {
   EXPECT_TRUE(refuses([&] { run({input, folder.write("bad.xyz", "1\n")}, "earlier.xyz"); }, "bad.xyz"));
   EXPECT_EQ(test::read_file(earlier), hydrogens(1));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 4);
+}
+
+TEST_F(Convert, ReplacesOnlyItsOwnKindOfContent) {
+  std::filesystem::copy(fixture("spice.h5"), folder / "foreign.h5");
+  std::ignore = folder.write("notes.csv", "name,yield\n");
+  std::ignore = folder.write("notes.xyz", "Notes\n");
+  for (const char* name : {"foreign.h5", "notes.csv", "notes.xyz"})
+    EXPECT_TRUE(refuses([&] { run({input}, name); }, "holds other data"));
+  for (const char* name : {"a.h5", "a.csv", "a.xyz", "a.h5", "a.csv", "a.xyz"})
+    EXPECT_EQ(run({input}, name).written, 10);
+  EXPECT_TRUE(refuses([&] { run({shard(1, 1)}, "a.h5"); }, "holds a molecule set"));
+}
+
+TEST_F(Convert, KeepsTheFilesOfAnInputFolder) {
+  std::ignore = folder.write("other.xyz", hydrogens(1));
+  EXPECT_TRUE(refuses([&] { run({folder.path()}, "./in.xyz"); }, "one of an input folder's files"));
+  EXPECT_EQ(test::read_file(input), hydrogens(10));
+}
+
+TEST_F(Convert, XyzResultsOfTwoMethodsAreNotJoined) {
+  const auto results = [&](const std::string& xc) {
+    StoreOptions options = store_options(input, folder / (xc + ".h5"));
+    options.method = {{"xc", xc}, {"basis", "sto-3g"}};
+    launch(options);
+    run({options.output}, xc + ".xyz");
+    return folder / (xc + ".xyz");
+  };
+  const std::string pbe = results("pbe");
+  const std::string b3lyp = results("b3lyp");
+  EXPECT_TRUE(refuses([&] { run({pbe, b3lyp}, "all.xyz"); }, "'b3lyp/sto-3g', and others with 'pbe/sto-3g'"));
+  EXPECT_TRUE(refuses([&] { run({b3lyp, folder / "pbe.h5"}, "all.h5"); }, "two methods"));
+  EXPECT_EQ(run({pbe, pbe, input}, "all.xyz").written, 30);
+  run({folder.write("both.xyz", test::read_file(pbe) + test::read_file(b3lyp))}, "all.h5");
+  EXPECT_TRUE(mentions(warnings, "mixes results of two methods"));
+}
+
+TEST_F(Convert, GhostsStayGhosts) {
+  run({folder.write("ghosts.xyz", "3\n\nF 0 0 0\nH 0 0 1\nF: 0 0 3\n")}, "a.h5");
+  run({folder / "a.h5"}, "b.xyz");
+  run({folder / "b.xyz"}, "c.csv");
+  EXPECT_EQ(read_all({folder / "b.xyz"}).entries.at(0).numbers, (std::vector{9, 1, chem::ghost_of(9)}));
+  EXPECT_TRUE(mentions(test::read_file(folder / "b.xyz"), "\nX "));
+  EXPECT_TRUE(mentions(test::read_file(folder / "c.csv"), ",FH,3,0,1"));
 }
 
 }  // namespace

@@ -186,5 +186,46 @@ TEST_F(Matrices, PlacesBeyond32BitsAreKept) {
   }
 }
 
+void overwrite_end(const Path& part, const std::string& bytes) {
+  File(part, File::Mode::kKeepOrCreate).write_at(fs::file_size(part) - bytes.size(), bytes);
+}
+
+TEST_F(Matrices, ADamagedPartCostsOnlyTheMoleculesInTheDamage) {
+  launch(options, 6);
+  overwrite_end(part("density-"), "x");
+  EXPECT_EQ(launch(options), 7);
+  EXPECT_TRUE(mentions(warnings, "damaged or cut short, so 1 results"));
+  EXPECT_TRUE(holds_all_matrices(options.output));
+}
+
+TEST_F(Matrices, AZeroFilledPartOfAFinishedResultIsNotCopied) {
+  launch(options);
+  overwrite_end(part("fock-"), std::string(16, '\0'));
+  EXPECT_TRUE(refuses([&] { converted({options.output}, "copy.h5"); }, "is cut short or damaged"));
+}
+
+TEST_F(Matrices, PartsThatAKillLeftBehindGoAtTheNextLaunch) {
+  options.most_embedded_bytes = StoreOptions().most_embedded_bytes;
+  launch(options, 11);
+  // A folder in the place of a file stops the clearing-up where a kill might: just after the result has appeared.
+  const WorkFolder work(options.output);
+  {
+    Store store(options);
+    Journal journal(work, work.read_settings(), store.begin().launch, 0);
+    const Task last = TaskList(work).read(0, 1).at(0);
+    journal.add(last.index, made_up_result(last.molecule, saved_matrices(options.method)));
+    journal.close();
+    fs::remove(work.tasks());
+    fs::create_directories(work.tasks() / "obstacle");
+    EXPECT_THROW(store.finish(), fs::filesystem_error);
+  }
+  fs::remove_all(work.tasks());
+  ASSERT_EQ(folders().size(), 1);
+  EXPECT_EQ(launch(options), 0);
+  EXPECT_TRUE(folders().empty());
+  EXPECT_FALSE(fs::exists(work.path()));
+  EXPECT_TRUE(holds_all_matrices(options.output));
+}
+
 }  // namespace
 }  // namespace assay::dataset

@@ -180,5 +180,38 @@ TEST(Summary, ComparesWithTheLabelsThatExist) {
   EXPECT_DOUBLE_EQ(summary.forces.mean_absolute(), 0.01);
 }
 
+TEST_F(StoreTest, ARerunTakesCorrectedLabelsAndKeepsTheResults) {
+  std::string warnings;
+  options.reading.warn = [&](const std::string& warning) { warnings += warning; };
+  const auto label = [&](const std::string& energy) {
+    options.inputs = {folder.write("in.xyz", "2\nname=h0 energy=" + energy + "\nH 0 0 0\nH 0 0 0.7\n")};
+    return launch(options);
+  };
+  EXPECT_EQ(label("-30"), 1);
+  EXPECT_EQ(label("-30.0"), 0);
+  EXPECT_EQ(warnings, "");
+  EXPECT_EQ(label("-27.211386245988"), 0);
+  EXPECT_TRUE(mentions(warnings, "have changed for 1 molecules"));
+  EXPECT_DOUBLE_EQ(read_results(options.output).entries.at(0).reference_energy, -1);
+  EXPECT_TRUE(holds_all_results(options.output, 1));
+}
+
+TEST_F(StoreTest, ARunOfTheFirstReleaseRepeatsOnlyWhatThatMisread) {
+  const auto with_carbon = [&](const std::string& comment) {
+    options.inputs = {folder.write("in.xyz", "1\n" + comment + "\nC 0 0 1\n" + hydrogens(3))};
+  };
+  with_carbon("mult=1");
+  launch(options, 3);
+  with_carbon("");
+  EXPECT_TRUE(refuses([&] { launch(options); }, "charges or spins differ"));
+  Settings settings = work.read_settings();
+  settings.erase(kInputRules);
+  work.write_settings(settings);
+  EXPECT_EQ(launch(options), 2);
+  const Entry carbon = read_results(options.output).entries.at(0);
+  EXPECT_EQ(carbon.multiplicity, 3);
+  EXPECT_EQ(carbon.result.value_or(chem::MoleculeResult()).spin_squared, 2);
+}
+
 }  // namespace
 }  // namespace assay::dataset

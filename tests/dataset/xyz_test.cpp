@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "base/text_file.hpp"
+#include "chem/elements.hpp"
 #include "dataset/limits.hpp"
 #include "dataset/units.hpp"
 #include "tests/dataset/helpers.hpp"
@@ -62,6 +63,30 @@ TEST(Xyz, ExtendedKeysGiveStateLabelsAndExtraKeys) {
   EXPECT_EQ(entry.extra, "tags=\"[1, 2]\" note=\"a b\" empty=\"\" set=x");
 }
 
+TEST(Xyz, GhostsAreReadInTheSpellingsOfOtherPrograms) {
+  for (const std::string ghost : {"He:", "He :", "he1:", "2:", "He-Bq", "HE-BQ(Fragment=2)", "@He", "@2", "Gh(He)",
+                                  "ghost-He", "GHOST_He2", "ghost:He", "X-He", "bqHe", "He_ghost"}) {
+    const Entry entry = read_text("2\n\nC 0 0 0\n" + ghost + " 0 0 1.5\n").entries.at(0);
+    EXPECT_EQ(entry.numbers, (std::vector{6, chem::ghost_of(2)})) << ghost;
+    EXPECT_EQ(entry.positions_angstrom[1][2], 1.5);
+    EXPECT_EQ(entry.multiplicity, 3);  // Still a lone atom.
+  }
+  EXPECT_EQ(read_text("2\nProperties=species:S:1:pos:R:3:ghost:L:1\nH 0 0 0 F\nF 0 0 1 T\n").entries.at(0).numbers,
+            (std::vector{1, chem::ghost_of(9)}));
+  EXPECT_EQ(read_text("2\n\nXe:1 0 0 0\nH(Fragment=1) 0 0 1.6\n").entries.at(0).numbers, (std::vector{54, 1}));
+}
+
+TEST(Xyz, ANamedColumnMayPrecedeThePositions) {
+  const Entry entry = read_text("1\nProperties=species:S:1:flag:I:1:pos:R:3\nHe -1 1 2 3\n").entries.at(0);
+  EXPECT_EQ(entry.positions_angstrom[0], (chem::Vector3{1, 2, 3}));
+}
+
+TEST(Xyz, MarksWithinValuesDoNotSeparateKeys) {
+  const Entry entry = read_text(with_comment(R"(name=1,2-x;a="b,c=d",d=[e,f=1] g=C:C=C)")).entries.at(0);
+  EXPECT_EQ(entry.name, "1,2-x");
+  EXPECT_EQ(entry.extra, R"(a="b,c=d" d="[e,f=1]" g="C:C=C")");
+}
+
 TEST(Xyz, TmqmGivesItsNameAndCharge) {
   const Entry entry = read_text(with_comment("CSD_code = ABCDEF | q = 1 | S = 0")).entries.at(0);
   EXPECT_EQ(entry.name, "ABCDEF");
@@ -103,9 +128,7 @@ TEST(Xyz, OptionsFillInOnlyWhatTheFileLeavesOpen) {
 TEST(Xyz, DoubtfulFilesGetAWarning) {
   for (const auto& [text, warning] : Cases{{"2\n\nCl 0 0 0\nH 0 0 2.41\n", "--units bohr"},
                                            {"2\n\nCl 0 0 0\nH 0 0 0.1275\n", "--units nm"},
-                                           {with_comment("Lattice=\"4 0 0 0 4 0 0 0 4\""), "periodic cell"},
-                                           {with_comment("-1 2"), "may give a charge"},
-                                           {with_comment("0 3"), "may give a charge"}}) {
+                                           {with_comment("Lattice=\"4 0 0 0 4 0 0 0 4\""), "periodic cell"}}) {
     EXPECT_TRUE(mentions(read_text(text).warnings, warning));
   }
   EXPECT_EQ(read_text(with_comment("0 1")).warnings, "");
@@ -125,6 +148,15 @@ TEST(Xyz, BrokenOrAmbiguousFilesAreRefusedWithLineAndCause) {
              {"1\n\nH 0 0 inf\n", "line 3: 'inf' is not a number"},
              {"1\n\nH 0 0 0,5\n", "write decimal points"},
              {"2\n\nO 8.0 0 0 0\nH 1.0 0 0 1\n", "nuclear charge"},
+             {"2\n\nO -1 0.0 0.0 0.1\nH 0 0.0 0.0 1.1\n", "second column looks like freeze flags or indices"},
+             {"2\n\nO 0 0.0 0.0 -0.5\nH 0 0.0 0.0 0.5\n", "second column looks like freeze flags"},
+             {"2\n\nO 0 0 0 0.1\nH 0 0 0 1.1\n", "second column looks like freeze flags"},
+             {"2\nname=a\nO -1 0 0 0\nH 0.1 0 1\n", "second column looks like freeze flags"},
+             {"2\n\nO 1 0 0 0 -0.4\nH 2 0 0 1 0.4\n", "second column looks like freeze flags or indices"},
+             {"2\n\n1 8 0.0 0.0 0.0\n2 1 0.0 0.0 1.0\n", "second column looks like freeze flags or indices"},
+             {"2\n\n1 O 0 0 0\n2 H 0 0 1\n", "line 3: the first column looks like indices"},
+             {"1\n\nBq1 0 0 0\n", "give a ghost its element"},
+             {"1\n\nX 0 0 0\n", "remove a dummy atom"},
              {with_comment("charge=0.5"), "line 2: charge must be a whole number"},
              {with_comment("charge=0 total_charge=1"), "contradicts"},
              {with_comment("energy=1 ENERGY=2"), "two different values"},

@@ -102,5 +102,25 @@ TEST(Dispersion, IsZeroWithoutACorrection) {
   EXPECT_EQ(term.gradient, std::vector<chem::Vector3>(8));
 }
 
+TEST(Dispersion, LeavesOutGhosts) {
+  chem::Molecule with_ghost = complex();
+  with_ghost.numbers.insert(with_ghost.numbers.begin(), chem::ghost_of(8));
+  with_ghost.positions_bohr.insert(with_ghost.positions_bohr.begin(), {4, 4, 4});
+  for (const auto& [name, library] : {std::pair("b97-d3bj", kD3Library), std::pair("pbe0-d4", kD4Library)}) {
+    if (library.empty()) continue;
+    const DispersionEnergy expected = dispersion_of(find_functional(name), complex());
+    const DispersionEnergy found = dispersion_of(find_functional(name), with_ghost);
+    EXPECT_NEAR(found.energy, expected.energy, 1e-14);
+    EXPECT_EQ(found.gradient.front(), chem::Vector3());
+    EXPECT_NEAR(found.gradient.back()[0], expected.gradient.back()[0], 1e-14);
+  }
+}
+
+TEST(Dispersion, IsNotDroppedFromANameThatIncludesIt) {
+  for (const char* name : {"B97-D", "b97d", "1*b97_d", "BEEF-vdW"})
+    EXPECT_TRUE(test::mentions(dispersion_refusal(name), "own dispersion correction is not available"));
+  EXPECT_EQ(find_functional("B97-D3(BJ)").components, find_functional("gga_xc_b97_d").components);
+}
+
 }  // namespace
 }  // namespace assay::dft

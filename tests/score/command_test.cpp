@@ -244,5 +244,19 @@ TEST(HostOverlap, EqualsTheEnginesUpToG) {
   EXPECT_LT(score::mean_absolute_difference(own, exact), 1e-13);
 }
 
+TEST_F(Score, TakesTheMethodFromAResultFile) {
+  const std::string own = folder / "own.h5";
+  ASSERT_EQ(run_assay({"dft", folder.write("h2.xyz", "2\n\nH 0 0 0\nH 0 0 0.74\n"), "-o", own, "--save", "fock", "--xc",
+                       "b3lyp", "--basis", "6-31g", "--grid-level", "0", "--device", "cpu"})
+                .exit_code,
+            0);
+  const Outcome outcome = run_assay(with_outputs({"--pred", own, "--gt", own, "--device", "cpu"}));
+  EXPECT_EQ(outcome.exit_code, 0) << outcome.err;
+  EXPECT_EQ(result().at("method").at("xc"), "b3lyp");
+  EXPECT_LT(mean("occupied_orbital_energy_mae (gt-calc)"), 1e-6);
+  EXPECT_TRUE(mentions(run_assay(with_outputs({"--pred", own, "--gt", own, "--xc", "pbe", "--device", "cpu"})).err,
+                       "own.h5 was computed with b3lyp"));
+}
+
 }  // namespace
 }  // namespace assay::test

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <numeric>
 
 #include "base/text.hpp"
 #include "base/text_file.hpp"
@@ -20,6 +21,7 @@ using WarnOnTopic = std::function<void(const std::string&, const std::string&)>;
 
 constexpr std::string_view kChargeFile = ".CHRG";
 constexpr int kLargestStated = 1000;
+constexpr std::size_t kWordsTriedAsSmiles = 16;
 
 /// Partial charges and moments are rounded, so their sum may miss a whole number by this much.
 constexpr double kRoundedSum = 0.1;
@@ -74,13 +76,14 @@ class StateSources {
     if (metadata.comment_stands_alone) add_two_integers(metadata.comment);
     for (const auto& [name, value] : state_keys_in(metadata.comment)) {
       if (value.empty()) {
-        hints_.push_back(name);
+        hints_.push_back({name, "in the comment"});
       } else {
         add_key(state_key(name), name, value);
       }
     }
     std::vector<std::string_view> words;
     split_words(metadata.comment, words);
+    words.resize(std::min(words.size(), kWordsTriedAsSmiles));
     for (std::string_view word : words) {
       if (lower_case(word).starts_with("smiles:")) word.remove_prefix(word.find(':') + 1);
       if (charge_of_smiles(word).value_or(0) != 0 && is_smiles_of(word, entry_.numbers))
@@ -94,6 +97,7 @@ class StateSources {
       const std::string name = lower_case(array.name);
       const bool charges = (name == "initial_charges" || name == "formal_charges") && array.width == 1;
       const bool moments = name == "initial_magmoms" && (array.width == 1 || array.width == 3);
+      if (!charges && !moments) add_other_array(array);
       if ((!charges && !moments) || std::ranges::all_of(array.numbers, [](double x) { return x == 0; })) continue;
       chem::Vector3 sum = {};
       for (std::size_t i = 0; i < array.numbers.size(); ++i) sum.at(i % array.width) += array.numbers[i];
@@ -158,6 +162,14 @@ class StateSources {
     return multiplicity >= 1 && paired >= 0 && paired % 2 == 0;
   }
 
+  /// Computed charges or spins that do not sum to zero show that the default is wrong.
+  void add_other_array(const AtomArray& array) {
+    const StateKey key = state_key(array.name);
+    if (array.width == 1 && key != StateKey::kOther &&
+        std::abs(std::reduce(array.numbers.begin(), array.numbers.end())) > 0.5)
+      hints_.push_back({array.name, "among the per-atom arrays"});
+  }
+
   void add_key(StateKey key, const std::string& name, const std::string& value) {
     const auto number = number_in(value);
     if (key != StateKey::kLikeCharge && key != StateKey::kLikeSpin) {
@@ -210,11 +222,11 @@ class StateSources {
                                                      what, other.value, stated[0].source, stated[0].value));
     }
     if (!stated.empty()) return stated[0].value;
-    for (const std::string& hint : hints_) {
+    for (const auto& [hint, place] : hints_) {
       const bool of_charge = state_key(hint) == StateKey::kCharge || state_key(hint) == StateKey::kLikeCharge;
       if (of_charge != (kind == StateKey::kLikeCharge)) continue;
-      warn("hint at " + what, fmt::format("{} in the comment may give a {}, but is not understood; write {}=N",
-                                          excerpt(hint), what, what));
+      warn("hint at " + what,
+           fmt::format("{} {} may give a {}, but is not understood; write {}=N", excerpt(hint), place, what, what));
     }
     return std::nullopt;
   }
@@ -224,7 +236,7 @@ class StateSources {
   std::vector<StatedValue> charges_;
   std::vector<StatedValue> multiplicities_;
   std::vector<KeyValue> smiles_;
-  std::vector<std::string> hints_;  ///< Words of the comment that have no number.
+  std::vector<KeyValue> hints_;  ///< Names that give no value, each with its place.
 };
 
 }  // namespace

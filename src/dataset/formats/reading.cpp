@@ -90,6 +90,11 @@ void Reading::decide_state(Entry& entry, const FileMetadata& metadata) {
                                                     if (topics_.size() < kMostTopics)
                                                       warn_once("state: " + topic, message);
                                                   });
+  if (!state_files_.empty() && count_in_file_ == 1 && (used.charge || used.multiplicity)) {
+    warn_once("state files",
+              fmt::format("{} lies beside {}, and applies to all its molecules for which nothing else is given",
+                          state_files_[0].key, path_));
+  }
   charge_used_ = charge_used_ || used.charge;
   multiplicity_used_ = multiplicity_used_ || used.multiplicity;
 }

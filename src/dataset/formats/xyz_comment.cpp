@@ -182,12 +182,22 @@ std::string_view leading_key(std::string_view text, std::string_view signs) {
 }
 
 bool is_state_name(std::string_view name) {
+  constexpr std::size_t kLongestName = 64;
+  if (name.size() <= 2 || name.size() > kLongestName) return false;
   const StateKey key = state_key(name);
-  return name.size() > 2 && key != StateKey::kOther && key != StateKey::kSmiles;
+  return key != StateKey::kOther && key != StateKey::kSmiles;
 }
 
-/// Puts blanks for the marks between pairs, as in "name=oh,charge=-1;mult=1". A colon or a bar also occurs within
-/// values, so it counts only beside a charge or spin.
+/// Whether the mark at the start of `rest` ends the value of `key`. A colon or a bar also occurs within values, so it
+/// counts only beside a charge or spin.
+bool separates_pairs(std::string_view key, std::string_view rest) {
+  const bool is_list_mark = rest[0] == ',' || rest[0] == ';';
+  if (const std::string_view next = leading_key(rest.substr(1), "="); !next.empty())
+    return is_list_mark || is_state_name(key) || is_state_name(next);
+  return is_list_mark && is_state_name(leading_key(rest.substr(1), ":"));
+}
+
+/// Puts blanks for the marks between pairs, as in "name=oh,charge=-1;mult=1".
 std::string with_blanks_between_pairs(std::string_view line) {
   std::string text(line);
   std::string_view key;
@@ -207,11 +217,7 @@ std::string with_blanks_between_pairs(std::string_view line) {
     } else if (c == '=' && start <= i) {
       key = line.substr(start, i - start);
       start = line.size();
-    } else if (c == ',' || c == ';' || c == ':' || c == '|') {
-      const std::string_view next = leading_key(line.substr(i + 1), "=");
-      const bool beside_state = is_state_name(next.empty() ? leading_key(line.substr(i + 1), ":") : next) ||
-                                (!next.empty() && is_state_name(key));
-      if (!beside_state && (next.empty() || c == ':' || c == '|')) continue;
+    } else if (std::string_view(",;:|").find(c) != std::string_view::npos && separates_pairs(key, line.substr(i))) {
       text[i] = ' ';
       start = i + 1;
     }
