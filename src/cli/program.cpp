@@ -161,9 +161,10 @@ class Program {
     chosen = path;
     (is_json ? context.json_path : context.page_path) = path;
     world_->on_root([&] {
-      require_not_named("--" + option, path, invocation_->options, invocation_->layers, option);
       if (is_same_file(json_path_, page_path_))
-        throw InputError(fmt::format("the page and the JSON result cannot both be {}", path));
+        throw InputError(
+            fmt::format("the page and the JSON result cannot both be {}: one would overwrite the other", path));
+      require_not_named("--" + option, path, invocation_->options, invocation_->layers, option);
       require_replaceable(path);
       if (!context.overwrite)
         dataset::require_same_content(path, is_json ? dataset::Content::kJsonResult : dataset::Content::kPage);

@@ -19,12 +19,13 @@ namespace assay::dataset {
 
 inline constexpr double kMissing = std::numeric_limits<double>::quiet_NaN();
 
-/// How reading came by a molecule's charge and multiplicity. It is not stored.
-struct StateOrigin {
+/// How reading came by a molecule's charge, multiplicity and name. It is not stored.
+struct EntryOrigin {
   bool charge_assumed = false;  ///< Neither the input nor an option gives it.
   bool multiplicity_assumed = false;
   int first_charge = 0;  ///< As release 0.1.0 read the same input, by which its runs are recognised.
   int first_multiplicity = 1;
+  bool named_after_file = false;
 };
 
 struct Entry {
@@ -40,7 +41,7 @@ struct Entry {
   std::vector<AtomArray> atom_arrays;
   std::optional<chem::MoleculeResult> result;  ///< Without its matrices.
   std::vector<StoredBlock> blocks;             ///< Where the matrices are stored.
-  StateOrigin origin{};
+  EntryOrigin origin{};
 
   [[nodiscard]] chem::Molecule molecule() const;
 };

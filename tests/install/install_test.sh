@@ -48,7 +48,7 @@ offered() {
   echo "${COMPREPLY[*]}"
 }
 [[ $(offered nc) == nccl ]]
-[[ $(offered hpl --prec) == --precision && $(offered run --o) == --output ]]
+[[ $(offered hpl --prec) == --precision && $(offered run --ou) == --output ]]
 [[ $(offered hpl --precision '') == 'fp64 mixed' && $(offered hpl --precision = m) == mixed ]]
 [[ $(offered info --device c) == 'cpu cuda' && $(offered hpl --dat '') == '' ]]
 [[ $(offered infer r) == resnet50 && $(offered train q) == qwen2.5-0.5b && $(offered report '') == '' ]]

@@ -182,12 +182,12 @@ void DftReport::show_result(const labelling::WorkloadResult& result, std::option
 
   const dataset::Summary& summary = result.summary;
   std::string text = fmt::format("{}Molecules:  {}\n", method_text(method_), summary.counts.text());
-  text += assumed_text(result.assumed);
   text += result.computed == 0 ? "Computed:   none in this launch\n"
                                : fmt::format("Computed:   {} in {}, {} a second ({} once started)\n", result.computed,
                                              format_duration(total_seconds(result)),
                                              rate_text(rate(result.computed, total_seconds(result))),
                                              rate_text(rate(result.computed, result.compute_seconds)));
+  text += assumed_text(result.assumed);
   if (result.interrupted) {
     console_->print(text + "Stopped with all finished work saved; the same command continues.\n");
     return;

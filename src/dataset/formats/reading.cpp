@@ -113,6 +113,7 @@ void Reading::emit(Entry& entry, const FileMetadata& metadata) {
     turn_result_into_labels(entry, *entry.result);
     entry.result.reset();
   }
+  entry.origin.named_after_file = entry.name.empty();
   if (entry.name.empty()) entry.name = fmt::format("{}-{}", stem_, count_in_file_);
   for (std::string* text : {&entry.name, &entry.source, &entry.extra}) make_utf8(*text);
   tidy_atom_arrays(entry);

@@ -200,6 +200,7 @@ bool separates_pairs(std::string_view key, std::string_view rest) {
 /// Puts blanks for the marks between pairs, as in "name=oh,charge=-1;mult=1".
 std::string with_blanks_between_pairs(std::string_view line) {
   std::string text(line);
+  if (line.find(" assay_source=") != std::string_view::npos) return text;  // Our own files use blanks only.
   std::string_view key;
   std::size_t start = 0;  // Of the current word.
   char closer = 0;

@@ -169,13 +169,14 @@ void Store::stage_input(std::optional<Settings>& earlier) {
   Fingerprint by_first_rules;
   std::int64_t count = 0;
   read_inputs(files_, options_.reading, [&](const Entry& entry) {
-    const StateOrigin& origin = entry.origin;
+    const EntryOrigin& origin = entry.origin;
     add_to_fingerprint(entry, entry.charge, entry.multiplicity, fingerprint);
     if (earlier) add_to_fingerprint(entry, origin.first_charge, origin.first_multiplicity, by_first_rules);
     const std::int64_t index = count++;
     if (index < own.begin || index >= own.end) return;
     offsets_.push_back(writer.add(RecordKind::kEntry, encode(entry)));
     assumed_.add(entry);
+    named_after_file_.push_back(origin.named_after_file);
     if (earlier && (origin.first_charge != entry.charge || origin.first_multiplicity != entry.multiplicity))
       misread_.push_back(index - own.begin);
   });
@@ -232,8 +233,11 @@ bool Store::take_complete_output() {
   Summary summary;
   std::int64_t relabelled = 0;
   read_output(false, [&](const Entry& entry) {
-    if (const std::int64_t index = summary.counts.total(); index < std::ssize(offsets_))
-      relabelled += same_labels(entry, decode_entry(staged.at(offsets_[index]).payload)) ? 0 : 1;
+    if (const std::int64_t index = summary.counts.total(); index < std::ssize(offsets_)) {
+      Entry given = decode_entry(staged.at(offsets_[index]).payload);
+      if (named_after_file_[index]) given.name = entry.name;  // Renaming the input changes nothing.
+      relabelled += same_labels(entry, given) ? 0 : 1;
+    }
     summary.add(entry);
   });
   if (summary.counts.total() != std::ssize(offsets_)) require_same("another number of molecules");

@@ -85,6 +85,7 @@ class Store {
   AtomicFile staged_;
   std::vector<std::uint64_t> offsets_;  ///< Of each entry in the staged file.
   std::vector<std::int64_t> misread_;   ///< To which the earlier run gave another charge or spin, by older rules.
+  std::vector<bool> named_after_file_;
   AssumedCounts assumed_;
   Settings settings_;
   Start start_ = Start::kAfresh;
