@@ -19,10 +19,11 @@ bool may_name_file(const Setting& setting, const Options& options) {
 }  // namespace
 
 void require_not_named(const std::string& what, const std::string& path, const Options& options,
-                       const std::vector<Settings>& layers, const std::string& option) {
+                       const std::vector<Settings>& layers) {
   for (const Settings& layer : layers) {
     for (const Setting& setting : layer) {
-      if (setting.name != option && may_name_file(setting, options) && is_same_file(setting.value, path))
+      if (setting.name == "json" || setting.name == "html") continue;
+      if (may_name_file(setting, options) && is_same_file(setting.value, path))
         throw InputError(fmt::format("{} would overwrite {}, which the command also uses", what, setting.value));
     }
   }

@@ -8,8 +8,9 @@
 
 namespace assay::cli {
 
-/// Throws InputError if a setting other than `option` names the file `path`. `what` names the output in the message.
+/// Throws InputError if a setting other than --json and --html names the file `path`. `what` names the output in the
+/// message.
 void require_not_named(const std::string& what, const std::string& path, const Options& options,
-                       const std::vector<Settings>& layers, const std::string& option = {});
+                       const std::vector<Settings>& layers);
 
 }  // namespace assay::cli

@@ -164,7 +164,7 @@ class Program {
       if (is_same_file(json_path_, page_path_))
         throw InputError(
             fmt::format("the page and the JSON result cannot both be {}: one would overwrite the other", path));
-      require_not_named("--" + option, path, invocation_->options, invocation_->layers, option);
+      require_not_named("--" + option, path, invocation_->options, invocation_->layers);
       require_replaceable(path);
       if (!context.overwrite)
         dataset::require_same_content(path, is_json ? dataset::Content::kJsonResult : dataset::Content::kPage);

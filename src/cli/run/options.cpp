@@ -104,8 +104,8 @@ std::unique_ptr<Command> configure_step(const PlanStep& step, Context& context, 
   if (!context.overwrite) {
     if (!step.place.empty()) keep_users_results(layers, options);
     context.world.on_root([&] {
-      require_not_named("the JSON result", context.json_path, options, layers, "json");
-      require_not_named("the page", context.page_path, options, layers, "html");
+      require_not_named("the JSON result", context.json_path, options, layers);
+      require_not_named("the page", context.page_path, options, layers);
     });
   }
   apply_settings(options, layers);
