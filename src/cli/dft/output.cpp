@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
+#include "cli/input_options.hpp"
 
 namespace assay::cli {
 namespace {
@@ -60,6 +61,7 @@ Json result_json(const labelling::WorkloadResult& result) {
                                         {"compute", result.compute_seconds},
                                         {"write", result.write_seconds}});
   json["status_counts"] = summary.counts.by_status;
+  json["assumed"] = assumed_json(result.assumed);
   json["scf_method_counts"] = summary.converged_by;
   if (!summary.parts_folder.empty()) json["matrix_folder"] = summary.parts_folder;
   if (summary.energy.count() > 0) json["energy_error_hartree"] = differences_json(summary.energy);
@@ -185,6 +187,7 @@ void DftReport::show_result(const labelling::WorkloadResult& result, std::option
                                              format_duration(total_seconds(result)),
                                              rate_text(rate(result.computed, total_seconds(result))),
                                              rate_text(rate(result.computed, result.compute_seconds)));
+  text += assumed_text(result.assumed);
   if (result.interrupted) {
     console_->print(text + "Stopped with all finished work saved; the same command continues.\n");
     return;
