@@ -11,7 +11,7 @@ include(cmake/EmbedInputs.cmake)
 include(cmake/EmbedPage.cmake)
 
 # Sources are found by folder, so a new file needs no line here. Each library names only those below it.
-assay_library(base Iconv::Iconv LibArchive::LibArchive ZLIB::ZLIB)
+assay_library(base Iconv::Iconv assay_archive ZLIB::ZLIB)
 assay_device_library()
 assay_kernel_library(lu)
 assay_kernel_library(sweep)
@@ -22,7 +22,7 @@ target_compile_definitions(assay_report PRIVATE ASSAY_VERSION="${PROJECT_VERSION
 assay_embed_page(assay_report)
 assay_library(chem assay_device assay_libxc ZLIB::ZLIB)
 assay_embed_inputs(assay_chem)
-assay_library(dataset assay_chem assay_hdf5 ZLIB::ZLIB nlohmann_json::nlohmann_json)
+assay_library(dataset assay_chem assay_hdf5 assay_lmdb SQLite::SQLite3 ZLIB::ZLIB nlohmann_json::nlohmann_json)
 assay_library(hpl assay_cluster assay_kernels_lu)
 assay_library(sweep assay_cluster assay_kernels_sweep)
 assay_kernel_library(models)

@@ -16,6 +16,8 @@ dependencies:
   - libblas=*=*openblas
   - zlib
   - libarchive
+  - lmdb
+  - libsqlite
   - fmt
   - nlohmann_json
   - libboost-devel

@@ -1,11 +1,12 @@
-# Third-party libraries. Those that compute nodes often lack (Boost, libxc, the CUDA runtime) are linked statically.
+# Third-party libraries. Those that compute nodes often lack (Boost, libxc, libarchive, LMDB, the CUDA runtime) are
+# linked statically.
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS C)
 target_compile_definitions(MPI::MPI_C INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(ZLIB REQUIRED)
-find_package(LibArchive 3.4 REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_package(Iconv REQUIRED) # A part of glibc, but a library of its own on conda-forge.
 find_package(fmt REQUIRED)
 if(fmt_VERSION VERSION_GREATER_EQUAL 12) # Its core.h has fmt::format only on request.
@@ -28,6 +29,37 @@ find_library(ASSAY_LIBXC NAMES libxc.a xc REQUIRED)
 add_library(assay_libxc INTERFACE)
 target_include_directories(assay_libxc SYSTEM INTERFACE ${ASSAY_LIBXC_INCLUDE})
 target_link_libraries(assay_libxc INTERFACE ${ASSAY_LIBXC})
+
+find_path(ASSAY_LMDB_INCLUDE lmdb.h REQUIRED)
+find_library(ASSAY_LMDB NAMES liblmdb.a lmdb REQUIRED)
+add_library(assay_lmdb INTERFACE)
+target_include_directories(assay_lmdb SYSTEM INTERFACE ${ASSAY_LMDB_INCLUDE})
+target_link_libraries(assay_lmdb INTERFACE ${ASSAY_LMDB})
+
+# What libarchive.a needs depends on how it was built, so it is used only if it links with Debian's choice.
+find_package(LibArchive 3.4 REQUIRED)
+get_filename_component(archive_folder ${LibArchive_LIBRARIES} DIRECTORY)
+set(static_archive archive lzma zstd bz2 nettle)
+list(TRANSFORM static_archive REPLACE ".+" "${archive_folder}/lib\\0.a")
+include(CheckCXXSourceCompiles)
+include(CMakePushCheckState)
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_INCLUDES ${LibArchive_INCLUDE_DIRS})
+set(CMAKE_REQUIRED_LIBRARIES ${static_archive} ZLIB::ZLIB Iconv::Iconv)
+check_cxx_source_compiles("#include <archive.h>
+  int main() {
+    archive* a = archive_read_new();
+    return archive_read_support_format_zip(a) + archive_read_support_format_tar(a) + archive_read_support_filter_xz(a) +
+           archive_read_support_filter_bzip2(a) + archive_read_support_filter_zstd(a);
+  }" ASSAY_STATIC_LIBARCHIVE)
+cmake_pop_check_state()
+add_library(assay_archive INTERFACE)
+target_include_directories(assay_archive SYSTEM INTERFACE ${LibArchive_INCLUDE_DIRS})
+if(ASSAY_STATIC_LIBARCHIVE)
+  target_link_libraries(assay_archive INTERFACE ${static_archive} ZLIB::ZLIB Iconv::Iconv)
+else()
+  target_link_libraries(assay_archive INTERFACE LibArchive::LibArchive)
+endif()
 
 find_library(ASSAY_OPENBLAS openblas REQUIRED)
 find_library(ASSAY_LAPACKE NAMES lapacke openblas REQUIRED) # OpenBLAS has it inside, unless a distribution splits it off.

@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build_packages=(g++ make cmake ninja-build openmpi-bin libopenmpi-dev libopenblas-dev liblapacke-dev libhdf5-dev zlib1g-dev
-  libarchive-dev libfmt-dev nlohmann-json3-dev libboost-program-options-dev libxc-dev libgtest-dev)
+  libarchive-dev libbz2-dev liblzma-dev libzstd-dev nettle-dev liblmdb-dev libsqlite3-dev
+  libfmt-dev nlohmann-json3-dev libboost-program-options-dev libxc-dev libgtest-dev)
 
 have() { command -v "$1" >/dev/null; }
 

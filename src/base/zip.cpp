@@ -6,12 +6,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <clocale>
 #include <istream>
 #include <limits>
 #include <new>
 
 #include "base/text.hpp"
+#include "base/unpacker.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay {
@@ -20,15 +20,6 @@ namespace {
 // Reads are short between headers, where a member's data is skipped, and long within a member.
 constexpr std::size_t kHeaderBlockBytes = 1U << 12U;
 constexpr std::size_t kDataBlockBytes = 1U << 16U;
-
-/// libarchive converts a member's name to the thread's locale, and drops one that the "C" locale cannot hold.
-int read_header_as_utf8(archive* handle, archive_entry** entry) {
-  static const auto kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const auto previous = uselocale(kUtf8);
-  const int status = archive_read_next_header(handle, entry);
-  uselocale(previous);
-  return status;
-}
 
 }  // namespace
 

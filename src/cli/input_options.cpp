@@ -30,6 +30,8 @@ void InputOptions::declare(Options& options) {
   declare_charge_and_spin(options, reading.charge, reading.multiplicity);
   options.add({"units", "UNIT", "read positions as angstrom, bohr or nm, whatever the file says", "",
                [this](const std::string& text) { reading.angstrom_per_unit = parse_length_unit(text); }});
+  options.add({"arrays", "LIST", "names of HDF5 or .npz arrays, as in positions=xyz:bohr,elements=Z,energy=U:eV", "",
+               [this](const std::string& text) { reading.arrays = dataset::parse_array_map(text); }});
   options.add({"limit", "N", "read only the first N molecules", "", [this](const std::string& text) {
                  reading.limit = integer_in_range(text, 1, std::numeric_limits<std::int64_t>::max());
                }});

@@ -15,11 +15,15 @@ namespace assay::dataset {
 inline constexpr const char* kBuiltInSamples = "builtin:samples";
 
 /// The files that `paths` name: a folder's in name order, without `output`. An unfinished run counts as the result
-/// file that it will become. Throws InputError for a path that cannot be read or that is the output itself.
+/// file that it will become, and "-" as standard input. Throws InputError for a path that cannot be read or that is the
+/// output itself.
 std::vector<std::string> list_inputs(const std::vector<std::string>& paths, const Path& output, const Warn& warn);
 
 /// Streams the molecules of listed files to `sink`. Throws InputError at the first fault.
 void read_inputs(const std::vector<std::string>& files, const ReadOptions& options, const EntrySink& sink);
+
+/// Throws InputError if one of the listed files is a pipe. `reason` names the option that cannot do with one.
+void require_rereadable(const std::vector<std::string>& files, std::string_view reason);
 
 /// The settings of a result file or an unfinished run; nothing for any other input.
 std::optional<Settings> settings_of(const std::string& file);

@@ -133,7 +133,7 @@ TEST(Xyz, BrokenOrAmbiguousFilesAreRefusedWithLineAndCause) {
              {with_comment("Properties=species:S:1:pos:R:3:forces:R:3"), "line 3: expected 7 columns"},
              {with_comment(std::string(LineReader::kLongestLineBytes + 1, 'x')),
               "line 2: the line is longer than the limit"},
-             {"\x1F\x8B packed", "unpack it first"}}) {
+             {"\x1F\x8B packed", "the compressed data is damaged"}}) {
     EXPECT_TRUE(refuses([&content = text] { read_text(content); }, cause));
   }
 }

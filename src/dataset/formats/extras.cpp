@@ -57,7 +57,9 @@ void Extras::add_atom_values(std::string name, std::unique_ptr<Array> array, int
   AtomArray model;
   model.name = std::move(name);
   model.width = width;
-  if (attributes.contains("units")) model.units = setting_text(attributes, "units");
+  for (const char* key : {"u", "units"}) {
+    if (attributes.contains(key)) model.units = setting_text(attributes, key);
+  }
   const Type declared = atom_array_type(setting_text(attributes, "type"));
   if (declared != Type::kText) model.type = declared;
   if (array->kind() == Array::Kind::kInteger) model.type = Type::kInteger;

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -23,30 +22,18 @@ std::vector<int> next_elements(Array& array, std::int64_t rows) {
   if (array.kind() != Array::Kind::kText) return array.next_integers(rows);
   std::vector<int> numbers;
   for (const std::string& symbol : array.next_texts(rows)) {
-    const auto z = chem::atomic_number(trimmed(symbol));
+    const auto z = trimmed(symbol).empty() ? 0 : chem::atomic_number(trimmed(symbol));  // 0 pads a row.
     if (!z) array.fail(fmt::format("{} is not an element", excerpt(symbol)));
     numbers.push_back(*z);
   }
   return numbers;
 }
 
-bool names_charge(const std::string& key) { return lower_case(key) == "charge" || lower_case(key) == "total_charge"; }
+bool names_charge(const std::string& key) { return rank_of_name(ArrayRole::kCharge, key).has_value(); }
 
-bool names_multiplicity(const std::string& key) {
-  const std::string lower = lower_case(key);
-  return lower == "multiplicity" || lower == "mult" || lower == "spin_multiplicity";
-}
+bool names_multiplicity(const std::string& key) { return rank_of_name(ArrayRole::kMultiplicity, key).has_value(); }
 
-/// The name decides where the shape is ambiguous, as between the charges and the dipole of a molecule of three atoms.
-bool names_atom_values(const std::string& key) {
-  constexpr std::array<std::string_view, 12> kMarks = {"charge", "force", "gradient", "mbis",  "0for", "wfor",
-                                                       "hchg",   "hvol",  "hrat",     "hvdip", "atc6", "atpol"};
-  const std::string lower = lower_case(key);
-  return key == "hDIP" || key == "vdwR" ||
-         std::ranges::any_of(kMarks, [&](std::string_view mark) { return lower.find(mark) != std::string::npos; });
-}
-
-bool is_single(const Frames& frames) { return frames.positions->shape().size() == 2; }
+bool is_single(const Frames& frames) { return frames.positions->shape().size() == 2 && !frames.atom_counts; }
 
 bool is_scalar(const Shape& shape) { return shape.empty() || shape == Shape{1}; }
 
@@ -57,13 +44,33 @@ std::optional<Shape> row_of(const Frames& frames, const Shape& shape) {
   return Shape(shape.begin() + 1, shape.end());
 }
 
-/// The number of values for each atom, if the row has an axis of atoms.
-std::optional<int> width_per_atom(const Frames& frames, const Shape& row) {
-  if (row.empty() || row[0] != frames.positions->shape()[is_single(frames) ? 0 : 1]) return std::nullopt;
+/// The number of values for each atom, if the array has an axis of atoms.
+std::optional<int> width_per_atom(const Frames& frames, const Shape& shape) {
+  const Shape row = frames.atom_counts ? shape : row_of(frames, shape).value_or(Shape());
+  if (row.empty() || row[0] != frames.positions->shape().end()[-2]) return std::nullopt;
   const Shape rest(row.begin() + 1, row.end());
   const bool of_pairs = rest == Shape{row[0]} && row[0] != 1 && row[0] != 3;
   if (of_pairs || !Extras::suits_atom(rest)) return std::nullopt;
   return static_cast<int>(std::accumulate(rest.begin(), rest.end(), std::int64_t{1}, std::multiplies()));
+}
+
+/// Molecules of different sizes share an array if the shorter rows end in atoms of no element at no position.
+void drop_padding(Entry& entry) {
+  const auto is_unset = [](double x) { return x == 0 || std::isnan(x); };
+  std::size_t atoms = entry.numbers.size();
+  while (atoms > 1 && entry.numbers[atoms - 1] <= 0 &&
+         std::ranges::all_of(entry.positions_angstrom[atoms - 1], is_unset))
+    --atoms;
+  const auto shorten = [atoms](auto& values, std::size_t width) {
+    values.resize(std::min(values.size(), atoms * width));
+  };
+  shorten(entry.numbers, 1);
+  shorten(entry.positions_angstrom, 1);
+  shorten(entry.reference_forces, 1);
+  for (AtomArray& array : entry.atom_arrays) {
+    shorten(array.numbers, array.width);
+    shorten(array.texts, array.width);
+  }
 }
 
 class FrameReader {
@@ -72,20 +79,21 @@ class FrameReader {
       : frames_(&frames),
         count_(frames.count()),
         single_(is_single(frames)),
-        atoms_(frames.positions->shape()[single_ ? 0 : 1]) {
-    if (atoms_ < 1 || atoms_ > kMostAtoms) {
-      frames.positions->fail(
-          fmt::format("the number of atoms must be from 1 to the limit of {}, not {}", kMostAtoms, atoms_));
-    }
+        atoms_(frames.positions->shape().end()[-2]) {
+    if (!frames.atom_counts) require_atoms(*frames.positions, atoms_);
     if (frames.energies) frames.energies->require_shape({count_});
     if (frames.forces) frames.forces->require_shape(frames.positions->shape());
-    if (!frames.numbers->has_shape({count_, atoms_}))
+    if (frames.atom_counts) {
+      frames.atom_counts->require_shape({count_});
+      frames.numbers->require_shape({atoms_});
+    } else if (!frames.numbers->has_shape({count_, atoms_})) {
       shared_numbers_ = next_elements(frames.numbers->require_shape({atoms_}), atoms_);
+    }
   }
 
   void read(Reading& reading) {
     for (std::int64_t first = 0; first < count_;) {
-      std::vector<Entry> block = read_block(first, std::min(kAtomsPerBlock / atoms_, count_ - first));
+      std::vector<Entry> block = read_block(first, next_sizes(count_ - first));
       const auto next = [&](Array* array) {
         return array != nullptr ? array->next_integers(std::ssize(block)) : std::vector<int>();
       };
@@ -103,37 +111,68 @@ class FrameReader {
   }
 
  private:
-  std::vector<Entry> read_block(std::int64_t first, std::int64_t count) {
+  static void require_atoms(const Array& array, std::int64_t atoms) {
+    if (atoms < 1 || atoms > kMostAtoms)
+      array.fail(fmt::format("the number of atoms must be from 1 to the limit of {}, not {}", kMostAtoms, atoms));
+  }
+
+  /// The numbers of atoms in the next block's molecules.
+  std::vector<int> next_sizes(std::int64_t molecules_left) {
+    constexpr std::int64_t kCountedPerBlock = 256;
+    Array* const counts = frames_->atom_counts.get();
+    std::vector<int> sizes;
+    if (counts == nullptr) {
+      sizes.assign(std::min(kAtomsPerBlock / atoms_, molecules_left), static_cast<int>(atoms_));
+      return sizes;
+    }
+    sizes = counts->next_integers(std::min(kCountedPerBlock, molecules_left));
+    for (const int size : sizes) {
+      require_atoms(*counts, size);
+      atoms_counted_ += size;
+    }
+    if (atoms_counted_ > atoms_ || (std::ssize(sizes) == molecules_left && atoms_counted_ < atoms_))
+      counts->fail(fmt::format("does not add up to the {} atoms that have positions", atoms_));
+    return sizes;
+  }
+
+  std::vector<Entry> read_block(std::int64_t first, const std::vector<int>& sizes) {
     const Frames& frames = *frames_;
-    const std::int64_t vector_rows = single_ ? atoms_ : count;
+    const std::int64_t count = std::ssize(sizes);
+    const std::int64_t vector_rows =
+        frames.positions->shape().size() == 2 ? std::reduce(sizes.begin(), sizes.end()) : count;
     const std::vector<double> positions = frames.positions->next_numbers(vector_rows);
     const std::vector<double> forces = frames.forces ? frames.forces->next_numbers(vector_rows) : std::vector<double>();
     const std::vector<double> energies = frames.energies ? frames.energies->next_numbers(count) : std::vector<double>();
-    const std::vector<int> numbers = shared_numbers_.empty() ? next_elements(*frames.numbers, count) : shared_numbers_;
+    const std::vector<int> numbers = shared_numbers_.empty()
+                                         ? next_elements(*frames.numbers, frames.atom_counts ? vector_rows : count)
+                                         : shared_numbers_;
 
     std::span<const double> positions_left = positions;
     std::span<const double> forces_left = forces;
+    auto own_numbers = numbers.begin();
     std::vector<Entry> entries(count);
     for (std::int64_t i = 0; i < count; ++i) {
       Entry& entry = entries[i];
       entry.name = single_ || frames.name.empty() ? frames.name : fmt::format("{}-{}", frames.name, first + i);
       entry.source = single_ ? frames.source : fmt::format("{}[{}]", frames.source, first + i);
       entry.extra = frames.shared_extra;
-      const auto own_numbers = numbers.begin() + (shared_numbers_.empty() ? i * atoms_ : 0);
-      entry.numbers.assign(own_numbers, own_numbers + atoms_);
-      entry.positions_angstrom = take_vectors(positions_left, atoms_, 1);
+      entry.numbers.assign(own_numbers, own_numbers + sizes[i]);
+      if (shared_numbers_.empty()) own_numbers += sizes[i];
+      entry.positions_angstrom = take_vectors(positions_left, sizes[i], 1);
       entry.reference_energy = frames.energies ? energies[i] * frames.units.energy : frames.only_energy;
-      if (frames.forces) entry.reference_forces = take_vectors(forces_left, atoms_, frames.units.force);
+      if (frames.forces) entry.reference_forces = take_vectors(forces_left, sizes[i], frames.units.force);
       drop_if_missing(entry.reference_forces);
     }
     frames_->extra.append_to(entries);
+    std::ranges::for_each(entries, drop_padding);
     return entries;
   }
 
   Frames* frames_;
   std::int64_t count_;
   bool single_;
-  std::int64_t atoms_;
+  std::int64_t atoms_;  ///< Of a molecule, or of all where their counts are given.
+  std::int64_t atoms_counted_ = 0;
   std::vector<int> shared_numbers_;  ///< Empty where elements differ by row.
 };
 
@@ -158,14 +197,14 @@ std::int64_t Frames::count() const {
   if (shape.size() < 2 || shape.size() > 3 || shape.back() != 3) {
     positions->fail(fmt::format("has shape ({}), expected (conformations, atoms, 3)", fmt::join(shape, ", ")));
   }
-  if (shape[0] > kMostMolecules)
+  if ((atom_counts ? atom_counts->rows() : shape[0]) > kMostMolecules)
     positions->fail(fmt::format("holds more than the limit of {} molecules", kMostMolecules));
-  return shape.size() == 2 ? 1 : shape[0];
+  return atom_counts ? atom_counts->rows() : shape.size() == 2 ? 1 : shape[0];
 }
 
 bool Frames::can_take(const Shape& shape) const {
   const auto row = row_of(*this, shape);
-  return is_scalar(shape) || (row && (Extras::suits_molecule(*row) || width_per_atom(*this, *row)));
+  return is_scalar(shape) || (row && Extras::suits_molecule(*row)) || width_per_atom(*this, shape);
 }
 
 void Frames::take(const std::string& key, const std::string& value) {
@@ -181,13 +220,13 @@ void Frames::take(const std::string& key, const std::string& value) {
 
 void Frames::take(const std::string& key, std::unique_ptr<Array> array, const Settings& attributes) {
   if (count() == 0 || !can_take(array->shape()) || array->kind() == Array::Kind::kOther) return;
-  const Shape row = row_of(*this, array->shape()).value_or(Shape());
-  const auto width = width_per_atom(*this, row);
+  const auto row = row_of(*this, array->shape());
+  const auto width = width_per_atom(*this, array->shape());
   if (is_scalar(array->shape())) {
     take(key, array->next_texts(1)[0]);
-  } else if (is_scalar(row) && (names_charge(key) || names_multiplicity(key))) {
+  } else if (row && is_scalar(*row) && (names_charge(key) || names_multiplicity(key))) {
     (names_charge(key) ? charges : multiplicities) = std::move(array);
-  } else if (width && (!Extras::suits_molecule(row) || names_atom_values(key))) {
+  } else if (width && (!row || !Extras::suits_molecule(*row) || names_atom_values(key))) {
     extra.add_atom_values(key, std::move(array), *width, attributes);
   } else if (is_single(*this)) {
     append_key_value(shared_extra, key, fmt::format("{}", fmt::join(array->next_texts(array->rows()), " ")));

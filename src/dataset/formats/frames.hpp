@@ -22,6 +22,7 @@ void drop_if_missing(std::vector<chem::Vector3>& forces);
 struct Frames {
   std::unique_ptr<Array> positions;       ///< (M, N, 3), or (N, 3) for a single conformation.
   std::unique_ptr<Array> numbers;         ///< (N) or (M, N): atomic numbers or symbols.
+  std::unique_ptr<Array> atom_counts;     ///< Optional: then the atoms of all molecules follow each other along N.
   std::unique_ptr<Array> energies;        ///< Optional.
   std::unique_ptr<Array> forces;          ///< Optional.
   std::unique_ptr<Array> charges;         ///< Optional, in place of that in `metadata`.

@@ -1,13 +1,11 @@
-// Trajectories of one molecule in the .npz layouts of rMD17 and of MD17 and MD22.
+// NumPy's .npz: a zip archive of arrays.
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <map>
 
-#include "base/text.hpp"
 #include "base/zip.hpp"
-#include "dataset/formats/frames.hpp"
+#include "dataset/formats/array_group.hpp"
 #include "dataset/formats/npy.hpp"
 #include "dataset/formats/reading.hpp"
 #include "dataset/limits.hpp"
@@ -16,84 +14,52 @@
 namespace assay::dataset {
 namespace {
 
-struct NpzLayout {
-  const char* numbers;
-  const char* positions;
-  const char* energies;
-  const char* forces;
-};
+constexpr std::array<SetLayout, 3> kNpzLayouts = {{
+    {"rMD17", "nuclear_charges", "coords", "energies", "forces", kKcalAngstrom.energy, {}},
+    {"MD17", "z", "R", "E", "F", kKcalAngstrom.energy, {}},
+    {"AIMNet2", "numbers", "coord", "energy", "forces", kEvAngstrom.energy, kEvAngstrom.force},
+}};
 
-constexpr std::array<NpzLayout, 2> kNpzLayouts = {
-    {{"nuclear_charges", "coords", "energies", "forces"}, {"z", "R", "E", "F"}}};
-
-/// Hands out each array once.
-class Archive {
+class NpzArrays final : public ArrayGroup {
  public:
-  Archive(std::istream& stream, std::string path) : stream_(&stream), path_(std::move(path)) {
+  NpzArrays(std::istream& stream, std::string path) : stream_(&stream), path_(std::move(path)) {
     constexpr std::string_view kEnding = ".npy";
     for (ZipReader zip(stream, path_, kMostNpzArrays); zip.next();) {
       if (zip.name().ends_with(kEnding))
         members_[zip.name().substr(0, zip.name().size() - kEnding.size())] = zip.index();
     }
+    for (const auto& [name, index] : members_) names_.push_back(name);
   }
 
-  [[nodiscard]] const NpzLayout& layout() const {
-    const auto present = [&](const NpzLayout& layout) {
-      return members_.contains(layout.numbers) && members_.contains(layout.positions);
-    };
-    const auto count = std::ranges::count_if(kNpzLayouts, present);
-    if (count != 1) {
-      throw InputError(fmt::format(
-          "{}: an .npz file needs either the arrays nuclear_charges and coords (rMD17) or z and R (MD17), but has {}",
-          path_, count == 0 ? "neither pair" : "both"));
-    }
-    return *std::ranges::find_if(kNpzLayouts, present);
-  }
+  [[nodiscard]] const std::vector<std::string>& names() const override { return names_; }
+  [[nodiscard]] std::optional<Shape> shape(const std::string& name) const override { return open(name)->shape(); }
+  [[nodiscard]] Settings attributes_of(const std::string& /*name*/) const override { return {}; }
+  [[nodiscard]] Settings attributes() const override { return {}; }
+  [[nodiscard]] std::string file_attribute(const std::string& /*name*/) const override { return ""; }
+  [[nodiscard]] std::string place() const override { return path_; }
 
-  /// Null if there is no such array.
-  std::unique_ptr<Array> take(const std::string& name) {
-    const auto member = members_.extract(name);
-    return member ? open_npy(*stream_, member.mapped(), fmt::format("{}, array {}", path_, name)) : nullptr;
-  }
-
-  double take_unit(const std::string& name, std::optional<double> (*size_of)(std::string_view), double otherwise) {
-    const auto array = take(name);
-    if (!array) return otherwise;
-    const std::string text = array->require_shape({}).next_texts(1)[0];
-    const auto size = size_of(text);
-    if (!size) array->fail(fmt::format("{} is no known unit", excerpt(text)));
-    return *size;
-  }
-
-  void take_rest_as_extra(Frames& frames) {
-    while (!members_.empty()) {
-      const std::string name = members_.begin()->first;
-      frames.take(name, take(name));
-    }
+  [[nodiscard]] std::unique_ptr<Array> open(const std::string& name) const override {
+    return open_npy(*stream_, members_.at(name), fmt::format("{}, array {}", path_, name));
   }
 
  private:
   std::istream* stream_;
   std::string path_;
   std::map<std::string, int> members_;  ///< The index in the archive, by the array's name.
+  std::vector<std::string> names_;
 };
 
 }  // namespace
 
 void read_npz(std::istream& stream, Reading& reading) {
-  Archive archive(stream, reading.path());
-  const NpzLayout& layout = archive.layout();
   Frames frames;
   frames.source = reading.path();
-  frames.numbers = archive.take(layout.numbers);
-  frames.positions = archive.take(layout.positions);
-  frames.energies = archive.take(layout.energies);
-  frames.forces = archive.take(layout.forces);
-  const auto& forced_unit = reading.options().angstrom_per_unit;
-  frames.metadata.angstrom_per_unit = forced_unit ? *forced_unit : archive.take_unit("r_unit", length_in_angstrom, 1);
-  frames.units = with_angstrom(archive.take_unit("e_unit", energy_in_hartree, kKcalAngstrom.energy));
-  frames.units.force /= frames.metadata.angstrom_per_unit;
-  archive.take_rest_as_extra(frames);
+  if (!find_frames(NpzArrays(stream, reading.path()), kNpzLayouts, reading, frames)) {
+    throw InputError(
+        fmt::format("{}: has no array of positions under a usual name, or under that of --arrays; give "
+                    "--arrays positions=NAME,elements=NAME",
+                    reading.path()));
+  }
   read_frames(frames, reading);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/encoding.hpp"
 #include "base/text.hpp"
+#include "base/unpacker.hpp"
 #include "chem/validation.hpp"
 #include "dataset/limits.hpp"
 #include "dataset/plausibility.hpp"
@@ -41,7 +42,7 @@ void turn_result_into_labels(Entry& entry, chem::MoleculeResult& result) {
 
 void Reading::begin_file(std::string path) {
   path_ = std::move(path);
-  stem_ = std::filesystem::path(path_).stem().string();
+  stem_ = std::filesystem::path(without_compression_ending(path_)).stem().string();
   count_in_file_ = 0;
   bond_ratios_.clear();
 }

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "dataset/entry.hpp"
+#include "dataset/formats/array_names.hpp"
 
 namespace assay::dataset {
 
@@ -17,6 +19,7 @@ struct ReadOptions {
   std::optional<int> charge;                ///< For molecules whose file gives none.
   std::optional<int> multiplicity;          ///< Likewise.
   std::optional<std::int64_t> limit;
+  ArrayMap arrays;
   bool keep_results = false;   ///< Otherwise the energies and forces of a result file become reference labels.
   bool keep_matrices = false;  ///< Then a result file must have its parts.
   Warn warn = [](const std::string&) {};
@@ -73,7 +76,7 @@ class Reading {
 // Each throws InputError, naming the place, for a file that is broken or ambiguous.
 void read_xyz(std::istream& stream, Reading& reading);
 void read_npz(std::istream& stream, Reading& reading);
-void read_hdf5(Reading& reading);
+void read_hdf5(const Path& file, Reading& reading);
 
 /// Whether the text begins as an XYZ file does.
 bool looks_like_xyz(std::istream& stream);

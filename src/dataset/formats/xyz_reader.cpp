@@ -65,7 +65,7 @@ class XyzReader {
     const auto count = parse_count(words_);
     if (!count) {
       lines_.fail(fmt::format("expected the number of atoms, found {}; {}", excerpt(trimmed(line_)),
-                              first_line_ == 0 ? "the file is not XYZ, HDF5 or .npz"
+                              first_line_ == 0 ? "the file is in none of the formats that docs/formats.md lists"
                                                : fmt::format("is the count on line {} too low?", first_line_)));
     }
     if (*count < 1 || *count > kMostAtoms) {

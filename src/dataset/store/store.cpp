@@ -56,6 +56,7 @@ std::vector<std::string> checked_files(const StoreOptions& options) {
 }
 
 std::int64_t count_molecules(const std::vector<std::string>& files, ReadOptions options) {
+  require_rereadable(files, "--shard");
   std::int64_t count = 0;
   options.warn = [](const std::string&) {};
   read_inputs(files, options, [&](const Entry&) { ++count; });

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <functional>
 
 #include "base/text.hpp"
@@ -160,15 +161,17 @@ std::string source_file(const Handle& creation, std::size_t mapping) {
 
 bool is_hdf5(const std::string& path) {
   initialise();
-  return H5Fis_hdf5(path.c_str()) > 0;
+  std::error_code ignored;  // Looking into a pipe would use up its start.
+  return std::filesystem::is_regular_file(path, ignored) && H5Fis_hdf5(path.c_str()) > 0;
 }
 
-Node Node::open_file(const std::string& path) {
+Node Node::open_file(const std::string& path, const std::string& name) {
+  const std::string& shown = name.empty() ? path : name;
   const Handle access = file_access();
   const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()));
   Handle root(file.id() < 0 ? H5I_INVALID_HID : H5Oopen(file.id(), "/", H5P_DEFAULT));
-  if (root.id() < 0) throw InputError(fmt::format("{}: cannot be opened as HDF5: {}", path, last_error()));
-  return {std::move(root), path, ""};
+  if (root.id() < 0) throw InputError(fmt::format("{}: cannot be opened as HDF5: {}", shown, last_error()));
+  return {std::move(root), shown, ""};
 }
 
 std::string Node::place() const { return path_.empty() ? file_ : fmt::format("{}, {}", file_, path_); }
@@ -186,6 +189,15 @@ Node Node::child(const std::string& name) const {
   Handle handle(H5Oopen(handle_.id(), name.c_str(), H5P_DEFAULT));
   if (handle.id() < 0) fail(fmt::format("cannot open '{}': {}", name, last_error()));
   return {std::move(handle), file_, fmt::format("{}/{}", path_, name)};
+}
+
+Node::Identity Node::identity_of(const std::string& name) const {
+  H5G_stat_t status = {};  // Its successors differ between the releases of HDF5.
+  if (H5Gget_objinfo(handle_.id(), name.c_str(), false, &status) < 0)
+    fail(fmt::format("cannot open '{}': {}", name, last_error()));
+  return {{status.fileno[0], status.fileno[1], status.objno[0], status.objno[1]},
+          status.type == H5G_LINK,
+          status.nlink > 1};
 }
 
 std::vector<std::string> Node::child_names() const {

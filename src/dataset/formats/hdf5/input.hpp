@@ -1,6 +1,7 @@
 // Groups, datasets and attributes of an HDF5 input. Failures are InputErrors that name the file and the object.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,15 +18,25 @@ bool is_hdf5(const std::string& path);
 /// A group or a dataset.
 class Node {
  public:
-  /// The root group.
-  static Node open_file(const std::string& path);
+  /// The root group. Messages call the file `name`, if that is given.
+  static Node open_file(const std::string& path, const std::string& name = "");
 
   /// From the root: empty for the root itself, else as in "/atoms/positions".
   [[nodiscard]] const std::string& path() const { return path_; }
+  /// The file and the path, for messages.
+  [[nodiscard]] std::string place() const;
   [[nodiscard]] bool is_group() const;
 
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] Node child(const std::string& name) const;
+
+  /// What tells a child from the other objects of the file, however many links lead to it.
+  struct Identity {
+    std::array<unsigned long, 4> address;
+    bool soft_link;
+    bool several_hard_links;
+  };
+  [[nodiscard]] Identity identity_of(const std::string& name) const;
 
   /// In name order.
   [[nodiscard]] std::vector<std::string> child_names() const;
@@ -49,8 +60,6 @@ class Node {
  private:
   Node(Handle handle, std::string file, std::string path)
       : handle_(std::move(handle)), file_(std::move(file)), path_(std::move(path)) {}
-
-  [[nodiscard]] std::string place() const;
 
   Handle handle_;
   std::string file_;

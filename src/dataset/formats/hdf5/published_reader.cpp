@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/text.hpp"
-#include "dataset/formats/frames.hpp"
+#include "dataset/formats/array_group.hpp"
+#include "dataset/limits.hpp"
 #include "dataset/settings.hpp"
 
 namespace assay::dataset {
@@ -14,42 +16,46 @@ namespace {
 
 using hdf5::Node;
 
-/// The datasets of a group, and their units where no attribute says otherwise.
-struct Layout {
-  std::string_view set;
-  const char* numbers;
-  const char* positions;
-  const char* energies;
-  const char* forces;
-  LabelUnits units;
-};
+constexpr double kHartreePerAngstrom = with_angstrom(1).force;
 
-constexpr std::array<Layout, 5> kLayouts = {{
-    {"SPICE", "atomic_numbers", "conformations", "dft_total_energy", "dft_total_gradient", {}},
-    {"ANI-1x", "atomic_numbers", "coordinates", "wb97x_dz.energy", "wb97x_dz.forces", with_angstrom(1)},
-    {"ANI-2x", "species", "coordinates", "energies", "forces", with_angstrom(1)},
-    {"QM7-X", "atNUM", "atXYZ", "ePBE0+MBD", "totFOR", kEvAngstrom},
-    {"QHFlow2", "atomic_numbers", "positions", "energy_ha", "forces_ha_bohr", {}},
+constexpr std::array<SetLayout, 7> kLayouts = {{
+    {"SPICE", "atomic_numbers", "conformations", "dft_total_energy", "dft_total_gradient", 1, 1, std::nullopt},
+    {"ANI-1x", "atomic_numbers", "coordinates", "wb97x_dz.energy", "wb97x_dz.forces", 1, kHartreePerAngstrom},
+    {"ANI-2x", "species", "coordinates", "energies", "forces", 1, kHartreePerAngstrom},
+    {"QM7-X", "atNUM", "atXYZ", "ePBE0+MBD", "totFOR", kEvAngstrom.energy, kEvAngstrom.force},
+    {"QHFlow2", "atomic_numbers", "positions", "energy_ha", "forces_ha_bohr", 1, 1},
+    {"Transition1x", "atomic_numbers", "positions", "wB97x_6-31G(d).energy", "wB97x_6-31G(d).forces",
+     kEvAngstrom.energy, kEvAngstrom.force},
+    {"AIMNet2", "numbers", "coord", "energy", "forces", kEvAngstrom.energy, kEvAngstrom.force},
 }};
 
-bool contains(const std::vector<std::string>& names, std::string_view name) {
-  return std::ranges::binary_search(names, name);
-}
+class GroupArrays final : public ArrayGroup {
+ public:
+  GroupArrays(const Node& group, const Settings& of_file)
+      : group_(&group), of_file_(&of_file), names_(group.child_names()) {}
 
-/// Null for a group that holds no molecule. Refuses one that holds half of one.
-const Layout* layout_of(const Node& group, const std::vector<std::string>& names) {
-  for (const Layout& layout : kLayouts) {
-    if (contains(names, layout.numbers) && contains(names, layout.positions)) return &layout;
+  [[nodiscard]] const std::vector<std::string>& names() const override { return names_; }
+  [[nodiscard]] std::unique_ptr<Array> open(const std::string& name) const override { return group_->array(name); }
+  [[nodiscard]] Settings attributes_of(const std::string& name) const override {
+    return group_->child(name).attributes();
   }
-  for (const Layout& layout : kLayouts) {
-    if (contains(names, layout.positions))
-      group.fail(fmt::format("has {} but no {}", layout.positions, layout.numbers));
+  [[nodiscard]] Settings attributes() const override { return group_->attributes(); }
+  [[nodiscard]] std::string place() const override { return group_->place(); }
+
+  [[nodiscard]] std::optional<Shape> shape(const std::string& name) const override {
+    const Node node = group_->child(name);
+    return node.is_group() ? std::nullopt : std::optional(node.shape());
   }
-  for (const Layout& layout : kLayouts) {
-    if (contains(names, layout.numbers)) group.fail(fmt::format("has {} but no dataset of positions", layout.numbers));
+
+  [[nodiscard]] std::string file_attribute(const std::string& name) const override {
+    return of_file_->contains(name) ? setting_text(*of_file_, name) : "";
   }
-  return nullptr;
-}
+
+ private:
+  const Node* group_;
+  const Settings* of_file_;
+  std::vector<std::string> names_;
+};
 
 int spice_charge(const Node& group) {
   if (!group.has("smiles")) group.fail("has no smiles, which is where SPICE keeps the charge; give --charge");
@@ -60,80 +66,63 @@ int spice_charge(const Node& group) {
   return *charge;
 }
 
-void complete_stated(const Node& group, const Layout& layout, const ReadOptions& options, Frames& frames) {
-  const bool spice = layout.set == "SPICE";
-  FileMetadata& metadata = frames.metadata;
-  if (spice && !metadata.charge && !frames.charges && (group.has("smiles") || !options.charge))
-    metadata.charge = spice_charge(group);
-  if (options.angstrom_per_unit) return;
-  const Node positions = group.child(layout.positions);
-  const auto unit = positions.unit(length_in_angstrom);
-  if (spice && !unit && !group.has(layout.energies)) {
-    positions.fail("has no attribute 'units', and SPICE uses both bohr and nm; give --units");
+class GroupWalk {
+ public:
+  GroupWalk(const Node& root, Reading& reading) : root_(&root), of_file_(root.attributes()), reading_(&reading) {
+    seen_.insert(root.identity_of(".").address);
   }
-  metadata.angstrom_per_unit = unit.value_or(spice ? chem::kAngstromPerBohr : 1);
-}
 
-void add_labels(const Node& group, const Layout& layout, const std::vector<std::string>& names, Frames& frames) {
-  if (contains(names, layout.energies)) {
-    frames.energies = group.array(layout.energies);
-    frames.units.energy = group.child(layout.energies).unit(energy_in_hartree).value_or(layout.units.energy);
+  /// Returns whether the group holds molecules, or links to groups that are read elsewhere.
+  bool read(const Node& group, int depth) {  // NOLINT(misc-no-recursion): bounded by kDeepestGroup.
+    if (depth > kDeepestGroup) group.fail(fmt::format("lies deeper than the limit of {} groups", kDeepestGroup));
+    const GroupArrays arrays(group, of_file_);
+    if (read_molecule(group, arrays)) return true;
+    bool found = false;
+    for (const std::string& name : arrays.names()) {
+      if (reading_->full()) return true;
+      const Node child = group.child(name);
+      if (child.is_group()) found = is_read_elsewhere(group.identity_of(name)) || read(child, depth + 1) || found;
+    }
+    const bool of_qhflow = group.path() == "/metadata" || group.path() == "/splits";
+    if (depth > 0 && !of_qhflow && !found) {
+      reading_->warn_once("group", fmt::format("{}: the group {} holds no molecule and is passed over",
+                                               reading_->path(), group.path()));
+    }
+    return found;
   }
-  if (contains(names, layout.forces)) {
-    frames.forces = group.array(layout.forces);
-    frames.units.force = group.child(layout.forces).unit(force_in_hartree_per_bohr).value_or(layout.units.force);
-    if (std::string_view(layout.forces).ends_with("gradient")) frames.units.force *= -1;
-  }
-}
 
-void add_extra(const Node& group, const Layout& layout, const std::vector<std::string>& names, Frames& frames) {
-  for (const std::string& name : names) {
-    if (name == layout.numbers || name == layout.positions || name == layout.energies || name == layout.forces)
-      continue;
-    const Node node = group.child(name);
-    if (!node.is_group() && frames.can_take(node.shape())) frames.take(name, group.array(name), node.attributes());
+ private:
+  bool is_read_elsewhere(const Node::Identity& identity) {
+    return identity.soft_link || (identity.several_hard_links && !seen_.insert(identity.address).second);
   }
-  const Settings attributes = group.attributes();
-  for (const auto& [name, value] : attributes) {
-    if (name == layout.energies && std::holds_alternative<double>(value) && frames.count() == 1) {
-      frames.only_energy = std::get<double>(value) * layout.units.energy;
-    } else {
-      frames.take(name, setting_text(attributes, name));
+
+  bool read_molecule(const Node& group, const GroupArrays& arrays) {
+    Frames frames;
+    frames.name = group.path().substr(group.path().rfind('/') + 1);
+    frames.source = fmt::format("{}:{}", reading_->path(), group.path());
+    const auto layout = find_frames(arrays, kLayouts, *reading_, frames);
+    if (!layout || frames.count() == 0) return layout.has_value();
+    if (layout->set == "SPICE" && !frames.metadata.charge && !frames.charges &&
+        (group.has("smiles") || !reading_->options().charge))
+      frames.metadata.charge = spice_charge(group);
+    if (layout->set == "Transition1x") add_split(group.path(), frames);
+    read_frames(frames, *reading_);
+    return true;
+  }
+
+  /// Transition1x has every reaction under /data, and a link to it under the name of its split.
+  void add_split(const std::string& path, Frames& frames) const {
+    constexpr std::string_view kAll = "/data";
+    for (const std::string split : {"train", "val", "test"}) {
+      if (path.starts_with("/data/") && root_->has(split + path.substr(kAll.size()))) frames.take("split", split);
     }
   }
-}
 
-void read_molecule(const Node& group, const Layout& layout, const std::vector<std::string>& names, Reading& reading) {
-  Frames frames;
-  frames.numbers = group.array(layout.numbers);
-  frames.positions = group.array(layout.positions);
-  if (frames.count() == 0) return;
-  frames.name = group.path().substr(group.path().rfind('/') + 1);
-  frames.source = fmt::format("{}:{}", reading.path(), group.path());
-  add_labels(group, layout, names, frames);
-  add_extra(group, layout, names, frames);
-  complete_stated(group, layout, reading.options(), frames);
-  read_frames(frames, reading);
-}
-
-void read_group(const Node& group, int depth, Reading& reading) {  // NOLINT(misc-no-recursion): bounded by kDeepest.
-  constexpr int kDeepest = 4;
-  if (depth > kDeepest) group.fail("lies deeper than the groups of any known molecule set");
-  const std::vector<std::string> names = group.child_names();
-  if (const Layout* layout = layout_of(group, names)) {
-    read_molecule(group, *layout, names, reading);
-    return;
-  }
-  const std::int64_t before = reading.count_in_file();
-  for (const std::string& name : names) {
-    if (reading.full()) return;
-    if (const Node child = group.child(name); child.is_group()) read_group(child, depth + 1, reading);
-  }
-  const bool of_qhflow = group.path() == "/metadata" || group.path() == "/splits";
-  if (depth == 0 || of_qhflow || reading.count_in_file() > before) return;
-  reading.warn_once("group",
-                    fmt::format("{}: the group {} holds no molecule and is passed over", reading.path(), group.path()));
-}
+  const Node* root_;
+  Settings of_file_;
+  Reading* reading_;
+  std::set<decltype(Node::Identity::address)> seen_;  ///< The groups that several hard links lead to.
+};
 
 /// "+", "--" or "+2", as it ends a bracket atom before any ":7" that numbers it.
 std::optional<int> charge_of_atom(std::string_view atom) {
@@ -164,9 +153,10 @@ std::optional<int> charge_of_smiles(std::string_view smiles) {
 }
 
 void read_published_set(const Node& root, Reading& reading) {
-  read_group(root, 0, reading);
+  GroupWalk(root, reading).read(root, 0);
   if (reading.count_in_file() == 0)
-    root.fail("holds no molecules in our layout or in that of SPICE, ANI-1x, ANI-2x, QM7-X or QHFlow2");
+    root.fail(
+        "holds no molecules in a known layout or under the usual names; give --arrays positions=NAME,elements=NAME");
 }
 
 }  // namespace assay::dataset

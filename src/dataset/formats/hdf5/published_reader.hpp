@@ -9,7 +9,7 @@
 
 namespace assay::dataset {
 
-/// SPICE, ANI-1x, ANI-2x, QM7-X and QHFlow2: a group for each molecule or formula.
+/// Any set with a group of arrays for each molecule or formula. A group that several links lead to is read once.
 void read_published_set(const hdf5::Node& root, Reading& reading);
 
 /// The sum of the formal charges, or nothing if a bracket atom is malformed.

@@ -300,10 +300,13 @@ class SetReader {
 
 }  // namespace
 
-void read_hdf5(Reading& reading) {
-  const Node root = Node::open_file(reading.path());
+void read_hdf5(const Path& file, Reading& reading) {
+  const Node root = Node::open_file(file, reading.path());
   if (is_molecule_set(root)) {
     require_known_format(root);
+    // Its method and its parts are looked up by its path.
+    if (file != reading.path() && root.child("molecules").has("status"))
+      root.fail("holds results, which are read only from a file of their own; unpack it first");
     SetReader(root, reading).read();
   } else {
     read_published_set(root, reading);
