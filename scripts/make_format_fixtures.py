@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
-"""Writes tests/dataset/fixtures/formats/ with the writers of ASE, RDKit, QCElemental, h5py, SQLite and Python's archives.
+"""Writes tests/dataset/fixtures/formats/ with the writers of ASE, RDKit, QCElemental, h5py, NumPy and SQLite.
 
-It needs `pip install ase ase-db-backends rdkit qcelemental h5py zstandard`. The files named hydronium.* and the sets hold
-the frames and labels of make_dataset_fixtures.py, each in the units of its format.
+It needs `pip install ase ase-db-backends rdkit qcelemental h5py zstandard`. The files named hydronium.* and the sets
+hold the frames and labels of make_dataset_fixtures.py, each in the units of its format.
 """
 
 import bz2

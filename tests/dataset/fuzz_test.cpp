@@ -5,9 +5,13 @@
 #include <sstream>
 
 #include "chem/basis.hpp"
+#include "dataset/formats/database/ase_row.hpp"
+#include "dataset/formats/database/readers.hpp"
 #include "dataset/formats/hdf5/published_reader.hpp"
+#include "dataset/formats/text/readers.hpp"
 #include "dataset/store/codec.hpp"
 #include "tests/dataset/helpers.hpp"
+#include "tests/dataset/typed_inputs.hpp"
 
 namespace assay::dataset {
 namespace {
@@ -74,6 +78,8 @@ void fuzz(const std::vector<std::string>& seeds, const std::function<void(const 
 void expect_consistent(const Entry& entry) {
   ASSERT_EQ(entry.positions_angstrom.size(), entry.numbers.size());
   ASSERT_TRUE(entry.reference_forces.empty() || entry.reference_forces.size() == entry.numbers.size());
+  for (const AtomArray& array : entry.atom_arrays)
+    ASSERT_EQ(array.numbers.size() + array.texts.size(), entry.numbers.size() * array.width);
 }
 
 auto through(void (*reader)(std::istream&, Reading&)) {
@@ -84,6 +90,18 @@ auto through(void (*reader)(std::istream&, Reading&)) {
     reader(stream, reading);
     reading.end_file();
   };
+}
+
+std::vector<std::string> seeds_from(std::initializer_list<std::string> names) {
+  std::vector<std::string> seeds;
+  for (const std::string& name : names) seeds.push_back(test::read_file(fixture("formats/" + name)));
+  return seeds;
+}
+
+/// As a user's file goes: through the recognition of its format and its packing.
+void fuzz_as_file(const std::vector<std::string>& seeds) {
+  const test::ScratchFolder folder;
+  fuzz(seeds, [&](const std::string& bytes) { read_inputs({folder.write("fuzz", bytes)}, {}, expect_consistent); });
 }
 
 TEST(Fuzz, Xyz) {
@@ -100,6 +118,52 @@ TEST(Fuzz, Xyz) {
 
 TEST(Fuzz, Npz) {
   fuzz({test::read_file(fixture("rmd17.npz")), test::read_file(fixture("md17.npz"))}, through(read_npz));
+}
+
+TEST(Fuzz, NpzWithUsualNames) { fuzz(seeds_from({"flat.npz", "padded.npz"}), through(read_npz)); }
+
+TEST(Fuzz, Sdf) {
+  std::vector<std::string> seeds = seeds_from({"v2000.sdf", "v3000.sdf"});
+  for (std::string& seed : seeds) seed.resize(seed.find("carbene"));
+  fuzz(seeds, through(text::read_sdf));
+}
+
+TEST(Fuzz, Mol2) { fuzz({kHydroxideMol2}, through(text::read_mol2)); }
+
+TEST(Fuzz, Pdb) { fuzz(seeds_from({"hydronium.pdb", "ase.pdb"}), through(text::read_pdb)); }
+
+TEST(Fuzz, Gaussian) { fuzz({kGaussianJobs, kGaussianZMatrix}, through(text::read_gaussian)); }
+
+TEST(Fuzz, Orca) { fuzz({kOrcaJobs, kOrcaZMatrices}, through(text::read_orca)); }
+
+TEST(Fuzz, QcSchema) { fuzz(seeds_from({"hydronium.json", "ghost.json"}), through(text::read_qcschema)); }
+
+TEST(Fuzz, AseTrajectory) { fuzz(seeds_from({"hydronium.traj", "states.traj"}), through(database::read_traj)); }
+
+// LMDB trusts the pages of its file, so only what they hold is mutated.
+TEST(Fuzz, AseLmdbRow) {
+  const std::string row = R"({"numbers": {"__ndarray__": [[2], "int64", [8, 1]]}, "positions": [[0, 0, 0], [0, 0, 1]],
+      "energy": -1.5, "forces": [1, 2, 3, 4, 5, NaN], "cell": [9, 0, 0, 0, 9, 0, 0, 0, 9], "pbc": [true, true, false],
+      "data": {"charge": -1, "q": {"__ndarray__": [[2, 1], "float64", [0.5, -Infinity]]}, "notes": ["a", {"b": 1}]}})";
+  fuzz({row}, [](const std::string& text) {
+    Reading reading({}, expect_consistent);
+    MoleculeRecord record(reading, "fuzz");
+    database::emit_ase_row(parse_json_object(text, record), record);
+  });
+}
+
+TEST(Fuzz, Sqlite) { fuzz_as_file(seeds_from({"qh9_stable.db", "qh9_dynamic.db", "nabla.db", "hydronium.db"})); }
+
+TEST(Fuzz, PackedFiles) {
+  fuzz_as_file(seeds_from({"hydronium.sdf.gz", "hydronium.sdf.xz", "hydronium.sdf.bz2", "hydronium.sdf.zst",
+                           "hydronium.zip", "hydronium.tar.gz"}));
+}
+
+TEST(Fuzz, Recognition) { fuzz_as_file({kHydroxideMol2, kGaussianJobs, kOrcaJobs, seeds_from({"ase.pdb"})[0]}); }
+
+TEST(Fuzz, ArrayMap) {
+  fuzz({"positions=where:bohr,elements=kinds,gradient=dU:kcal/mol/A"},
+       [](const std::string& text) { parse_array_map(text); });
 }
 
 TEST(Fuzz, Basis) {

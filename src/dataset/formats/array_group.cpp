@@ -102,7 +102,7 @@ class FrameFinder {
     const std::string name = name_for(kAtomCounts);
     if (name.empty() || frames_->positions->shape().size() != 2) return;
     const Shape shape = group_->shape(name).value_or(Shape());
-    if (!shape.empty() && shape[0] > 1) frames_->atom_counts = take(name);
+    if (!shape.empty() && shape[0] > 1 && shape[0] != frames_->positions->rows()) frames_->atom_counts = take(name);
   }
 
   /// A text of the group or of the file.
@@ -143,10 +143,7 @@ class FrameFinder {
       const auto shape = has(key) ? group_->shape(key) : Shape();
       if (const auto unit = length_in_angstrom(shape == Shape() ? shared_text(key) : "")) return *unit;
     }
-    if (layout_.length_unit) return *layout_.length_unit;
-    if (has(layout_.energies)) return chem::kAngstromPerBohr;
-    frames_->positions->fail(
-        fmt::format("has no attribute 'units', and {} uses both bohr and nm; give --units", layout_.set));
+    return layout_.length_unit;
   }
 
   /// An array of unknown unit stays one of the user's fields.

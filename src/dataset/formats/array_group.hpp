@@ -45,7 +45,7 @@ struct SetLayout {
   std::string_view forces;
   double energy_unit;
   std::optional<double> force_unit;  ///< If there is none, that of the energies over that of the positions.
-  std::optional<double> length_unit = 1;
+  double length_unit = 1;            ///< NaN if the caller decides.
 };
 
 /// Fills `frames`, which has its name and source, from the arrays that --arrays names, or else those of a layout, or

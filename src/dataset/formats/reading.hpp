@@ -83,9 +83,6 @@ void read_xyz(std::istream& stream, Reading& reading);
 void read_npz(std::istream& stream, Reading& reading);
 void read_hdf5(const Path& file, Reading& reading);
 
-/// Whether the text begins as an XYZ file does.
-bool looks_like_xyz(std::istream& stream);
-
 /// The root attributes of one of our result files; nothing for any other HDF5 file.
 std::optional<Settings> read_result_settings(const std::string& path);
 

@@ -244,18 +244,4 @@ class XyzReader {
 
 void read_xyz(std::istream& stream, Reading& reading) { XyzReader(stream, reading).read(); }
 
-bool looks_like_xyz(std::istream& stream) {
-  LineReader lines(stream, "");
-  Words words;
-  try {
-    while (const auto line = lines.next()) {
-      split_words(*line, words);
-      if (!words.empty()) break;
-    }
-  } catch (const InputError&) {
-    return false;
-  }
-  return words.size() == 1 && parse_count(words);
-}
-
 }  // namespace assay::dataset

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "base/text.hpp"
@@ -19,7 +20,7 @@ using hdf5::Node;
 constexpr double kHartreePerAngstrom = with_angstrom(1).force;
 
 constexpr std::array<SetLayout, 7> kLayouts = {{
-    {"SPICE", "atomic_numbers", "conformations", "dft_total_energy", "dft_total_gradient", 1, 1, std::nullopt},
+    {"SPICE", "atomic_numbers", "conformations", "dft_total_energy", "dft_total_gradient", 1, 1, kMissing},
     {"ANI-1x", "atomic_numbers", "coordinates", "wb97x_dz.energy", "wb97x_dz.forces", 1, kHartreePerAngstrom},
     {"ANI-2x", "species", "coordinates", "energies", "forces", 1, kHartreePerAngstrom},
     {"QM7-X", "atNUM", "atXYZ", "ePBE0+MBD", "totFOR", kEvAngstrom.energy, kEvAngstrom.force},
@@ -66,6 +67,16 @@ int spice_charge(const Node& group) {
   return *charge;
 }
 
+void complete_spice(const Node& group, const ReadOptions& options, Frames& frames) {
+  FileMetadata& metadata = frames.metadata;
+  if (!metadata.charge && !frames.charges && (group.has("smiles") || !options.charge))
+    metadata.charge = spice_charge(group);
+  if (!std::isnan(metadata.angstrom_per_unit)) return;
+  if (!frames.energies)
+    frames.positions->fail("has no attribute 'units', and SPICE uses both bohr and nm; give --units");
+  metadata.angstrom_per_unit = chem::kAngstromPerBohr;
+}
+
 class GroupWalk {
  public:
   GroupWalk(const Node& root, Reading& reading) : root_(&root), of_file_(root.attributes()), reading_(&reading) {
@@ -102,9 +113,7 @@ class GroupWalk {
     frames.source = fmt::format("{}:{}", reading_->path(), group.path());
     const auto layout = find_frames(arrays, kLayouts, *reading_, frames);
     if (!layout || frames.count() == 0) return layout.has_value();
-    if (layout->set == "SPICE" && !frames.metadata.charge && !frames.charges &&
-        (group.has("smiles") || !reading_->options().charge))
-      frames.metadata.charge = spice_charge(group);
+    if (layout->set == "SPICE") complete_spice(group, reading_->options(), frames);
     if (layout->set == "Transition1x") add_split(group.path(), frames);
     read_frames(frames, *reading_);
     return true;

@@ -85,8 +85,9 @@ void GeometryBlock::add_cartesian(const Fields& fields) {
 }
 
 std::size_t GeometryBlock::reference(std::string_view word) const {
-  const auto named = std::ranges::find(rows_, lower_case(word), &Row::label);
-  const std::int64_t number = parse_integer(word).value_or(named - rows_.begin() + 1);
+  const auto given = parse_integer(word);
+  const std::int64_t number =
+      given ? *given : std::ranges::find(rows_, lower_case(word), &Row::label) - rows_.begin() + 1;
   if (number < 1 || number >= std::ssize(rows_))
     lines_->fail(fmt::format("{} is no earlier atom of the Z-matrix", excerpt(word)));
   return static_cast<std::size_t>(number - 1);

@@ -102,13 +102,20 @@ class Molfile {
     if (fields.size() > kValenceField) set_property(atoms_.back(), "val", fields[kValenceField]);
   }
 
+  void require_no_atom(const Fields& fields) const {
+    if (fields.size() > 3 && fields[0].find('.') != std::string_view::npos)
+      lines_->fail("there are more atoms than the counts line says");
+  }
+
   void read_v2000(const Fields& counts) {
     lines_->require_fields(counts, 2, "the numbers of atoms and bonds, after a title and two more lines");
     const int atoms = lines_->atom_count(counts[0]);
     const int bonds = lines_->integer(counts[1], "the number of bonds");
     for (int i = 0; i < atoms; ++i) read_v2000_atom(lines_->require("the last atom"));
     for (int i = 0; i < bonds; ++i) {
-      const Fields fields = three_column_fields(lines_->require("the last bond"));
+      const std::string_view line = lines_->require("the last bond");
+      require_no_atom(fields_of(line));
+      const Fields fields = three_column_fields(line);
       lines_->require_fields(fields, 3, "a bond");
       add_bond(fields[0], fields[1], fields[2]);
     }
@@ -120,8 +127,7 @@ class Molfile {
     for (Fields fields; !is_property(fields = fields_of(lines_->require("M  END")), "end");) {
       if (fields.empty()) continue;
       if (fields[0] == "$$$$") lines_->fail("the molecule has no M  END");
-      if (fields.size() > 3 && fields[0].find('.') != std::string_view::npos)
-        lines_->fail("there are more atoms than the counts line says");
+      require_no_atom(fields);
       if (fields[0] == "A" || fields[0] == "G") lines_->require("the text of an alias");
       if (!is_property(fields, "chg") && !is_property(fields, "rad")) continue;
       // The first such line voids the charges and radicals of the atom block.
