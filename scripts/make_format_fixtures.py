@@ -28,7 +28,7 @@ import zstandard
 from ase.calculators.singlepoint import SinglePointCalculator
 from make_dataset_fixtures import ANGSTROM, BOHR, EV, HARTREE, HARTREE_PER_BOHR, KCAL, NUMBERS
 from rdkit import Chem
-from rdkit.Chem import AllChem
+from rdkit.Chem import rdDepictor, rdDistGeom
 
 FOLDER = pathlib.Path(__file__).resolve().parent.parent / "tests" / "dataset" / "fixtures" / "formats"
 ENERGY_EV = HARTREE * EV
@@ -38,7 +38,7 @@ PARTIAL_CHARGES = np.array([-0.5, 0.5, 0.5, 0.5])
 
 def embedded(smiles: str) -> Any:
     molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
-    AllChem.EmbedMolecule(molecule, randomSeed=1)
+    rdDistGeom.EmbedMolecule(molecule, randomSeed=1)
     return molecule
 
 
@@ -55,7 +55,7 @@ def write_rdkit() -> None:
                 writer.write(molecule)
     Chem.MolToMolFile(Chem.RemoveHs(embedded("CCO")), str(FOLDER / "implicit.mol"))
     drawing = Chem.AddHs(Chem.MolFromSmiles("CO"))
-    AllChem.Compute2DCoords(drawing)
+    rdDepictor.Compute2DCoords(drawing)
     Chem.MolToMolFile(drawing, str(FOLDER / "drawing.mol"))
 
     hydronium = Chem.AddHs(Chem.MolFromSmiles("[OH3+]"))

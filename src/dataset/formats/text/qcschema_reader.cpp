@@ -17,10 +17,10 @@ namespace {
 
 using Json = nlohmann::json;
 
-const Json& molecule_in(const Json& object, const MoleculeRecord& record) {
-  if (object.contains("symbols")) return object;
+const Json* molecule_in(const Json& object, const MoleculeRecord& record) {
+  if (object.contains("symbols")) return &object;
   for (const char* key : {"molecule", "final_molecule", "initial_molecule"}) {
-    if (member_of(object, key).contains("symbols")) return object[key];
+    if (member_of(object, key).contains("symbols")) return &object[key];
   }
   record.fail("the JSON object is no QCSchema molecule, which has 'symbols' and 'geometry', and holds none");
 }
@@ -77,7 +77,7 @@ void add_members(const Json& object, std::initializer_list<std::string_view> lef
 
 void read_qcschema_object(std::string_view text, MoleculeRecord& record) {
   const Json object = parse_json_object(text, record);
-  const Json& molecule = molecule_in(object, record);
+  const Json& molecule = *molecule_in(object, record);
   read_qcschema_atoms(molecule, record);
   record.metadata.charge = stated_integer(molecule, "molecular_charge", "fragment_charges", record);
   record.metadata.multiplicity = stated_integer(molecule, "molecular_multiplicity", "fragment_multiplicities", record);

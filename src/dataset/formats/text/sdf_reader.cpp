@@ -204,7 +204,10 @@ void read_data_fields(Lines& lines, MoleculeRecord& record) {
     ended = line == "$$$$";
     const std::size_t open = line.find('<');
     const bool header = line.starts_with('>') && (!key || (open != std::string_view::npos && line.rfind('>') > open));
-    if (key && (ended || header || line.empty())) record.add_key(*std::exchange(key, {}), std::exchange(value, {}));
+    if (key && (ended || header || line.empty())) {
+      record.add_key(*key, std::exchange(value, {}));
+      key.reset();
+    }
     if (header) {
       key =
           open == std::string_view::npos ? trimmed(line.substr(1)) : line.substr(open + 1, line.rfind('>') - open - 1);
