@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "base/file.hpp"
 #include "dataset/entry.hpp"
+#include "dataset/formats/array_names.hpp"
 #include "dataset/formats/key_values.hpp"
 
 namespace assay::dataset {
@@ -18,6 +20,7 @@ struct ReadOptions {
   std::optional<int> charge;                ///< For molecules whose file gives none.
   std::optional<int> multiplicity;          ///< Likewise.
   std::optional<std::int64_t> limit;
+  ArrayMap arrays;
   bool keep_results = false;   ///< Otherwise the energies and forces of a result file become reference labels.
   bool keep_matrices = false;  ///< Then a result file must have its parts.
   Warn warn = [](const std::string&) {};
@@ -78,10 +81,7 @@ class Reading {
 // Each throws InputError, naming the place, for a file that is broken or ambiguous.
 void read_xyz(std::istream& stream, Reading& reading);
 void read_npz(std::istream& stream, Reading& reading);
-void read_hdf5(Reading& reading);
-
-/// Whether the text begins as an XYZ file does.
-bool looks_like_xyz(std::istream& stream);
+void read_hdf5(const Path& file, Reading& reading);
 
 /// The root attributes of one of our result files; nothing for any other HDF5 file.
 std::optional<Settings> read_result_settings(const std::string& path);

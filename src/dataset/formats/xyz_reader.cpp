@@ -91,7 +91,7 @@ class XyzReader {
     const auto count = parse_count(words_);
     if (!count) {
       lines_.fail(fmt::format("expected the number of atoms, found {}; {}", excerpt(trimmed(line_)),
-                              first_line_ == 0 ? "the file is not XYZ, HDF5 or .npz"
+                              first_line_ == 0 ? "the file is in none of the formats that docs/formats.md lists"
                                                : fmt::format("is the count on line {} too low?", first_line_)));
     }
     if (*count < 1 || *count > kMostAtoms) {
@@ -243,19 +243,5 @@ class XyzReader {
 }  // namespace
 
 void read_xyz(std::istream& stream, Reading& reading) { XyzReader(stream, reading).read(); }
-
-bool looks_like_xyz(std::istream& stream) {
-  LineReader lines(stream, "");
-  Words words;
-  try {
-    while (const auto line = lines.next()) {
-      split_words(*line, words);
-      if (!words.empty()) break;
-    }
-  } catch (const InputError&) {
-    return false;
-  }
-  return words.size() == 1 && parse_count(words);
-}
 
 }  // namespace assay::dataset
