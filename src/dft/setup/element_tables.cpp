@@ -22,11 +22,9 @@ using kernels::dft::Primitive;
 constexpr std::size_t kMaxPrimitives = std::numeric_limits<std::uint8_t>::max();
 constexpr int kMaxFunctions = 40000;
 
-/// Ten times looser than this, and large molecules need a third full cycle.
+/// Ten times looser than this, and large molecules need more full cycles. An orbital's coefficients reach 1e3 in a
+/// diffuse basis, and their squares multiply what is left out.
 constexpr double kCoarsePairThreshold = 1e-7;
-
-/// Exchange is a sum of squares, so that what it leaves out cannot pull a nearly dependent orbital down.
-constexpr double kCoarseExchangeThreshold = 1e-7;
 
 using PairThresholds = std::array<double, kPairTiers>;
 
@@ -186,8 +184,8 @@ const Element& ElementTables::element(int z) {
 const PairTable& ElementTables::pairs(int z_a, int z_b, bool same_atom) {
   const std::array key = {z_a, z_b, same_atom ? 1 : 0};
   if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
-  PairThresholds thresholds = {kCoarseExchangeThreshold, kCoarsePairThreshold, accuracy() * 1e-2, accuracy() * 1e-4};
-  if (exchange_terms_.empty()) std::fill_n(thresholds.begin(), kPairTiers - 1, kCoarsePairThreshold);
+  const double of_exchange = exchange_terms_.empty() ? kCoarsePairThreshold : accuracy() * 1e-2;
+  const PairThresholds thresholds = {kCoarsePairThreshold, of_exchange, accuracy() * 1e-4};
   const std::vector<ElementShell>& first = element(z_a).shells;
   const std::vector<ElementShell>& second = element(z_b).shells;
   PairTable table;

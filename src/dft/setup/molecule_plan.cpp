@@ -15,6 +15,9 @@ namespace {
 
 using namespace kernels::dft;
 
+/// From this size on, the coarse fit of exchange saves more than its added cycles cost.
+constexpr int kLeastFunctionsOfALargeHybrid = 600;
+
 struct Atom {
   int z;
   const Element* element;
@@ -122,11 +125,10 @@ ByLevel<PairCounts> add_pairs(const std::vector<Neighbours>& neighbours, Molecul
       }
       return static_cast<int>(plan.pairs.size()) - plan.pair_gaussians.count;
     };
-    of_exchange.coarse.at(order) = add_tier(PairTier::kCoarseExchange);
-    const int coarse = add_tier(PairTier::kCoarseCoulomb);
+    of_exchange.coarse.at(order) = add_tier(PairTier::kCoarse);
     of_exchange.full.at(order) = add_tier(PairTier::kExchange);
     plan.element_gaussians.add_class(order, elements, 0);
-    plan.pair_gaussians.add_class(order, add_tier(PairTier::kCoulomb), coarse);
+    plan.pair_gaussians.add_class(order, add_tier(PairTier::kCoulomb), of_exchange.coarse.at(order));
   }
   return of_exchange;
 }
@@ -202,6 +204,7 @@ MoleculePlan::MoleculePlan(chem::Molecule planned, ElementTables& tables, bool w
   const ByLevel<PairCounts> of_exchange = add_pairs(find_neighbours(atoms, tables), *this);
   fits.full = plan_fit(atoms, Level::kFull);
   if (tables.exchange_terms().empty()) return;
+  large_hybrid = functions >= kLeastFunctionsOfALargeHybrid;
   fits.coarse = plan_fit(atoms, Level::kCoarse);
   for (const Level level : kLevels)
     patterns[level] = PatternPlan(shells, pairs, pair_gaussians.classes, of_exchange[level]);

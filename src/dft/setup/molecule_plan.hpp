@@ -51,6 +51,10 @@ struct MoleculePlan {
   std::vector<int> occupied;         ///< Orbitals: one count if restricted, and otherwise alpha and beta.
   int guess_rank = 0;
 
+  /// Exact exchange then takes most of a coarse cycle. The other terms screen less at that level, which costs little
+  /// and keeps their errors from making a nearly dependent orbital the lowest.
+  bool large_hybrid = false;
+
   std::vector<kernels::dft::Point> nuclei;  ///< Relative to `origin`, so that no digits are lost far from it.
   kernels::dft::Point origin{};
   std::vector<kernels::dft::Shell> shells;

@@ -14,7 +14,7 @@ class CoulombTerm final : public EnergyTerm {
   std::any place(const MoleculePlan& plan, const System& /*system*/, std::int64_t /*spare_bytes*/,
                  Layout& layout) override {
     const auto vector = [&] { return layout.array<double>(plan.fits.full.padded_functions()); };
-    return CoulombState{vector(), vector(), vector()};
+    return CoulombState{vector(), vector(), vector(), plan.large_hybrid};
   }
 
   void add_fock(FockRequests requests) override {

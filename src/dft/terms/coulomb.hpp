@@ -9,11 +9,12 @@ struct CoulombState {
   double* projection;              ///< b
   double* half_solved_projection;  ///< U^T b, where U U^T = V^-1.
   double* coefficients;            ///< c
+  bool all_pairs;                  ///< Also at the coarse level.
 
   [[nodiscard]] kernels::dft::Coulomb task(const System& system, Level level) const {
     return {.pairs = system.pairs,
             .fit = system.fit,
-            .level = level,
+            .level = all_pairs ? Level::kFull : level,
             .density = system.density,
             .projection = projection,
             .coefficients = coefficients,

@@ -16,6 +16,7 @@ using namespace kernels::dft;
 
 /// Ten times looser than this, and large molecules need a third full cycle.
 constexpr double kCoarseGridThreshold = 1e-5;
+constexpr double kCoarseGridThresholdOfALargeHybrid = 1e-8;
 
 /// PySCF gives VV10 this grid, whatever the other one is.
 constexpr int kNonlocalGridLevel = 3;
@@ -107,6 +108,9 @@ class GridTerm final : public EnergyTerm {
                          .chunk_stride = chunks_per_block(plan.functions)};
     const chem::Functional& functional = tables().functional();
     GridState own;
+    // What the full grid leaves out adds up over the atoms; this keeps its sum under 1e-8 hartree at any size.
+    own.thresholds = {plan.large_hybrid ? kCoarseGridThresholdOfALargeHybrid : kCoarseGridThreshold,
+                      tables().accuracy() / (10.0 * system.atom_count)};
     std::int64_t response_size = 0;
     if (functional.has_semilocal_part) {
       Quadrature& placed = own.semilocal.emplace(place_quadrature(common, atoms, &ElementGrids::semilocal, layout));
@@ -140,7 +144,7 @@ class GridTerm final : public EnergyTerm {
       std::vector<GridSetup> tasks;
       for (const System* system : systems) {
         const auto add = [&](const Quadrature& quadrature) {
-          tasks.push_back({quadrature.grids[level], threshold(level, system->atom_count), quadrature.fields[0],
+          tasks.push_back({quadrature.grids[level], state<GridState>(*system).thresholds[level], quadrature.fields[0],
                            quadrature.kept_primitives[level]});
         };
         const GridState& own = state<GridState>(*system);
@@ -204,11 +208,6 @@ class GridTerm final : public EnergyTerm {
   /// Grid level 0 is too small for a coarser grid to pay.
   [[nodiscard]] bool has_coarse_grid() const {
     return tables().functional().has_semilocal_part && tables().method().grid_level > 0;
-  }
-
-  /// What the grid leaves out adds up over the atoms; this keeps its sum under 1e-8 hartree at any size.
-  [[nodiscard]] double threshold(Level level, int atoms) const {
-    return level == Level::kFull ? tables().accuracy() / (10.0 * atoms) : kCoarseGridThreshold;
   }
 
   const ElementGrids& element(int z) {

@@ -24,6 +24,7 @@ struct Quadrature {
 };
 
 struct GridState {
+  ByLevel<double> thresholds;
   std::optional<Quadrature> semilocal;
   std::optional<Quadrature> nonlocal;
   bool same_grids = false;  ///< Then the passes over the semilocal grid serve VV10 too.

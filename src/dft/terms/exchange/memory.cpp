@@ -8,9 +8,6 @@
 namespace assay::dft {
 namespace {
 
-/// From this size on, the coarse fit saves more than its added cycles cost.
-constexpr int kLeastFunctionsForCoarseFit = 600;
-
 constexpr int kNarrowestSlice = Matrix::kPadding;
 constexpr int kWidestSlice = 256;
 
@@ -98,8 +95,7 @@ ExchangeMemory with_coarse_fit(const MoleculePlan& plan, std::size_t fits, std::
 }  // namespace
 
 ExchangeMemory choose_exchange_memory(const MoleculePlan& plan, std::size_t fits, std::int64_t spare_bytes) {
-  int least = kLeastFunctionsForCoarseFit;
-  if (spare_bytes == EnergyTerm::kUnlimited && plan.functions < least) return with_fitted_tensors(plan);
+  if (spare_bytes == EnergyTerm::kUnlimited && !plan.large_hybrid) return with_fitted_tensors(plan);
   constexpr std::int64_t kForAlignment = 8 * Arena::kAlignment;
   return with_coarse_fit(plan, fits,
                          std::max<std::int64_t>(0, spare_bytes - kForAlignment) / std::int64_t{sizeof(double)});
