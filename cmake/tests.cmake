@@ -42,6 +42,8 @@ foreach(folder IN LISTS folders)
     set_tests_properties(${folder} PROPERTIES LABELS gpu)
   endif()
 endforeach()
+# It writes zip files, for which libarchive.a would need libxml2 too.
+target_link_libraries(test_base PRIVATE LibArchive::LibArchive)
 # Replays recorded telemetry, as the NVML that the health tests put on the loader's path.
 add_library(nvml_stand_in SHARED tests/support/nvml/stand_in.cpp)
 target_include_directories(nvml_stand_in PRIVATE src)
