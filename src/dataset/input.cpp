@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <utility>
 
 #include "base/unpacker.hpp"
 #include "chem/embedded.hpp"
@@ -32,7 +33,7 @@ Path as_result_file(const Path& path) {
   return WorkFolder(output).holds_run() ? output : path;
 }
 
-/// A program's folder often holds one molecule as its input, as XYZ and in a compressed copy.
+/// A program's folder often holds one molecule in two formats, or also in a compressed copy.
 void warn_of_twins(const std::vector<std::string>& sorted_files, const Warn& warn) {
   const auto stem = [](const std::string& file) { return Path(without_compression_ending(file)).stem(); };
   const auto twin = std::ranges::adjacent_find(sorted_files, {}, stem);
@@ -40,6 +41,8 @@ void warn_of_twins(const std::vector<std::string>& sorted_files, const Warn& war
     warn(fmt::format("{} and {} may hold the same molecules, but both are read", twin[0], twin[1]));
 }
 
+/// Other formats count only in a folder without the primary ones: beside job.xyz, job.inp is seldom another molecule,
+/// and an unfinished run of release 0.1.0 must find the molecules that it began with.
 std::vector<std::string> list_folder(const Path& folder, const Path& output, const Warn& warn) {
   std::vector<std::string> files;
   std::vector<std::string> others;
@@ -49,13 +52,24 @@ std::vector<std::string> list_folder(const Path& folder, const Path& output, con
     if (path.filename().string().starts_with('.') || is_parts_folder(path) || same_file(path, output)) continue;
     std::error_code ignored;
     const bool is_file = item.is_regular_file(ignored) || !item.exists(ignored);  // A broken link must be reported.
-    (path != item.path() || (is_file && may_hold_molecules(path)) ? files : others).push_back(path);
+    (path != item.path() || (is_file && is_in_primary_format(path)) ? files : others).push_back(path);
   }
   if (error) throw InputError(fmt::format("{}: {}", folder.string(), error.message()));
+  const bool only_primary = !files.empty();
+  if (!only_primary) {
+    for (const std::string& path : std::exchange(others, {})) {
+      std::error_code ignored;
+      (fs::is_regular_file(path, ignored) && may_hold_molecules(path) ? files : others).push_back(path);
+    }
+  }
   if (files.empty()) throw InputError(fmt::format("{}: the folder holds no molecule files", folder.string()));
   if (!others.empty()) {
-    warn(fmt::format("passing over what is not a molecule file: {}{}", std::ranges::min(others),
-                     others.size() > 1 ? fmt::format(" and {} more", others.size() - 1) : ""));
+    const std::string listed =
+        std::ranges::min(others) + (others.size() > 1 ? fmt::format(" and {} more", others.size() - 1) : "");
+    warn(only_primary ? fmt::format("passing over {}: only the folder's XYZ, HDF5 and .npz files are read; to include "
+                                    "files of other formats, name them as inputs",
+                                    listed)
+                      : "passing over what is not a molecule file: " + listed);
   }
   std::ranges::sort(files);
   files.erase(std::unique(files.begin(), files.end()), files.end());

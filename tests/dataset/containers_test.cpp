@@ -199,5 +199,24 @@ TEST(Recognition, AFolderMayMixFormatsWithNotes) {
   EXPECT_TRUE(mentions(read.warnings, "a.xyz.gz may hold the same molecules"));
 }
 
+TEST(Recognition, XyzHdf5OrNpzInAFolderExcludesTheOtherFormats) {
+  for (const std::string& primary :
+       {hydrogens(2), test::read_file(made("usual.h5")), test::read_file(made("flat.npz"))}) {
+    const test::ScratchFolder folder;
+    const std::string job = folder.write("job", primary);
+    const std::string orca = folder.write("job.inp", test::read_file(made("ase.inp")));
+    std::ignore = folder.write("job.xyz.gz", gzipped(hydrogens(1)));
+    std::ignore = folder.write("more.zip", test::read_file(made("hydronium.zip")));
+    std::ignore = folder.write("stray.gz", "\x1F\x8B damaged");
+    std::ignore = folder.write("stray.sdf", "Notes\n");
+    std::vector<std::string> warnings;
+    EXPECT_EQ(list_inputs({folder.path(), orca}, {}, [&](const std::string& text) { warnings.push_back(text); }),
+              (std::vector{job, orca}));
+    ASSERT_EQ(warnings.size(), 1);
+    EXPECT_TRUE(mentions(warnings[0], "job.inp and 4 more"));
+    EXPECT_TRUE(mentions(warnings[0], "name them as inputs"));
+  }
+}
+
 }  // namespace
 }  // namespace assay::dataset

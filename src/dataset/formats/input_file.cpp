@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
@@ -150,6 +151,16 @@ void read_input_file(const std::string& path, Reading& reading) {
 bool may_hold_molecules(const std::string& path) {
   InputBytes file(bytes_of_file(path), path);
   return !visit_unpacked(file, [](const InputBytes& content) { return !is_molecule_file(content.head); });
+}
+
+bool is_in_primary_format(const std::string& path) {
+  constexpr std::array<std::string_view, 3> kPrimary = {"XYZ", "HDF5", ".npz"};
+  const InputBytes file(bytes_of_file(path), path);
+  const InputFormat* format = format_by_content(file.head);
+  if (format == nullptr && packing_of(file.head.bytes) != Packing::kNone) return false;
+  if (format == nullptr) format = format_by_ending(file.head);
+  if (format == nullptr) return hdf5::is_hdf5(path);
+  return is_molecule_file(file.head) && std::ranges::count(kPrimary, format->name) > 0;
 }
 
 }  // namespace assay::dataset

@@ -13,4 +13,7 @@ void read_input_file(const std::string& path, Reading& reading);
 /// True for molecule files, also broken ones; false for the notes and scripts that may lie beside them.
 bool may_hold_molecules(const std::string& path);
 
+/// True for XYZ, HDF5 and .npz files that are not packed, also broken ones: all that release 0.1.0 read.
+bool is_in_primary_format(const std::string& path);
+
 }  // namespace assay::dataset
