@@ -13,7 +13,6 @@
 #include "dataset/formats/writer.hpp"
 #include "dataset/input.hpp"
 #include "dataset/settings.hpp"
-#include "dataset/store/parts.hpp"
 #include "dataset/store/work_folder.hpp"
 #include "kernels/api/error.hpp"
 
@@ -159,6 +158,19 @@ std::optional<Settings> merged_settings(std::vector<Source>& sources, const Read
   return settings;
 }
 
+/// The replaced result's parts are listed in its work folder first, where the next `convert` or `dft` finds them after
+/// a kill.
+void replace_with_parts(const AtomicFile& file, const Path& output) {
+  const WorkFolder work(output);
+  const std::vector<Path> replaced_parts = parts_owned_by(output);
+  work.remove_loose_parts(replaced_parts);
+  if (!replaced_parts.empty()) make_folder(work.path());
+  work.note_loose_parts(replaced_parts);
+  file.commit();
+  work.remove_loose_parts({});
+  ::rmdir(work.path().c_str());  // Only if it is empty.
+}
+
 }  // namespace
 
 Converted convert(ConvertOptions options) {
@@ -189,9 +201,7 @@ Converted convert(ConvertOptions options) {
     ++(writer->write(entry) ? converted.written : converted.left_out[settings ? status : chem::Status::kInvalid]);
   });
   writer->close();
-  const std::vector<Path> replaced_parts = parts_owned_by(options.output);
-  output.commit();
-  for (const Path& folder : replaced_parts) remove_parts(folder);
+  replace_with_parts(output, options.output);
   if (settings) converted.results = counts;
   return converted;
 }

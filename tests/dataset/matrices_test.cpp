@@ -227,5 +227,19 @@ TEST_F(Matrices, PartsThatAKillLeftBehindGoAtTheNextLaunch) {
   EXPECT_TRUE(holds_all_matrices(options.output));
 }
 
+TEST_F(Matrices, PartsThatAKilledConversionLeftBehindGoAtTheNextOne) {
+  launch(options);
+  const std::string whole = converted({options.output}, "whole.h5");
+  // The state just after the new file has replaced the result.
+  const WorkFolder work(options.output);
+  make_folder(work.path());
+  work.note_loose_parts(folders());
+  fs::copy_file(whole, options.output, fs::copy_options::overwrite_existing);
+  ASSERT_EQ(folders().size(), 1);
+  EXPECT_TRUE(holds_all_matrices(converted({whole}, options.output.filename())));
+  EXPECT_TRUE(folders().empty());
+  EXPECT_FALSE(fs::exists(work.path()));
+}
+
 }  // namespace
 }  // namespace assay::dataset
