@@ -170,6 +170,11 @@ TEST(Xyz, BrokenOrAmbiguousFilesAreRefusedWithLineAndCause) {
   }
 }
 
+TEST(Input, ZerosForXAreNoFlagsIfAVectorFollowsTheCoordinates) {
+  const Read read = read_text("2\n\nH 0 0 0 0 0 0.25\nH 0 0 0.75 0 0 -0.25\n");
+  EXPECT_EQ(read.entries.at(0).positions_angstrom.at(1), (chem::Vector3{0, 0, 0.75}));
+}
+
 TEST(Input, AFolderIsReadInNameOrderAndByContent) {
   const test::ScratchFolder folder;
   for (const std::string name : {"b.xyz", "c", "a.txt", ".hidden.xyz"})

@@ -48,12 +48,14 @@ class InsertedColumn {
     nuclear_ = nuclear_ && second == z;
     reals_follow_ = reals_follow_ && words.size() == 5 && std::all_of(words.begin() + 2, words.end(), has_point);
     five_columns_ = five_columns_ && words.size() == 5;
+    vector_follows_ = vector_follows_ && words.size() == 7 && parse_real(words[5]) && parse_real(words[6]);
     last_sum_ += *last;
   }
 
   [[nodiscard]] std::optional<std::string_view> what_it_resembles() const {
     if (found_ && nuclear_) return "the nuclear charge, as in GAMESS";
-    // A molecule typed in the plane x = 0, with partial charges or flags at the end.
+    // A molecule typed in the plane x = 0, with forces, partial charges or flags at the end.
+    if (zeros_ && vector_follows_) return std::nullopt;
     const bool planar = zeros_ && five_columns_ && !reals_follow_ && std::abs(last_sum_ - std::round(last_sum_)) < 1e-3;
     if (found_ && integers_ && !planar) return "freeze flags or indices";
     return std::nullopt;
@@ -66,6 +68,7 @@ class InsertedColumn {
   bool nuclear_ = true;
   bool reals_follow_ = true;
   bool five_columns_ = true;
+  bool vector_follows_ = true;
   double last_sum_ = 0;
 };
 
