@@ -156,6 +156,9 @@ def write_arrays() -> None:
         file["train/H3O"] = h5py.SoftLink("/data/H3O")
         file["val/other/rxn0"] = reaction
         file["val/root"] = file["/"]
+    with h5py.File(FOLDER / "nested.h5", "w") as file:
+        file.update({"ion/first/Z": NUMBERS, "ion/first/pos": ANGSTROM, "ion/charge": 1})
+        file.attrs["mult"] = 1
     with h5py.File(FOLDER / "usual.h5", "w") as file:
         file.update({"Coordinates": ANGSTROM / BOHR, "symbols": ["O", "H", "H", "H"], "energy": HARTREE})
         file["gradient"] = -HARTREE_PER_BOHR

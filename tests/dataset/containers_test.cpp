@@ -95,6 +95,13 @@ TEST(Containers, AFileThatIsCutShortIsRefused) {
   }
 }
 
+TEST(Arrays, AChargeOrSpinOfAnEnclosingGroupIsNotDroppedSilently) {
+  const Read read = read_all({made("nested.h5")});
+  expect_hydronium(read.entries);
+  EXPECT_TRUE(mentions(read.warnings, "'charge' is not used for the molecules in the groups below"));
+  EXPECT_TRUE(mentions(read.warnings, "'mult' is not used"));
+}
+
 TEST(Arrays, AnOptionMapsUnusualNames) {
   const std::string file = made("unusual.npz");
   EXPECT_TRUE(refuses([&] { read_all({file}); }, "give --arrays positions=NAME"));

@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "dataset/formats/array_group.hpp"
+#include "dataset/formats/state_keys.hpp"
 #include "dataset/limits.hpp"
 #include "dataset/settings.hpp"
 
@@ -92,8 +93,13 @@ class GroupWalk {
     for (const std::string& name : arrays.names()) {
       if (reading_->full()) return true;
       const Node child = group.child(name);
-      if (child.is_group()) found = is_read_elsewhere(group.identity_of(name)) || read(child, depth + 1) || found;
+      if (child.is_group()) {
+        found = is_read_elsewhere(group.identity_of(name)) || read(child, depth + 1) || found;
+      } else {
+        warn_if_state(group, name);
+      }
     }
+    for (const auto& [name, value] : group.attributes()) warn_if_state(group, name);
     const bool of_qhflow = group.path() == "/metadata" || group.path() == "/splits";
     if (depth > 0 && !of_qhflow && !found) {
       reading_->warn_once("group", fmt::format("{}: the group {} holds no molecule and is passed over",
@@ -103,6 +109,16 @@ class GroupWalk {
   }
 
  private:
+  /// For an array or attribute of a group that has no geometry of its own.
+  void warn_if_state(const Node& group, const std::string& name) const {
+    const StateKey key = state_key(name);
+    if (key == StateKey::kOther || key > StateKey::kMoment) return;
+    reading_->warn_once(fmt::format("enclosing {}", key == StateKey::kCharge ? "charge" : "spin"),
+                        fmt::format("{}: {} is not used for the molecules in the groups below; put it beside their "
+                                    "positions, or give --charge and --multiplicity",
+                                    group.place(), excerpt(name)));
+  }
+
   bool is_read_elsewhere(const Node::Identity& identity) {
     return identity.soft_link || (identity.several_hard_links && !seen_.insert(identity.address).second);
   }
