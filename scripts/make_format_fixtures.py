@@ -188,6 +188,9 @@ def write_packed() -> None:
     with zipfile.ZipFile(FOLDER / "hydronium.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in members.items():
             archive.writestr(name, content)
+    with zipfile.ZipFile(FOLDER / "mixed.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in ("ase.inp", "ase.pdb"):
+            archive.write(FOLDER / name, name)
     index = io.BytesIO()
     np.savez(index, natoms=[4, 4])
     database = {"set/data.aselmdb": (FOLDER / "hydronium.aselmdb").read_bytes(), "set/metadata.npz": index.getvalue()}

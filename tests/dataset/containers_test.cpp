@@ -147,6 +147,10 @@ TEST(Packing, CompressedFilesAndArchivesReadAsTheirContent) {
   expect_hydronium_labels(read_all({made("aselmdb.tar.gz")}).entries);
 }
 
+TEST(Packing, MembersOfSeveralFormatsMayRepeatAMolecule) {
+  EXPECT_TRUE(mentions(read_all({made("mixed.zip")}).warnings, "holds both ORCA input and PDB; all are read"));
+}
+
 TEST(Packing, AChangedDigitIsFoundByTheChecksum) {
   const test::ScratchFolder folder;
   std::string packed = gzipped(hydrogens(5000));

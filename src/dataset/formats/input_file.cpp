@@ -100,7 +100,8 @@ void read_through_copy(InputBytes& content, const InputFormat& format, Reading& 
   format.read_file(path, reading);
 }
 
-void read_content(InputBytes& content, Reading& reading) {
+/// Returns the name of its format.
+std::string_view read_content(InputBytes& content, Reading& reading) {
   const std::string& name = content.head.name;
   reading.begin_file(name);
   // HDF5's signature may follow a user block that is longer than the head.
@@ -117,6 +118,7 @@ void read_content(InputBytes& content, Reading& reading) {
   if (reading.count_in_file() == 0 && format.name != "HDF5")
     throw InputError(fmt::format("{}: the file holds no molecules", name));
   reading.end_file();
+  return format.name;
 }
 
 void pass_over(const FileHead& head, Reading& reading) {
@@ -135,17 +137,22 @@ void read_input_file(const std::string& path, Reading& reading) {
   InputBytes file(bytes_of_file(path), path);
   std::error_code ignored;
   file.on_disk = std::filesystem::is_regular_file(path, ignored);
-  bool found = false;
+  std::string_view first_format;
   visit_unpacked(file, [&](InputBytes& content) {
     if (content.in_archive && !is_molecule_file(content.head)) {
       pass_over(content.head, reading);
     } else {
-      read_content(content, reading);
-      found = true;
+      const std::string_view format = read_content(content, reading);
+      if (first_format.empty()) first_format = format;
+      if (format != first_format) {
+        reading.warn_once("mixed archive",
+                          fmt::format("{} holds both {} and {}; all are read, so a molecule may occur twice", path,
+                                      first_format, format));
+      }
     }
     return !reading.full();
   });
-  if (!found) throw InputError(fmt::format("{}: the archive holds no molecule files", path));
+  if (first_format.empty()) throw InputError(fmt::format("{}: the archive holds no molecule files", path));
 }
 
 bool may_hold_molecules(const std::string& path) {
