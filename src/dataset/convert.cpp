@@ -190,6 +190,7 @@ Converted convert(ConvertOptions options) {
   Converted converted;
   StatusCounts counts;
   MethodOfLabels method(settings, files.size() > 1, options.reading.warn);
+  if (!options.overwrite) options.reading.replaced_file = options.output;
   options.reading.keep_results = true;
   options.reading.keep_matrices = make_writer == &make_hdf5_writer;
   read_inputs(files, options.reading, [&](const Entry& entry) {

@@ -243,6 +243,13 @@ TEST_F(Convert, KeepsTheFilesOfAnInputFolder) {
   EXPECT_EQ(test::read_file(input), hydrogens(10));
 }
 
+TEST_F(Convert, KeepsTheGeometryThatAnOrcaInputNames) {
+  const std::string geometry = folder.write("job.xyz", hydrogens(1));
+  const std::string job = folder.write("job.inp", "! PBE\n* xyzfile 1 2 job.xyz\n");
+  EXPECT_TRUE(refuses([&] { run({job}, "job.xyz"); }, "both an input and the output"));
+  EXPECT_EQ(test::read_file(geometry), hydrogens(1));
+}
+
 TEST_F(Convert, XyzResultsOfTwoMethodsAreNotJoined) {
   const auto results = [&](const std::string& xc) {
     StoreOptions options = store_options(input, folder / (xc + ".h5"));

@@ -23,6 +23,7 @@ struct ReadOptions {
   ArrayMap arrays;
   bool keep_results = false;   ///< Otherwise the energies and forces of a result file become reference labels.
   bool keep_matrices = false;  ///< Then a result file must have its parts.
+  Path replaced_file{};        ///< An output that no input may name as its geometry.
   Warn warn = [](const std::string&) {};
 };
 

@@ -151,6 +151,9 @@ class OrcaReader {
     const Path path = Path(reading_->path()).parent_path() / name;
     if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored))
       lines_.fail(fmt::format("there is no file {} beside this one", excerpt(name)));
+    if (is_same_file(path, reading_->options().replaced_file))
+      lines_.fail(
+          fmt::format("{} is both an input and the output; choose another name, or give --overwrite", excerpt(name)));
     Reading inner({}, [&](const Entry& entry) {
       if (!record.entry.numbers.empty()) lines_.fail(fmt::format("{} holds more than one geometry", excerpt(name)));
       record.entry.numbers = entry.numbers;
