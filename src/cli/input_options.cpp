@@ -28,10 +28,8 @@ double parse_length_unit(const std::string& text) {
 
 std::string assumed_text(const dataset::AssumedCounts& assumed) {
   if (assumed.molecules == 0) return "";
-  return fmt::format(
-      "Assumed:    charge or spin of {} molecule{} (charge 0 for {}, the spin for {}); open shells among them: {}\n",
-      assumed.molecules, assumed.molecules == 1 ? "" : "s", assumed.charges, assumed.multiplicities,
-      assumed.open_shells);
+  return fmt::format("Assumed:    the charge of {} molecule{} and the spin of {}; open shells among them: {}\n",
+                     assumed.charges, assumed.charges == 1 ? "" : "s", assumed.multiplicities, assumed.open_shells);
 }
 
 report::Json assumed_json(const dataset::AssumedCounts& assumed) {

@@ -105,7 +105,7 @@ TEST_F(ChargeAndSpin, TheSummaryCountsWhatWasAssumed) {
   const std::string input =
       folder.write("in.xyz", dioxygen("0 3") + dioxygen("") + dioxygen("charge=1") + dioxygen("uhf=2"));
   const auto outcome = test::run_assay({"convert", input, "-o", folder / "out.h5"});
-  EXPECT_TRUE(mentions(outcome.out, "of 3 molecules (charge 0 for 2, the spin for 2); open shells among them: 2"));
+  EXPECT_TRUE(mentions(outcome.out, "the charge of 2 molecules and the spin of 2; open shells among them: 2"));
   EXPECT_EQ(Store(store_options(input, folder / "run.h5")).assumed().open_shells, 2);
 }
 
