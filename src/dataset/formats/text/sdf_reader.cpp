@@ -5,6 +5,7 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <utility>
 
 #include "base/text.hpp"
 #include "dataset/formats/text/connection_table.hpp"
