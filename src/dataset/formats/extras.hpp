@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dataset/entry.hpp"
-#include "dataset/formats/array.hpp"
+#include "dataset/formats/arrays/array.hpp"
 
 namespace assay::dataset {
 

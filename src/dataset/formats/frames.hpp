@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dataset/formats/array.hpp"
+#include "dataset/formats/arrays/array.hpp"
 #include "dataset/formats/extras.hpp"
 #include "dataset/formats/reading.hpp"
 #include "dataset/units.hpp"

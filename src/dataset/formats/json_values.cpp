@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "dataset/formats/array_names.hpp"
+#include "dataset/formats/arrays/array_names.hpp"
 #include "dataset/formats/extras.hpp"
 #include "dataset/limits.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "base/file.hpp"
 #include "dataset/entry.hpp"
-#include "dataset/formats/array_names.hpp"
+#include "dataset/formats/arrays/array_names.hpp"
 #include "dataset/formats/key_values.hpp"
 
 namespace assay::dataset {

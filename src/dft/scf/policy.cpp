@@ -109,9 +109,6 @@ void ScfPolicy::advance(const Outcome& outcome) {
     return;
   }
   const bool complete = next_is_complete();
-  if (getenv("T_LOG"))
-    fprintf(stderr, "cycle %d action %d complete %d g %.2e de %.1e\n", cycles_, int(next_), complete,
-            outcome.gradient_norm, outcome.energy_change);  // TUNE
   ++cycles_;
   next_ = after_cycle(outcome, complete);
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dataset/entry.hpp"
-#include "dataset/formats/array.hpp"
+#include "dataset/formats/arrays/array.hpp"
 #include "dataset/formats/hdf5/handle.hpp"
 
 namespace assay::dataset::hdf5 {

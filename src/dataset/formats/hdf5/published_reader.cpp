@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "dataset/formats/array_group.hpp"
+#include "dataset/formats/arrays/array_group.hpp"
 #include "dataset/formats/state_keys.hpp"
 #include "dataset/limits.hpp"
 #include "dataset/settings.hpp"

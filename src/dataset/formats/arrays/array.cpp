@@ -1,4 +1,4 @@
-#include "dataset/formats/array.hpp"
+#include "dataset/formats/arrays/array.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

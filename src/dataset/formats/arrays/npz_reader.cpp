@@ -5,8 +5,8 @@
 #include <map>
 
 #include "base/zip.hpp"
-#include "dataset/formats/array_group.hpp"
-#include "dataset/formats/npy.hpp"
+#include "dataset/formats/arrays/array_group.hpp"
+#include "dataset/formats/arrays/npy.hpp"
 #include "dataset/formats/reading.hpp"
 #include "dataset/limits.hpp"
 #include "kernels/api/error.hpp"

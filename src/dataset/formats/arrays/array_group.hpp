@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dataset/formats/array.hpp"
+#include "dataset/formats/arrays/array.hpp"
 #include "dataset/formats/frames.hpp"
 
 namespace assay::dataset {

@@ -1,5 +1,5 @@
 // The .npy format: a magic string, a header such as {'descr': '<f8', 'fortran_order': False, 'shape': (9, 3)}, data.
-#include "dataset/formats/npy.hpp"
+#include "dataset/formats/arrays/npy.hpp"
 
 #include <fmt/format.h>
 

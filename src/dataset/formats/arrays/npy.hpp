@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "dataset/formats/array.hpp"
+#include "dataset/formats/arrays/array.hpp"
 
 namespace assay::dataset {
 

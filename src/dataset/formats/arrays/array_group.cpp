@@ -1,4 +1,4 @@
-#include "dataset/formats/array_group.hpp"
+#include "dataset/formats/arrays/array_group.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

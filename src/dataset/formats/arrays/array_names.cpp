@@ -1,4 +1,4 @@
-#include "dataset/formats/array_names.hpp"
+#include "dataset/formats/arrays/array_names.hpp"
 
 #include <fmt/format.h>
 
