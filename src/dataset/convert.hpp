@@ -22,7 +22,7 @@ struct ConvertOptions {
 
 struct Converted {
   std::int64_t written = 0;
-  StatusCounts left_out;                ///< Molecules without a result count as invalid.
+  StatusCounts left_out;  ///< Molecules without a result count as invalid.
   AssumedCounts assumed;
   std::optional<StatusCounts> results;  ///< If the input holds results.
 };

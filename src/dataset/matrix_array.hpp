@@ -34,8 +34,8 @@ struct MatrixArray {
 struct StoredBlock {
   MatrixArray array;
   std::string file;
-  bool in_part = true;     ///< The file is a part; otherwise a result file that holds the array itself.
-  std::int64_t start = 0;  ///< In values.
+  bool in_part = true;         ///< The file is a part; otherwise a result file that holds the array itself.
+  std::int64_t start = 0;      ///< In values.
   std::uint32_t checksum = 0;  ///< CRC-32 of the values, or 0 if it is not known.
 };
 

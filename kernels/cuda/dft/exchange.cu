@@ -24,8 +24,8 @@ __device__ __forceinline__ Pivot warp_pivot(Pivot own) {
   return own;
 }
 
-/// One row of the factor. Every block finds the same pivot and takes 32 columns, whose sums its warps share. The scratch
-/// holds the remaining diagonal for even and for odd rows, and then the least pivot.
+/// One row of the factor. Every block finds the same pivot and takes 32 columns, whose sums its warps share. The
+/// scratch holds the remaining diagonal for even and for odd rows, and then the least pivot.
 __global__ void __launch_bounds__(kFactorWarps* kWarp) factor_row(const DensityFactor* tasks, int row) {
   const DensityFactor task = tasks[blockIdx.y];
   const int size = task.density.size;

@@ -93,7 +93,7 @@ class ScfPolicy {
   double best_gradient_ = kInfinity;
 
   double last_full_gradient_ = kInfinity;
-  double last_gain_ = 1;  ///< The ratio of the last two full gradients.
+  double last_gain_ = 1;                  ///< The ratio of the last two full gradients.
   double expected_gradient_ = kInfinity;  ///< Of a full cycle, if that came next.
   double coarse_goal_;
 };
