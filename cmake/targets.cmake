@@ -58,6 +58,16 @@ function(assay_kernel_library name)
   add_dependencies(kernels assay_kernels_${name})
 endfunction()
 
+# Hopper's wgmma needs sm_90a, whose code runs on no later card. Those get the PTX of plain sm_90.
+function(assay_use_warpgroup_products target)
+  if(ASSAY_WITH_CUDA)
+    set(architectures ${CMAKE_CUDA_ARCHITECTURES})
+    list(TRANSFORM architectures REPLACE "^90-real$" "90a-real")
+    list(TRANSFORM architectures REPLACE "^90$" "90a-real;90-virtual")
+    set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES "${architectures}")
+  endif()
+endfunction()
+
 # Adds SOURCE, which was just written as SOURCE.new.
 function(assay_add_generated target source)
   configure_file("${source}.new" "${source}" COPYONLY) # Leaves an unchanged source alone.

@@ -110,6 +110,7 @@ struct QuantiseImages {
 
 /// A MaxPool of bytes without a sign, which keeps their coding.
 struct MaxPoolInt8 {
+  static constexpr int kSize = 3;  ///< Of the window.
   const void* in;
   void* out;
   Window window;

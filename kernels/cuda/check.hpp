@@ -17,6 +17,9 @@ void check(cusolverStatus_t status, const char* what);
 
 inline void check_launch(const char* kernel) { check(cudaGetLastError(), kernel); }
 
+/// Of the current device.
+int device_attribute(cudaDeviceAttr attribute);
+
 inline cudaStream_t native(const Stream& stream) { return static_cast<cudaStream_t>(stream.native()); }
 
 }  // namespace assay::kernels::cuda

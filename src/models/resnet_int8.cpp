@@ -128,7 +128,7 @@ class Int8ResNet final : public ResNet {
                                       kColours};
     scales_.write(runtime, images_scale, [&] { runtime.run(squares); });
     ops::Int8Images current{buffers_[0], apply(runtime, kStem, squares.out, second, kAfterRelu).coding};
-    ops::Window pooled = units()[kStem].then(3, 2);
+    ops::Window pooled = units()[kStem].then(ops::MaxPoolInt8::kSize, 2);
     pooled.channels = layers_[kStem].outputs;
     runtime.run(ops::MaxPoolInt8{second, current.data, pooled});
     for (const Bottleneck& block : blocks()) {

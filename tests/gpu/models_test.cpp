@@ -1,6 +1,8 @@
+#include "models/layers.hpp"
 #include "models/train/arithmetic_check.hpp"
 #include "tests/support/layout_cases.hpp"
 #include "tests/support/model_cases.hpp"
+#include "tests/support/quantisation_cases.hpp"
 
 namespace assay::models {
 namespace {
@@ -18,7 +20,8 @@ TEST(GpuModels, DecodersWritePyTorchsTextWithEveryKernel) {
     for (const int batch : {4, 80})
       test::expect_pytorchs_text(test::gpu(), batch == 4 ? "llama" : "qwen2", type, batch);
   }
-  test::expect_pytorchs_text(test::gpu(), "qwen2", DataType::kFloat, 1);
+  for (const DataType type : {DataType::kFloat, DataType::kBfloat16})
+    test::expect_pytorchs_text(test::gpu(), "qwen2", type, 1);
 }
 
 /// Rows that several warps share, in more than one turn, and more cache entries than the threads fetch ahead.
@@ -27,7 +30,7 @@ TEST(GpuModels, AWideDecoderWithALongPromptMatchesTheCpu) {
                              .hidden = 1160,
                              .intermediate = 8712,
                              .layers = 1,
-                             .heads = {6, 2, 128},
+                             .heads = {6, 2, 96},
                              .positions = 512,
                              .rope_theta = 1e4,
                              .epsilon = 1e-5F,
@@ -42,6 +45,38 @@ TEST(GpuModels, AWideDecoderWithALongPromptMatchesTheCpu) {
       logits.push_back(server.runtime().download(output.data, output.type, element_count(output.shape)));
     }
     EXPECT_LT(test::relative_error(logits[1], logits[0]), test::tolerance(DataType::kFloat));
+  }
+}
+
+std::vector<float> one_projected_row(device::Device& device, int inputs, int outputs, bool gated) {
+  test::Workbench bench(device, DataType::kBfloat16);
+  const ops::Projection op{.in = bench.random(inputs),
+                           .norm_weight = gated ? bench.random(inputs) : nullptr,
+                           .epsilon = 1e-5F,
+                           .weight = bench.random(std::int64_t{inputs} * outputs),
+                           .bias = bench.random(outputs),
+                           .residual = gated ? nullptr : bench.random(outputs),
+                           .out = bench.random(outputs),
+                           .gated = gated ? bench.random(outputs) : nullptr,
+                           .rows = 1,
+                           .inputs = inputs,
+                           .outputs = outputs};
+  project(bench.runtime, op, {.values = bench.random(inputs)});
+  return bench.runtime.download(gated ? op.gated : op.out, DataType::kBfloat16, gated ? outputs / 2 : outputs);
+}
+
+/// On Hopper, those of a narrow model wait in shared memory, with one, two and four warps to a row.
+TEST(GpuModels, EachOutputOfOneRowInBf16MatchesTheCpu) {
+  for (const auto& [inputs, outputs] :
+       {std::pair{8, 16}, {896, 9728}, {1160, 1008}, {2056, 1008}, {4864, 896}, {576, 24016}, {5128, 400}}) {
+    for (const bool gated : {false, true}) {
+      const std::vector<float> wanted = one_projected_row(test::cpu(), inputs, outputs, gated);
+      const std::vector<float> got = one_projected_row(test::gpu(), inputs, outputs, gated);
+      const double usual = gated ? 2 * inputs : std::sqrt(inputs);
+      for (std::size_t n = 0; n < wanted.size(); ++n)
+        ASSERT_NEAR(got[n], wanted[n], 0.02 * (usual + std::fabs(wanted[n])))
+            << inputs << " x " << outputs << " at " << n;
+    }
   }
 }
 

@@ -36,6 +36,7 @@ void convolve(const Int8Convolution& op) {
   const std::vector<double> weight(op.weight, op.weight + op.outputs * depth);
   std::vector<double> unfolded(std::min(kPixelsAtOnce, op.window.out_pixels()) * depth);
   std::vector<double> sums(kPixelsAtOnce * op.outputs);
+  const Int8Epilogue finish(op);
   Int8Encoder encode(op.out.coding);
   for (std::int64_t first = 0; first < op.window.out_pixels(); first += kPixelsAtOnce) {
     const std::int64_t pixels = std::min(kPixelsAtOnce, op.window.out_pixels() - first);
@@ -43,12 +44,13 @@ void convolve(const Int8Convolution& op) {
     cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasTrans, pixels, op.outputs, depth, 1, unfolded.data(), depth,
                 weight.data(), depth, 0, sums.data(), op.outputs);
     for (int pack = 0; pack < packs; ++pack) {
-      const Int8Epilogue finish(op, pack);
+      const Pack steps = finish.steps(load<float>(op.weight_steps, pack));
       for (std::int64_t i = 0; i < pixels; ++i) {
         const Pack own = pack_of([&](int j) { return static_cast<float>(sums[(i * packs + pack) * kPack + j]); });
         const std::int64_t at = (first + i) * packs + pack;
+        const Pack values = Int8Epilogue::values(own, steps, load<float>(op.bias, pack));
         codes_at(op.out.data, at) =
-            encode(op.residual.data == nullptr ? finish(own) : finish(own, codes_at(op.residual.data, at)));
+            encode(op.residual.data == nullptr ? values : finish.plus_residual(values, codes_at(op.residual.data, at)));
       }
     }
   }

@@ -1,223 +1,211 @@
-// A convolution as a product on the INT8 tensor cores, pixels × taps by taps × outputs. The left factor is never
-// stored: each copy to shared memory finds its place under the window, and writes zeros in the padding.
-#include <array>
-
+// A convolution as a product on the INT8 tensor cores, pixels × taps by taps × outputs.
 #include "kernels/api/error.hpp"
-#include "kernels/cuda/models/int8_instructions.cuh"
-#include "kernels/cuda/models/launch.cuh"
-#include "kernels/cuda/models/own_kernels.hpp"
+#include "kernels/cuda/models/int8_tiles.cuh"
 #include "kernels/math/models/int8.hpp"
 
 namespace assay::kernels::models::on_gpu {
 namespace {
 
-/// A stage holds kDepth bytes of each pixel's and each output's taps, as kChunks copies.
-constexpr int kChunks = 4;
-constexpr int kDepth = kChunks * kByteRow;
+/// The hardware expects the chunks to change places by their addresses, within 1024 bytes.
+__device__ inline std::byte* stages() { return shared_bytes<1024>(); }
 
-/// A warp computes `bands` × 16 pixels by `groups` × 32 outputs.
-struct Tiling {
-  int pixel_warps;
-  int output_warps;
-  int bands;
-  int groups;
-  int stages;
-  int resident_blocks;
+__device__ inline int lane() { return static_cast<int>(threadIdx.x % kWarp); }
+__device__ inline int warp() { return static_cast<int>(threadIdx.x / kWarp); }
 
-  [[nodiscard]] constexpr int threads() const { return pixel_warps * output_warps * kWarp; }
-  [[nodiscard]] constexpr int pixels() const { return pixel_warps * bands * 16; }
-  [[nodiscard]] constexpr int outputs() const { return output_warps * groups * 32; }
-  [[nodiscard]] constexpr int stage_bytes() const { return (pixels() + outputs()) * kDepth; }
-};
-
-/// Small tiles hide the latency of layers with few taps, and large ones spare the L2 cache.
-constexpr std::array<Tiling, kInt8Tilings> kTilings = {
-    {{4, 1, 2, 2, 3, 4}, {2, 2, 4, 2, 3, 2}, {4, 2, 4, 2, 4, 1}, {4, 1, 4, 2, 3, 2}, {2, 2, 2, 1, 4, 5}}};
-
-/// Within a stage. The chunks change places so that those of eight rows lie in different banks.
-__device__ inline int place_of(int row, int chunk) { return row * kDepth + (chunk ^ (row / 2 % kChunks)) * kByteRow; }
-
-/// A thread's copies: the same chunk of every (threads/kChunks)th row, stage after stage.
-template <int kIndex>
-class Copier {
- public:
-  __device__ Copier(const Int8Convolution& op, std::int64_t first_pixel, int first_output)
-      : window_(op.window), depth_(window_.size * window_.size * window_.channels) {
-#pragma unroll
-    for (int i = 0; i < kPixelRows; ++i) place_window(op, i, first_pixel + row(i));
-#pragma unroll
-    for (int i = 0; i < kOutputRows; ++i) {
-      // Rows 8j + 2t and the next are outputs 8t + 2j and the next, so a lane's sums of a group are one pack.
-      const int within = row(i) % 32;
-      const int output = first_output + row(i) - within + within % 8 / 2 * 8 + within / 8 * 2 + within % 2;
-      weights_[i] = op.weight + std::int64_t{min(output, op.outputs - 1)} * depth_;
-    }
-    advance(chunk() * kByteRow);
-  }
-
-  [[nodiscard]] __device__ int steps() const { return (depth_ + kDepth - 1) / kDepth; }
-
-  __device__ void copy_next(std::byte* stage) {
-#pragma unroll
-    for (int i = 0; i < kPixelRows; ++i)
-      copy_through_l1(stage + place_of(row(i), chunk()), corners_[i] + offset_, (taps_[i] >> tap_ & 1U) != 0);
-#pragma unroll
-    for (int i = 0; i < kOutputRows; ++i)
-      copy_past_l1(stage + place_of(kTiling.pixels() + row(i), chunk()), weights_[i] + byte_, byte_ < depth_);
-    advance(kDepth);
-  }
-
- private:
-  static constexpr Tiling kTiling = kTilings[kIndex];
-  static constexpr int kRowStep = kTiling.threads() / kChunks;
-  static constexpr int kPixelRows = kTiling.pixels() / kRowStep;
-  static constexpr int kOutputRows = kTiling.outputs() / kRowStep;
-
-  __device__ static int chunk() { return static_cast<int>(threadIdx.x % kChunks); }
-  __device__ static int row(int i) { return static_cast<int>(threadIdx.x / kChunks) + i * kRowStep; }
-
-  __device__ void place_window(const Int8Convolution& op, int i, std::int64_t out_pixel) {
-    std::int64_t corner = out_pixel;
-    taps_[i] = 1;
-    if (window_.size > 1 || window_.stride > 1) {
-      const PlacedWindow placed(window_, out_pixel);
-      std::uint32_t columns = 0;
-      for (int x = 0; x < window_.size; ++x) columns |= (placed.has_column(x) ? 1U : 0U) << x;
-      taps_[i] = 0;
-      for (int y = 0; y < window_.size; ++y) taps_[i] |= (placed.has_row(y) ? columns : 0U) << (y * window_.size);
-      corner = placed.corner();
-    }
-    if (out_pixel >= window_.out_pixels()) taps_[i] = 0;
-    corners_[i] = static_cast<const std::byte*>(op.in.data) + corner * window_.channels;
-  }
-
-  /// The taps of one row of the window are contiguous in the input.
-  __device__ void advance(int bytes) {
-    byte_ += bytes;
-    offset_ += bytes;
-    for (channel_ += bytes; channel_ >= window_.channels; channel_ -= window_.channels) {
-      ++tap_;
-      if (++x_ < window_.size) continue;
-      x_ = 0;
-      offset_ += (window_.side - window_.size) * window_.channels;
-    }
-  }
-
-  Window window_;
-  int depth_;
-  const std::byte* corners_[kPixelRows];
-  std::uint32_t taps_[kPixelRows];  ///< A bit for each tap that lies in the image.
-  const std::int8_t* weights_[kOutputRows];
-  int byte_ = 0;    ///< Among an output's weights.
-  int offset_ = 0;  ///< From a window's corner.
-  int tap_ = 0;
-  int x_ = 0;
-  int channel_ = 0;
-};
-
-/// A warp's sums.
+/// A warp's sums. Its band b has the 16 pixels from (b·warps + warp)·16 on.
 template <int kIndex, bool kSigned>
 class Sums {
+  static constexpr Tiling kTiling = kTilings[kIndex];
+
  public:
-  __device__ void add(const std::byte* stage) {
+  /// Calls meanwhile() while the tensor cores work.
+  template <typename Meanwhile>
+  __device__ void add(const std::byte* stage, const Meanwhile& meanwhile) {
+    constexpr Tiling kOwn = kTiling;
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+    const std::uint64_t pixels = describe_rows<kOwn.depth()>(stage + warp() / 4 * 64 * kOwn.depth());
+    const std::uint64_t weights = describe_rows<kOwn.depth()>(stage + kOwn.pixels() * kOwn.depth());
+    begin_products();
 #pragma unroll
-    for (int chunk = 0; chunk < kChunks; chunk += 2) {
-      std::uint32_t pixels[kBands][4];
+    for (int chunk = 0; chunk < kOwn.chunks; chunk += 2) {
 #pragma unroll
-      for (int band = 0; band < kBands; ++band)
-        load_matrices(pixels[band], stage + place_of(first_row() + 16 * band + lane() % 16, chunk + lane() / 16));
+      for (int band = 0; band < kOwn.bands; ++band)
+        start_product<kSigned>(sums_[band], pixels + band * kOwn.warps * kOwn.depth() + chunk, weights + chunk);
+    }
+    commit_products();
+    meanwhile();
+    wait_for_products();
+#else
+    meanwhile();
 #pragma unroll
-      for (int pair = 0; pair < 2 * kGroups; ++pair) {
-        const int row = kTiling.pixels() + first_column() + 16 * pair + lane() / 16 * 8 + lane() % 8;
+    for (int chunk = 0; chunk < kOwn.chunks; chunk += 2) {
+      std::uint32_t pixels[kOwn.bands][4];
+#pragma unroll
+      for (int band = 0; band < kOwn.bands; ++band)
+        load_matrices(pixels[band],
+                      stage + kOwn.place_of((band * kOwn.warps + warp()) * 16 + lane() % 16, chunk + lane() / 16));
+#pragma unroll
+      for (int pair = 0; pair < kOwn.outputs / 16; ++pair) {
+        const int row = kOwn.pixels() + 16 * pair + lane() / 16 * 8 + lane() % 8;
         std::uint32_t weights[4];
-        load_matrices(weights, stage + place_of(row, chunk + lane() / 8 % 2));
+        load_matrices(weights, stage + kOwn.place_of(row, chunk + lane() / 8 % 2));
 #pragma unroll
-        for (int band = 0; band < kBands; ++band) {
+        for (int band = 0; band < kOwn.bands; ++band) {
           multiply_add<kSigned>(sums_[band][2 * pair], pixels[band], weights[0], weights[1]);
           multiply_add<kSigned>(sums_[band][2 * pair + 1], pixels[band], weights[2], weights[3]);
         }
       }
     }
+#endif
   }
 
-  __device__ void write(const Int8Convolution& op, std::int64_t first_pixel, int first_output) const {
-    const int packs = op.outputs / kPack;
-    const std::int64_t pixel = first_pixel + first_row() + lane() / 4;
-    const std::int64_t pixels_left = op.window.out_pixels() - pixel;
-    Int8Encoder encode(op.out.coding);
+  /// Pack 0 or 1 of this lane's outputs in a group, for row lane/4 of the first or second half of a band.
+  __device__ Pack operator()(int half, int group, int pack) {
+    return pack_of([&](int i) {
+      int& sum = sums_[half / 2][8 * group + 4 * pack + i / 2][2 * (half % 2) + i % 2];
+      asm volatile("" : "+r"(sum)::"memory");  // Not before the products have ended.
+      return static_cast<float>(sum);
+    });
+  }
+
+ private:
+  int sums_[kTiling.bands][kTiling.outputs / 8][4] = {};
+};
+
+struct alignas(kByteRow) TwoPacks {
+  Codes packs[2];
+};
+
+/// Turns a lane's sums into codes. What that needs is copied to shared memory while the sums are formed.
+template <int kIndex>
+class Finisher {
+ public:
+  __device__ Finisher(const Int8Convolution& op, std::int64_t first_pixel, int first_output)
+      : op_(op), first_output_(first_output) {
+    constexpr Tiling kOwn = kTiling;
+    first_byte_ = first_pixel * op.outputs + output(0);
+    last_row_ = static_cast<int>(min(op.window.out_pixels() - first_pixel, std::int64_t{kOwn.pixels()})) - 1;
+    factors_ = reinterpret_cast<float*>(stages() + kOwn.factors_place(op.window));
+    residuals_ = reinterpret_cast<TwoPacks*>(stages() + kOwn.residuals_place(op.window)) + threadIdx.x;
+  }
+
+  __device__ void fetch() const {
+    if (const int at = 4 * static_cast<int>(threadIdx.x); at < 2 * kTiling.outputs) {
+      const int output = first_output_ + at % kTiling.outputs;
+      copy_through_l1(factors_ + at, (at < kTiling.outputs ? op_.weight_steps : op_.bias) + output,
+                      output < op_.outputs);
+    }
+    if (op_.residual.data == nullptr) return;
+#pragma unroll
+    for (int half = 0; half < kHalves; ++half) {
+#pragma unroll
+      for (int group = 0; group < kGroups; ++group)
+        copy_past_l1(&residual(half, group), &place(op_.residual, half, group), output(group) < op_.outputs);
+    }
+  }
+
+  template <bool kResidual, bool kSign, typename Sums>
+  __device__ void write(Sums& sums, const Int8Epilogue& epilogue, Int8Encoder& encode) const {
 #pragma unroll
     for (int group = 0; group < kGroups; ++group) {
-      const int pack = (first_output + first_column()) / kPack + 4 * group + lane() % 4;
-      if (pack >= packs) continue;
-      const auto at = [&](int half) { return (pixel + 8 * half) * packs + pack; };
-      Codes residuals[2 * kBands] = {};
+      if (output(group) >= op_.outputs) break;
+      TwoPacks codes[kHalves];
 #pragma unroll
-      for (int half = 0; half < 2 * kBands; ++half) {
-        if (op.residual.data != nullptr && 8 * half < pixels_left)
-          residuals[half] = codes_at(op.residual.data, at(half));
-      }
-      const Int8Epilogue finish(op, pack);
+      for (int half = 0; half < kHalves && kResidual; ++half) codes[half] = residual(half, group);
 #pragma unroll
-      for (int half = 0; half < 2 * kBands; ++half) {
-        if (8 * half >= pixels_left) continue;
-        const Pack sums = pack_of([&](int i) {
-          const int sum = sums_[half / 2][4 * group + i / 2][2 * (half % 2) + i % 2];
-          return static_cast<float>(sum);
-        });
-        codes_at(op.out.data, at(half)) =
-            encode(op.residual.data == nullptr ? finish(sums) : finish(sums, residuals[half]));
+      for (int pack = 0; pack < 2; ++pack) {
+        const int own = (output(group) - first_output_) / kPack + pack;
+        const Pack steps = epilogue.steps(load<float>(factors_, own));
+        const Pack bias = load<float>(factors_ + kTiling.outputs, own);
+#pragma unroll
+        for (int half = 0; half < kHalves; ++half) {
+          const Pack values = Int8Epilogue::values(sums(half, group, pack), steps, bias);
+          Codes& own_codes = codes[half].packs[pack];
+          own_codes = encode.codes<kSign>(kResidual ? epilogue.plus_residual(values, own_codes) : values);
+          if (pack == 1) place(op_.out, half, group) = codes[half];
+        }
       }
     }
-    encode.maximum.record(Team<kWarp>{});
   }
 
  private:
   static constexpr Tiling kTiling = kTilings[kIndex];
-  static constexpr int kBands = kTiling.bands;
-  static constexpr int kGroups = kTiling.groups;
+  static constexpr int kHalves = 2 * kTiling.bands;
+  static constexpr int kGroups = kTiling.outputs / kGroup;
+  static constexpr int kThreads = kTiling.threads();
 
-  __device__ static int lane() { return static_cast<int>(threadIdx.x % kWarp); }
-  __device__ static int warp() { return static_cast<int>(threadIdx.x / kWarp); }
-  __device__ static int first_row() { return warp() / kTiling.output_warps * kBands * 16; }
-  __device__ static int first_column() { return warp() % kTiling.output_warps * kGroups * 32; }
+  __device__ int row(int half) const {
+    return min((half / 2 * kTiling.warps + warp()) * 16 + half % 2 * 8 + lane() / 4, last_row_);
+  }
+  __device__ int output(int group) const { return first_output_ + group * kGroup + lane() % 4 * kByteRow; }
+  __device__ TwoPacks& residual(int half, int group) const { return residuals_[(half * kGroups + group) * kThreads]; }
+  __device__ TwoPacks& place(const Int8Images& images, int half, int group) const {
+    return *reinterpret_cast<TwoPacks*>(static_cast<std::byte*>(images.data) + first_byte_ +
+                                        (row(half) * op_.outputs + group * kGroup));
+  }
 
-  int sums_[kBands][4 * kGroups][4] = {};
+  const Int8Convolution& op_;
+  int first_output_;
+  int last_row_;
+  std::int64_t first_byte_;
+  float* factors_;
+  TwoPacks* residuals_;
 };
 
 /// Neighbouring blocks have the same pixels, which they then find in the L2 cache.
 template <int kIndex, bool kSigned>
 __global__ void __launch_bounds__(kTilings[kIndex].threads(), kTilings[kIndex].resident_blocks)
-    convolution_kernel(const Int8Convolution op, const unsigned across) {
+    convolution_kernel(const __grid_constant__ Int8Convolution op, const unsigned across) {
   constexpr Tiling kTiling = kTilings[kIndex];
-  const auto stage = [=](int step) { return shared_bytes() + step % kTiling.stages * kTiling.stage_bytes(); };
+  const auto stage = [=](int step) {
+    return stages() + static_cast<unsigned>(step) % kTiling.stages * kTiling.stage_bytes();
+  };
   const std::int64_t first_pixel = std::int64_t{blockIdx.x / across} * kTiling.pixels();
-  const int first_output = static_cast<int>(blockIdx.x % across) * kTiling.outputs();
+  const int first_output = static_cast<int>(blockIdx.x % across) * kTiling.outputs;
+  const int steps = kTiling.steps(op.window);
   Copier<kIndex> copier(op, first_pixel, first_output);
   const auto fetch = [&](int step) {
-    if (step < copier.steps()) copier.copy_next(stage(step));
+    if (step < steps) copier.copy_next(stage(step));
     commit_copies();
   };
   wait_for_earlier_kernels();
   let_next_kernel_start();
+  Finisher<kIndex> finisher(op, first_pixel, first_output);
+  finisher.fetch();
+#pragma unroll 1
   for (int step = 0; step < kTiling.stages - 1; ++step) fetch(step);
+  const Int8Epilogue epilogue(op);
+  Int8Encoder encode(op.out.coding);
   Sums<kIndex, kSigned> sums;
-  for (int step = 0; step < copier.steps(); ++step) {
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
     wait_for_copies<kTiling.stages - 2>();
+    publish_copies();
     __syncthreads();
-    fetch(step + kTiling.stages - 1);
-    sums.add(stage(step));
+    sums.add(stage(step), [&] { fetch(step + kTiling.stages - 1); });
   }
-  sums.write(op, first_pixel, first_output);
+  const auto write = [&](auto sign) {
+    op.residual.data == nullptr ? finisher.template write<false, sign.value>(sums, epilogue, encode)
+                                : finisher.template write<true, sign.value>(sums, epilogue, encode);
+  };
+  op.out.coding.type == DataType::kInt8 ? write(std::true_type{}) : write(std::false_type{});
+  encode.maximum.record(Team<kWarp>{});
 }
+
+int most_shared_bytes() { return cuda::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin); }
 
 template <int kIndex, bool kSigned>
 void launch_convolution(const Int8Convolution& op, Stream& stream) {
   constexpr Tiling kTiling = kTilings[kIndex];
   constexpr auto kKernel = convolution_kernel<kIndex, kSigned>;
   if (compiled_architecture<kKernel>() < 80) throw InputError("INT8 needs a build of assay for Ampere or later");
-  const unsigned across = blocks_for(op.outputs, kTiling.outputs());
-  launch<kKernel, kTiling.stages * kTiling.stage_bytes()>(across * blocks_for(op.window.out_pixels(), kTiling.pixels()),
-                                                          kTiling.threads(), stream, op, across);
+  static const cudaError_t kAllowed =
+      cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most_shared_bytes());
+  cuda::check(kAllowed, "giving a model's kernel its shared memory");
+  const unsigned across = blocks_for(op.outputs, kTiling.outputs);
+  launch<kKernel>(
+      {across * blocks_for(op.window.out_pixels(), kTiling.pixels()), kTiling.threads(), kTiling.shared_bytes(op)},
+      stream, op, across);
 }
 
 template <int kIndex = 0>
@@ -230,6 +218,10 @@ void launch_tiling(const Int8Convolution& op, int tiling, Stream& stream) {
 }
 
 }  // namespace
+
+bool fits(const Int8Convolution& convolution, int tiling) {
+  return kTilings.at(tiling).shared_bytes(convolution) <= most_shared_bytes();
+}
 
 void convolve(const Int8Convolution& convolution, int tiling, Stream& stream) {
   launch_tiling(convolution, tiling, stream);

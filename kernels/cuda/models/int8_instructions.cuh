@@ -1,8 +1,10 @@
-// Ampere's instructions for products of 8-bit integers. In code for older GPUs they do nothing.
+// The instructions for products of 8-bit integers: Ampere's, which do nothing in code for older GPUs, and Hopper's.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+
+#include "kernels/cuda/models/launch.cuh"
 
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
 #define ASSAY_AMPERE_ASM(...) asm volatile(__VA_ARGS__)
@@ -11,16 +13,6 @@
 #endif
 
 namespace assay::kernels::models::on_gpu {
-
-__device__ inline std::byte* shared_bytes() {
-  // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): shared memory has no other spelling.
-  extern __shared__ __align__(128) std::byte bytes[];
-  return bytes;
-}
-
-__device__ inline unsigned shared_address(const void* data) {
-  return static_cast<unsigned>(__cvta_generic_to_shared(data));
-}
 
 /// These two start to copy 16 bytes. Unless they `exist`, nothing is read, and zeros are written.
 __device__ inline void copy_through_l1(void* to, const void* from, bool exist) {
@@ -59,5 +51,63 @@ __device__ inline void multiply_add(int (&sums)[4], const std::uint32_t (&a)[4],
   if constexpr (!kSigned) ASSAY_MMA("u8");
 #undef ASSAY_MMA
 }
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+
+/// Makes this thread's finished copies visible to warpgroup products, after the next barrier.
+__device__ inline void publish_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+/// Describes rows of 64 or 128 bytes in shared memory, whose chunks of 16 have changed places as the hardware expects.
+template <int kRowBytes>
+__device__ inline std::uint64_t describe_rows(const void* first) {
+  constexpr std::uint64_t kSwizzle = kRowBytes == 128 ? 1 : 2;
+  constexpr std::uint64_t kToRowEight = 8 * kRowBytes / 16;
+  return kSwizzle << 62U | kToRowEight << 32U | 1U << 16U | shared_address(first) % (1U << 18U) / 16;
+}
+
+__device__ inline void begin_products() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
+__device__ inline void commit_products() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
+__device__ inline void wait_for_products() { asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory"); }
+
+/// Starts sums[64×N] += a[64×32]·b[32×N] on four warps. Each has 16 of the rows, in the order of multiply_add().
+template <bool kSigned, int kOctets>
+__device__ inline void start_product(int (&sums)[kOctets][4], std::uint64_t a, std::uint64_t b) {
+#define ASSAY_OCTET(j) "+r"(sums[j][0]), "+r"(sums[j][1]), "+r"(sums[j][2]), "+r"(sums[j][3])
+#define ASSAY_OCTETS(j) ASSAY_OCTET(j), ASSAY_OCTET(j + 1), ASSAY_OCTET(j + 2), ASSAY_OCTET(j + 3)
+#define ASSAY_FIRST_32                                                                                             \
+  "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, %18, %19, %20, %21, %22, %23, " \
+  "%24, %25, %26, %27, %28, %29, %30, %31"
+#define ASSAY_NEXT_32                                                                                              \
+  "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, %48, %49, %50, %51, %52, %53, " \
+  "%54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define ASSAY_WGMMA(type)                                                                                      \
+  if constexpr (kOctets == 8) {                                                                                \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n64k32.s32." type ".s8 {" ASSAY_FIRST_32 "}, %32, %33, 1;"   \
+                 : ASSAY_OCTETS(0), ASSAY_OCTETS(4)                                                            \
+                 : "l"(a), "l"(b));                                                                            \
+  } else {                                                                                                     \
+    asm volatile("wgmma.mma_async.sync.aligned.m64n128k32.s32." type ".s8 {" ASSAY_FIRST_32 ", " ASSAY_NEXT_32 \
+                 "}, %64, %65, 1;"                                                                             \
+                 : ASSAY_OCTETS(0), ASSAY_OCTETS(4), ASSAY_OCTETS(8), ASSAY_OCTETS(12)                         \
+                 : "l"(a), "l"(b));                                                                            \
+  }
+  static_assert(kOctets == 8 || kOctets == 16);
+  if constexpr (kSigned) {
+    ASSAY_WGMMA("s8")
+  } else {
+    ASSAY_WGMMA("u8")
+  }
+#undef ASSAY_WGMMA
+#undef ASSAY_NEXT_32
+#undef ASSAY_FIRST_32
+#undef ASSAY_OCTETS
+#undef ASSAY_OCTET
+}
+
+#else
+
+__device__ inline void publish_copies() {}
+
+#endif
 
 }  // namespace assay::kernels::models::on_gpu

@@ -36,7 +36,7 @@ class CudaKernels final : public Kernels {
         on_gpu::shape_name("INT8 convolution", {window.images, window.side, window.channels, window.size, window.stride,
                                                 op.outputs, op.residual.data != nullptr});
     const auto run = [&](int tiling) { on_gpu::convolve(op, tiling, stream); };
-    const auto works = [](int /*tiling*/) { return true; };
+    const auto works = [&](int tiling) { return on_gpu::fits(op, tiling); };
     run(on_gpu::choose(tuning, shape, {on_gpu::kInt8Tilings, works, run, on_gpu::kInt8Tilings}, stream));
   }
 

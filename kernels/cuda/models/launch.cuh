@@ -71,20 +71,42 @@ int compiled_architecture() {
   return kArchitecture;
 }
 
-template <auto kKernel, int kSharedBytes = 0, typename... Arguments>
-void launch(dim3 blocks, unsigned threads, Stream& stream, const Arguments&... arguments) {
+template <int kAlignment = 16>
+__device__ std::byte* shared_bytes() {
+  // NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables): shared memory has no other spelling.
+  extern __shared__ __align__(kAlignment) std::byte bytes[];
+  return bytes;
+}
+
+__device__ inline unsigned shared_address(const void* data) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(data));
+}
+
+struct Blocks {
+  unsigned count;
+  unsigned threads;
+  int shared_bytes = 0;
+};
+
+template <auto kKernel, typename... Arguments>
+void launch(const Blocks& blocks, Stream& stream, const Arguments&... arguments) {
   const bool waits = compiled_architecture<kKernel>() >= 90;
-  if constexpr (kSharedBytes > 0) {
-    static const cudaError_t kAllowed =
-        cudaFuncSetAttribute(kKernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kSharedBytes);
-    cuda::check(kAllowed, "giving a model's kernel its shared memory");
-  }
-  if (blocks.x == 0) return;
+  if (blocks.count == 0) return;
   cudaLaunchAttribute overlap{};
   overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{blocks, threads, kSharedBytes, cuda::native(stream), &overlap, waits ? 1U : 0U};
+  const cudaLaunchConfig_t config{blocks.count,         blocks.threads, static_cast<std::size_t>(blocks.shared_bytes),
+                                  cuda::native(stream), &overlap,       waits ? 1U : 0U};
   cuda::check(cudaLaunchKernelEx(&config, kKernel, arguments...), "a model's kernel");
+}
+
+/// Kernels share a multiprocessor only if they divide its memory alike between shared memory and the L1 cache.
+template <auto kKernel, typename... Arguments>
+void launch_beside_others(const Blocks& blocks, Stream& stream, const Arguments&... arguments) {
+  static const cudaError_t kSet =
+      cudaFuncSetAttribute(kKernel, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared);
+  cuda::check(kSet, "giving a model's kernel its shared memory");
+  launch<kKernel>(blocks, stream, arguments...);
 }
 
 inline unsigned blocks_for(std::int64_t items, int per_block) {

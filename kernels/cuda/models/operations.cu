@@ -39,10 +39,10 @@ template <typename T, typename Op>
 void start(const Op& op, Stream& stream) {
   if constexpr (HasCells<Op>) {
     const Extent extent = op.extent();
-    launch<cell_kernel<T, Op>>(blocks_for(extent.rows * extent.columns, kCellThreads), kCellThreads, stream, op,
+    launch<cell_kernel<T, Op>>({blocks_for(extent.rows * extent.columns, kCellThreads), kCellThreads}, stream, op,
                                extent);
   } else {
-    launch<row_kernel<T, Op>>(blocks_for(op.rows, kRowThreads<Op> / Op::kTeam), kRowThreads<Op>, stream, op);
+    launch<row_kernel<T, Op>>({blocks_for(op.rows, kRowThreads<Op> / Op::kTeam), kRowThreads<Op>}, stream, op);
   }
 }
 

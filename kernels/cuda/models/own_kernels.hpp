@@ -13,8 +13,9 @@ void project_few_rows(const Projection& projection, DataType type, Stream& strea
 
 void attend_cached(const CachedAttention& attention, DataType type, Stream& stream);
 
-/// All tilings give the same bytes.
+/// All tilings that fit the GPU's shared memory give the same bytes.
 inline constexpr int kInt8Tilings = 5;
+bool fits(const Int8Convolution& convolution, int tiling);
 void convolve(const Int8Convolution& convolution, int tiling, Stream& stream);
 
 }  // namespace assay::kernels::models::on_gpu

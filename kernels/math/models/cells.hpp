@@ -133,18 +133,28 @@ ASSAY_INLINE void apply(const ColumnSums& op, std::int64_t block, int column) {
   Pack sums{};
   const std::int64_t first = block * ColumnSums::kRowsPerCell;
   const std::int64_t end = first + ColumnSums::kRowsPerCell < op.rows ? first + ColumnSums::kRowsPerCell : op.rows;
-  for (std::int64_t row = first; row < end; ++row) {
-    const std::int64_t at = row * (op.width / kPack) + column;
-    const Pack term = load<T>(op.in, at);
-    if (op.factors == nullptr) {
-      sums = pack_of([&](int i) { return sums[i] + term[i]; });
-    } else {
-      const Pack factor = load<T>(op.factors, at);
-      sums = pack_of([&, scale = op.scales[row]](int i) { return sums[i] + term[i] * factor[i] * scale; });
+  const auto add_rows = [&](const auto& term_at) {
+    constexpr int kAtOnce = 8;
+    for (std::int64_t row = first; row < end; row += kAtOnce) {
+      ASSAY_UNROLL
+      for (int j = 0; j < kAtOnce; ++j) {
+        // The last row stands in for those beyond it, so that no load waits for a branch.
+        const std::int64_t read = row + j < end ? row + j : end - 1;
+        const Pack term = term_at(read, read * (op.width / kPack) + column);
+        sums = pack_of([&](int i) { return sums[i] + (row + j < end ? term[i] : 0); });
+      }
     }
+  };
+  if (op.factors == nullptr) {
+    add_rows([&](std::int64_t /*row*/, std::int64_t at) { return load<T>(op.in, at); });
+  } else {
+    add_rows([&](std::int64_t row, std::int64_t at) {
+      const Pack term = load<T>(op.in, at);
+      const Pack factor = load<T>(op.factors, at);
+      return pack_of([&, scale = op.scales[row]](int i) { return term[i] * factor[i] * scale; });
+    });
   }
-  ASSAY_UNROLL
-  for (int i = 0; i < kPack; ++i) add_atomically(op.sums + column * kPack + i, sums[i]);
+  add_atomically(op.sums + column * kPack, sums);
 }
 
 ASSAY_INLINE float swiglu(float gate, float up) { return gate * sigmoid(gate) * up; }

@@ -75,7 +75,15 @@ ASSAY_INLINE Pack from_e4m3(const Codes& codes) {
 
 ASSAY_INLINE Pack from_integers(const Codes& codes, DataType type) {
   const int sign_bit = type == DataType::kInt8 ? 0x80 : 0;
+#ifdef __CUDA_ARCH__
+  // A byte in the lowest bits of 2²³ adds its value. That spares a conversion, which is slow.
+  return pack_of([&](int i) {
+    const std::uint32_t bits = __byte_perm(codes.words[i / 4] ^ sign_bit * 0x01010101U, 0x4b000000, 0x7440 + i % 4);
+    return __uint_as_float(bits) - (0x1p23F + static_cast<float>(sign_bit));
+  });
+#else
   return pack_of([&](int i) { return static_cast<float>((static_cast<int>(codes[i]) ^ sign_bit) - sign_bit); });
+#endif
 }
 
 /// The value of the code 1.

@@ -176,4 +176,14 @@ ASSAY_INLINE void add_atomically(Number* sum, Number term) {
 #endif
 }
 
+ASSAY_INLINE void add_atomically(float* sums, const Pack& terms) {
+#if __CUDA_ARCH__ >= 900
+  atomicAdd(reinterpret_cast<float4*>(sums), float4{terms[0], terms[1], terms[2], terms[3]});
+  atomicAdd(reinterpret_cast<float4*>(sums) + 1, float4{terms[4], terms[5], terms[6], terms[7]});
+#else
+  ASSAY_UNROLL
+  for (int i = 0; i < kPack; ++i) add_atomically(sums + i, terms[i]);
+#endif
+}
+
 }  // namespace assay::kernels::models

@@ -18,8 +18,7 @@ class PlacedWindow {
 
   /// The input pixel under (y, x) of the window, or -1 in the padding.
   [[nodiscard]] ASSAY_HD std::int64_t pixel(int y, int x) const {
-    const bool inside = top_ + y >= 0 && top_ + y < side_ && left_ + x >= 0 && left_ + x < side_;
-    return inside ? (image_ * side_ + top_ + y) * side_ + left_ + x : -1;
+    return has_row(y) && has_column(x) ? corner() + std::int64_t{y} * side_ + x : -1;
   }
 
   [[nodiscard]] ASSAY_HD bool has_row(int y) const { return top_ + y >= 0 && top_ + y < side_; }

@@ -24,11 +24,15 @@ class Int8Encoder {
         has_sign_(coding.type == DataType::kInt8),
         slope_((has_sign_ ? 0.5F : 1) / coding.scale->bound) {}
 
-  ASSAY_INLINE Codes operator()(const Pack& values) {
+  ASSAY_INLINE Codes operator()(const Pack& values) { return has_sign_ ? codes<true>(values) : codes<false>(values); }
+
+  /// The same, for a caller that knows whether the codes have a sign.
+  template <bool kSign>
+  ASSAY_INLINE Codes codes(const Pack& values) {
     return codes_of([&](int i) {
-      maximum.see(has_sign_ ? fabsf(values[i]) : values[i]);
-      const float share = clamped(fmaf(values[i], slope_, has_sign_ ? 0.5F : 0));
-      return bits_of(fmaf(share, has_sign_ ? 254 : 255, has_sign_ ? kRounder - 127 : kRounder));
+      maximum.see(kSign ? fabsf(values[i]) : values[i]);
+      const float share = clamped(fmaf(values[i], slope_, kSign ? 0.5F : 0));
+      return bits_of(fmaf(share, kSign ? 254 : 255, kSign ? kRounder - 127 : kRounder));
     });
   }
 
@@ -47,32 +51,32 @@ class Int8Encoder {
   float slope_;
 };
 
-/// Turns a convolution's sums for one pack of its outputs into their values.
+/// Turns a convolution's sums into their values.
 class Int8Epilogue {
  public:
-  ASSAY_INLINE Int8Epilogue(const Int8Convolution& op, int pack)
-      : residual_type_(op.residual.coding.type),
-        residual_step_(op.residual.data == nullptr ? 0 : step_of(op.residual.coding)),
-        steps_(load<float>(op.weight_steps, pack)),
-        bias_(load<float>(op.bias, pack)) {
-    steps_ = pack_of([&, in = step_of(op.in.coding)](int i) { return steps_[i] * in; });
+  ASSAY_INLINE explicit Int8Epilogue(const Int8Convolution& op)
+      : in_step_(step_of(op.in.coding)),
+        residual_type_(op.residual.coding.type),
+        residual_step_(op.residual.data == nullptr ? 0 : step_of(op.residual.coding)) {}
+
+  /// The value of the sum 1, for one pack of the outputs.
+  [[nodiscard]] ASSAY_INLINE Pack steps(const Pack& weight_steps) const {
+    return pack_of([&](int i) { return weight_steps[i] * in_step_; });
   }
 
-  ASSAY_INLINE Pack operator()(const Pack& sums) const {
-    return pack_of([&](int i) { return fmaf(sums[i], steps_[i], bias_[i]); });
+  ASSAY_INLINE static Pack values(const Pack& sums, const Pack& steps, const Pack& bias) {
+    return pack_of([&](int i) { return fmaf(sums[i], steps[i], bias[i]); });
   }
 
-  ASSAY_INLINE Pack operator()(const Pack& sums, const Codes& residual) const {
-    const Pack values = (*this)(sums);
+  [[nodiscard]] ASSAY_INLINE Pack plus_residual(const Pack& values, const Codes& residual) const {
     const Pack addend = from_integers(residual, residual_type_);
     return pack_of([&](int i) { return fmaf(addend[i], residual_step_, values[i]); });
   }
 
  private:
+  float in_step_;
   DataType residual_type_;
   float residual_step_;
-  Pack steps_;
-  Pack bias_;
 };
 
 template <typename T>
@@ -91,20 +95,29 @@ ASSAY_INLINE void apply(const QuantiseImages& op, std::int64_t row, int column) 
   encode.maximum.record();
 }
 
+ASSAY_INLINE Codes larger_codes(const Codes& a, const Codes& b) {
+#ifdef __CUDA_ARCH__
+  return {{__vmaxu4(a.words[0], b.words[0]), __vmaxu4(a.words[1], b.words[1])}};
+#else
+  return codes_of([&](int i) { return a[i] > b[i] ? a[i] : b[i]; });
+#endif
+}
+
 template <typename T>
 ASSAY_INLINE void apply(const MaxPoolInt8& op, std::int64_t row, int column) {
+  constexpr int kSize = MaxPoolInt8::kSize;
   const int packs = op.window.channels / kPack;
   const PlacedWindow window(op.window, row);
-  std::uint32_t largest[kPack] = {};
-  for (int y = 0; y < op.window.size; ++y) {
-    for (int x = 0; x < op.window.size; ++x) {
-      const std::int64_t pixel = window.pixel(y, x);
-      const Codes codes = pixel < 0 ? Codes{} : codes_at(op.in, pixel * packs + column);
-      ASSAY_UNROLL
-      for (int i = 0; i < kPack; ++i) largest[i] = codes[i] > largest[i] ? codes[i] : largest[i];
-    }
+  Codes largest{};
+  ASSAY_UNROLL
+  for (int tap = 0; tap < kSize * kSize; ++tap) {
+    // The centre stands in for the padding, so that no load waits for a branch.
+    const int y = window.has_row(tap / kSize) ? tap / kSize : kSize / 2;
+    const int x = window.has_column(tap % kSize) ? tap % kSize : kSize / 2;
+    const Codes* corner = static_cast<const Codes*>(op.in) + window.corner() * packs + column;
+    largest = larger_codes(largest, corner[(y * op.window.side + x) * packs]);
   }
-  codes_at(op.out, row * packs + column) = codes_of([&](int i) { return largest[i]; });
+  codes_at(op.out, row * packs + column) = largest;
 }
 
 template <typename T>

@@ -267,14 +267,29 @@ ASSAY_INLINE void apply_row(const PickToken& op, std::int64_t row, const Team& t
   const int packs = op.width / kPack;
   float best = -INFINITY;
   int token = 0;
-  share(team, packs, [&](int at) {
-    const Pack x = load_logits<T>(op.logits, row * packs, at, op.classes);
+  // A member first finds its best pack, which takes few instructions, and only then looks into that.
+  int best_pack = 0;
+  constexpr int kAtOnce = 5;
+  const int last = (op.classes - 1) / kPack;
+  const auto see = [&](int at, const Pack& x) {
+    float largest = -INFINITY;
     ASSAY_UNROLL
-    for (int i = 0; i < kPack; ++i) {
-      if (x[i] > best) token = at * kPack + i;
-      best = fmaxf(best, x[i]);
+    for (int i = 0; i < kPack; ++i) largest = fmaxf(largest, x[i]);
+    best_pack = largest > best ? at : best_pack;
+    best = fmaxf(best, largest);
+  };
+  for (int first = team.lane; first < last; first += kAtOnce * Team::kSize) {
+    ASSAY_UNROLL
+    for (int j = 0; j < kAtOnce; ++j) {
+      // The last whole pack stands in for those beyond it, so that no load waits for a branch.
+      const int at = first + j * Team::kSize < last ? first + j * Team::kSize : last - 1;
+      see(at, load<T>(op.logits, row * packs + at));
     }
-  });
+  }
+  see(last, load_logits<T>(op.logits, row * packs, last, op.classes));
+  const Pack x = load_logits<T>(op.logits, row * packs, best_pack, op.classes);
+  ASSAY_UNROLL
+  for (int i = kPack - 1; i >= 0; --i) token = x[i] == best ? best_pack * kPack + i : token;
   const bool wins = best == team.max(best);
   token = static_cast<int>(-team.max(wins ? static_cast<float>(-token) : -INFINITY));
   if (team.lane != 0) return;
