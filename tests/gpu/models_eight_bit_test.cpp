@@ -50,7 +50,7 @@ TEST_F(GpuFp8, SoDoThoseOfEveryLayoutThroughNccl) {
 
 TEST_F(GpuFp8, TheLossFollowsThatOfBf16For200Steps) {
   TrainingJob job{.config = find_decoder("qwen2.5-0.5b"), .batch = 2, .length = 1024};
-  test::expect_fp8_to_follow_bf16(test::gpu(), job);
+  test::expect_fp8_to_follow_bf16(test::gpu(), job, 4);
 }
 
 TEST_F(GpuFp8, TheArithmeticCheckRepeatsItsBits) {

@@ -132,17 +132,21 @@ inline void expect_fp8_gradients_from_four() {
 }
 
 /// Random text has nothing to learn but itself, so the steps go round a few batches. The mean loss of each round must
-/// be within 2% of the whole fall.
-inline void expect_fp8_to_follow_bf16(device::Device& device, models::TrainingJob job) {
+/// be within 2% of the whole fall. A deep model amplifies any rounding, so that its single runs scatter by as much. It
+/// takes the mean of several, on different texts.
+inline void expect_fp8_to_follow_bf16(device::Device& device, models::TrainingJob job, int runs = 1) {
   constexpr int kSteps = 200;
   constexpr int kBatches = 20;
   job.type = DataType::kBfloat16;
   const auto solo = cluster::make_solo_collectives();
   const auto rounds_of = [&](const models::TrainingJob& trained) {
-    models::Trainer trainer(device, *solo, trained);
     std::vector<double> rounds(kSteps / kBatches);
-    for (int step = 0; step < kSteps; ++step)
-      rounds[step / kBatches] += mean_loss({trainer.step(step % kBatches)}, trained) / kBatches;
+    for (int run = 0; run < runs; ++run) {
+      models::Trainer trainer(device, *solo, trained);
+      for (int step = 0; step < kSteps; ++step)
+        rounds[step / kBatches] +=
+            mean_loss({trainer.step(run * kBatches + step % kBatches)}, trained) / (kBatches * runs);
+    }
     return rounds;
   };
   const std::vector<double> wanted = rounds_of(job);
