@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/decoder.hpp"
 #include "models/train/traffic.hpp"
 #include "models/train/trainer.hpp"
 
@@ -78,15 +79,27 @@ bool fits_into(const TrainingJob& job, const Cluster& cluster) {
   return true;
 }
 
+/// Each micro-batch reads and writes the gradients of all the weights that the rank computes with, however few its
+/// tokens.
+double gradient_bytes(const TrainingJob& job, const ParallelLayout& layout) {
+  Storage counter(job.type);
+  const Decoder decoder(job.config, job.length, counter, layout);
+  double weights = 0;
+  for (const Bucket& bucket : decoder.buckets()) weights += static_cast<double>(bucket.size);
+  return 2 * sizeof(float) * weights * job.accumulate;
+}
+
 /// Only the order of these estimates matters, so the rates are round figures for nodes of H100s. All transfers count in
 /// full, as if none were hidden.
 double seconds_per_token(const TrainingJob& job, const Cluster& cluster) {
   const double flops_per_second = job.fp8 ? 7e14 : 5e14;
+  constexpr double kBytesPerSecondOfMemory = 3e12;
   constexpr double kBytesPerSecondWithinNode = 3e11;
   constexpr double kBytesPerSecondBetweenNodes = 4e10;
   const ParallelLayout layout = job.stage_layout(cluster.ranks(), busiest_stage(job, cluster.ranks()));
   double seconds = static_cast<double>(job.tokens_per_replica()) / (layout.tensor * layout.context) *
                    stage_flops_per_token(job, layout) * (job.recompute ? 4.0 / 3 : 1) / flops_per_second;
+  seconds += gradient_bytes(job, layout) / kBytesPerSecondOfMemory;
   for (const LinkBytes& bytes : planned_traffic(job, layout, cluster.nodes))
     seconds += bytes.within_node / kBytesPerSecondWithinNode + bytes.between_nodes / kBytesPerSecondBetweenNodes;
   return seconds / (1 - pipeline_bubble(layout, job.accumulate)) /
