@@ -55,6 +55,26 @@ DeviceQueue::DeviceQueue(device::Device& device, const chem::Functional& functio
       functional_(make_functional_kernels(device, *stream_, functional)),
       staging_(device, kStagingBytes) {}
 
+DeviceQueue::DeviceQueue(device::Device& device)
+    : device_(device), stream_(device.make_stream()), kernels_(device::make_dft_kernels(device, *stream_)) {}
+
+void DeviceQueue::side_by_side(std::size_t count, const std::function<void(DeviceQueue&, std::size_t)>& work) {
+  constexpr std::size_t kStreams = 3;
+  const std::size_t streams = device_.backend() == device::Backend::kCuda ? std::min(count, kStreams) : 1;
+  const auto hand_over = [&](DeviceQueue& from, DeviceQueue& to) {
+    if (!handover_) handover_ = device_.make_event();
+    from.stream_->record(*handover_);
+    to.stream_->wait(*handover_);
+  };
+  for (std::size_t n = 0; n + 1 < streams; ++n) {
+    if (n == sides_.size()) sides_.emplace_back(new DeviceQueue(device_));
+    hand_over(*this, *sides_[n]);
+  }
+  for (std::size_t index = 0; index < count; ++index)
+    work(index % streams == 0 ? *this : *sides_[index % streams - 1], index);
+  for (std::size_t n = 0; n + 1 < streams; ++n) hand_over(*sides_[n], *this);
+}
+
 kernels::dft::Eigensolver& DeviceQueue::eigensolver() {
   if (!eigensolver_) eigensolver_ = device::make_eigensolver(device_, *stream_);
   return *eigensolver_;
@@ -127,6 +147,7 @@ void DeviceQueue::drain() {
 }
 
 void DeviceQueue::enter(Stage stage) {
+  if (!functional_) return;  // The main queue's stages stand for those beside it.
   if (!marked_stages_.empty() && marked_stages_.back() == stage) return;
   if (marks_.size() == marked_stages_.size()) marks_.push_back(device_.make_event());
   stream_->record(*marks_[marked_stages_.size()]);

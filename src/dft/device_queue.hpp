@@ -1,9 +1,10 @@
-// The engine's one stream: its kernels, copies that do not make the host wait, and the time of each stage.
+// The engine's stream: its kernels, copies that do not make the host wait, and the time of each stage.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -88,6 +89,11 @@ class DeviceQueue {
   /// The work that is queued from now on counts toward this stage, which is also a range in a profiler.
   void enter(Stage stage);
 
+  /// Calls work(a queue, index) for each index below `count`. On a GPU the calls go to several streams, so that kernels
+  /// too small to fill it run side by side. They follow what is queued here, and precede what comes next. Such a queue
+  /// has only a stream and the kernels for matrices and exchange.
+  void side_by_side(std::size_t count, const std::function<void(DeviceQueue&, std::size_t)>& work);
+
   /// Waits for all that is queued.
   void finish();
 
@@ -98,6 +104,8 @@ class DeviceQueue {
     std::span<std::byte> to;
     const std::byte* staged;
   };
+
+  explicit DeviceQueue(device::Device& device);
 
   std::byte* staging_room(std::int64_t bytes);
   void drain();
@@ -112,6 +120,8 @@ class DeviceQueue {
   device::PinnedBuffer<std::byte> staging_;
   std::int64_t staged_bytes_ = 0;
   std::vector<Download> downloads_;
+  std::vector<std::unique_ptr<DeviceQueue>> sides_;
+  std::unique_ptr<kernels::Event> handover_;
   std::vector<std::unique_ptr<kernels::Event>> marks_;
   std::vector<Stage> marked_stages_;
   std::optional<device::ProfilerRange> stage_range_;

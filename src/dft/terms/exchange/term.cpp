@@ -52,9 +52,9 @@ class ExactExchange final : public EnergyTerm {
     Exchange& own = state<Exchange>(system);
     for (std::size_t n = 0; n < own.fits.size(); ++n) {
       own.fits[n].metric = system.metrics.at(tables().exchange_terms()[n].metric);
-      work_on(system, own.fits[n]).store_tensor();
+      work_on(queue(), system, own.fits[n]).store_tensor();
     }
-    if (own.coarse_fit) work_on(system, *own.coarse_fit).store_tensor();
+    if (own.coarse_fit) work_on(queue(), system, *own.coarse_fit).store_tensor();
   }
 
   /// A channel's energy is tr(D half_fock), while that holds nothing else.
@@ -63,9 +63,9 @@ class ExactExchange final : public EnergyTerm {
     for (const FockRequest& request : requests) systems.push_back(request.system);
     queue().enter(Stage::kExchangeOrbitals);
     factor_densities(queue(), systems);
+    queue().side_by_side(requests.size(), [&](DeviceQueue& side, std::size_t n) { add_matrices(side, requests[n]); });
     std::vector<DotProduct> traces;
     for (const FockRequest& request : requests) {
-      add_matrices(request);
       double* energy = energies(*request.system);
       for (const Channel& channel : request.system->channels) {
         if (request.level == Level::kFull)
@@ -87,73 +87,73 @@ class ExactExchange final : public EnergyTerm {
     factor_densities(queue(), systems);
     queue().enter(Stage::kExchangeGradient);
     queue().exchange().place_elements(elements);
-    for (const System* system : systems) {
-      for (const ExchangeFit& fit : state<Exchange>(*system).fits) {
-        for (const Channel& channel : system->channels) work_on(*system, fit).add_gradient(channel);
+    queue().side_by_side(systems.size(), [&](DeviceQueue& side, std::size_t n) {
+      for (const ExchangeFit& fit : state<Exchange>(*systems[n]).fits) {
+        for (const Channel& channel : systems[n]->channels) work_on(side, *systems[n], fit).add_gradient(channel);
       }
-    }
+    });
     queue().enter(Stage::kThreeCentreGradient);
     queue().exchange().add_element_gradient(elements);
   }
 
  private:
-  [[nodiscard]] FitWork work_on(const System& system, const ExchangeFit& fit) const {
-    return {queue(), system, state<Exchange>(system), fit};
+  [[nodiscard]] FitWork work_on(DeviceQueue& queue, const System& system, const ExchangeFit& fit) const {
+    return {queue, system, state<Exchange>(system), fit};
   }
 
-  void add_matrices(const FockRequest& request) {
+  void add_matrices(DeviceQueue& queue, const FockRequest& request) {
     const System& system = *request.system;
     const Exchange& own = state<Exchange>(system);
     if (!own.coarse_fit || (request.level == Level::kFull && request.complete)) {
-      for (const ExchangeFit& fit : own.fits) work_on(system, fit).add_matrices();
+      for (const ExchangeFit& fit : own.fits) work_on(queue, system, fit).add_matrices();
       return;
     }
-    work_on(system, *own.coarse_fit).add_matrices();
+    work_on(queue, system, *own.coarse_fit).add_matrices();
     for (const Channel& channel : system.channels) {
-      if (request.level == Level::kFull && channel.density_rank > 0) correct_occupied_columns(system, channel);
+      if (request.level == Level::kFull && channel.density_rank > 0) correct_occupied_columns(queue, system, channel);
     }
   }
 
   /// Adds SP E + E PS - SP E PS to half_fock, where E is exact exchange less the coarse one that it holds, and P is the
   /// density over the electrons n of an orbital. With R = E c^T and B = S c^T / n, half of that is B (R - B c R / 2)^T.
-  void correct_occupied_columns(const System& system, const Channel& channel) {
+  void correct_occupied_columns(DeviceQueue& queue, const System& system, const Channel& channel) {
     const Exchange& own = state<Exchange>(system);
     const Matrix& r = channel.scratch[0];
     const Matrix& b = channel.scratch[1];
-    queue().matrices().combine(std::array{Combination{.out = r}, Combination{.out = b}});
-    for (const ExchangeFit& fit : own.fits) work_on(system, fit).add_occupied_columns(channel, r);
+    queue.matrices().combine(std::array{Combination{.out = r}, Combination{.out = b}});
+    for (const ExchangeFit& fit : own.fits) work_on(queue, system, fit).add_occupied_columns(channel, r);
 
     const OrbitalBlock c = orbitals_of(channel);
     const int stride = r.stride();
     const auto add = [&](const Matrix& out, double scale, const Strided<const double>& left,
                          const Strided<const double>& right, int depth) {
-      queue().exchange().multiply({.out = {out.data, stride},
-                                   .a = left,
-                                   .b = right,
-                                   .rows = out.size,
-                                   .columns = c.count,
-                                   .depth = depth,
-                                   .scale = scale,
-                                   .keep = 1});
+      queue.exchange().multiply({.out = {out.data, stride},
+                                 .a = left,
+                                 .b = right,
+                                 .rows = out.size,
+                                 .columns = c.count,
+                                 .depth = depth,
+                                 .scale = scale,
+                                 .keep = 1});
     };
     const Strided<const double> columns = {c.columns.data, stride};
     for (const bool transposed : {false, true})
       add(r, -1, {channel.half_fock.data, stride, 0, transposed}, columns, r.size);
     add(b, 1 / system.electrons_per_orbital(), {system.overlap.data, stride}, columns, r.size);
-    queue().exchange().multiply({.out = {own.scratch, c.count},
-                                 .a = {c.rows.data, stride},
-                                 .b = {r.data, stride},
-                                 .rows = c.count,
-                                 .columns = c.count,
-                                 .depth = r.size});
+    queue.exchange().multiply({.out = {own.scratch, c.count},
+                               .a = {c.rows.data, stride},
+                               .b = {r.data, stride},
+                               .rows = c.count,
+                               .columns = c.count,
+                               .depth = r.size});
     add(r, -0.5, {b.data, stride}, {own.scratch, c.count}, c.count);
-    queue().exchange().add_gram({.a = {b.data, stride},
-                                 .b = {r.data, stride},
-                                 .batch = 1,
-                                 .length = Matrix{nullptr, c.count}.stride(),
-                                 .scale = 1,
-                                 .out = channel.half_fock,
-                                 .columns = r.size});
+    queue.exchange().add_gram({.a = {b.data, stride},
+                               .b = {r.data, stride},
+                               .batch = 1,
+                               .length = Matrix{nullptr, c.count}.stride(),
+                               .scale = 1,
+                               .out = channel.half_fock,
+                               .columns = r.size});
   }
 };
 
