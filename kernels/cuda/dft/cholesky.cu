@@ -7,17 +7,24 @@
 namespace assay::kernels::dft::on_cuda {
 namespace {
 
-/// M[i, k] -= sum_j M[i, j] L[k, j]^T; above the diagonal it starts from zero, and j from i.
-__global__ void __launch_bounds__(kTileThreads, 4) update_column(const InverseCholesky* tasks, int first_column) {
+/// A column takes its updates from its own panel when its turn comes. A finished panel updates all later columns at
+/// once, which keeps the card busy with a single large matrix.
+constexpr int kPanel = 8 * kTile;
+
+/// M[i, k] -= sum_j M[i, j] L[k, j]^T, for j from `panel` to `end` and k from there on. Above the diagonal it starts
+/// from zero, and j from i.
+__global__ void __launch_bounds__(kTileThreads, 4) update_columns(const InverseCholesky* tasks, int panel, int end) {
   const Matrix m = tasks[blockIdx.y].matrix;
   const int first_row = static_cast<int>(blockIdx.x) * kTile;
-  if (max(first_row, first_column) >= m.stride()) return;
+  const int first_column = end + static_cast<int>(blockIdx.z) * kTile;
   const bool above = first_row < first_column;
+  if (max(first_row, first_column) >= m.stride() || (above && first_row >= end)) return;
+  const bool starts = above && first_row >= panel;
   const TileProduct product(rows_from(m.data, m.stride(), first_row), rows_from(m.data, m.stride(), first_column),
-                            above ? first_row : 0, first_column);
+                            starts ? first_row : panel, end);
   product.for_each([&](int row, int column, double2 sum) {
     double2& element = pair_at(&m(first_row + row, first_column + column));
-    const double2 before = above ? double2{0, 0} : element;
+    const double2 before = starts ? double2{0, 0} : element;
     element = {before.x - sum.x, before.y - sum.y};
   });
 }
@@ -97,8 +104,11 @@ void invert_cholesky_on(Launcher& launcher, std::span<const InverseCholesky> tas
         const auto tiles =
             static_cast<int>(batch.largest([](const InverseCholesky& task) { return tiles_across(task.matrix); }));
         for (int column = 0; column < tiles * kTile; column += kTile) {
+          dim3 grid = batch.grid(tiles);
+          if (column % kPanel == 0) grid.z = tiles - column / kTile;
           if (column > 0)
-            update_column<<<batch.grid(tiles), kTileThreads, 0, launcher.stream()>>>(batch.on_device, column);
+            update_columns<<<grid, kTileThreads, 0, launcher.stream()>>>(batch.on_device,
+                                                                         (column - 1) / kPanel * kPanel, column);
           invert_diagonal<<<batch.grid(1), kDiagonalThreads, 0, launcher.stream()>>>(batch.on_device, column);
           scale_column<<<batch.grid(tiles), kTileThreads, 0, launcher.stream()>>>(batch.on_device, column);
         }
