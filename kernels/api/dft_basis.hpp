@@ -9,14 +9,19 @@ namespace assay::kernels::dft {
 inline constexpr int kMaxOrbitalL = 4;
 inline constexpr int kMaxAuxiliaryL = 6;
 
+template <typename Real>
+using Vector = std::array<Real, 3>;
+
 /// In bohr.
-using Point = std::array<double, 3>;
+using Point = Vector<double>;
 
 /// coefficient * C_lm(r) * exp(-exponent r^2), with C_lm the solid harmonics of kernels/math/harmonics.hpp.
-struct alignas(16) Primitive {
-  double exponent;
-  double coefficient;
+template <typename Real>
+struct alignas(2 * sizeof(Real)) PrimitiveOf {
+  Real exponent;
+  Real coefficient;
 };
+using Primitive = PrimitiveOf<double>;
 
 struct Shell {
   Point centre;
@@ -25,6 +30,7 @@ struct Shell {
   int l;
   int atom;
   int first_function;
+  const PrimitiveOf<float>* rounded_primitives = nullptr;  ///< The same, for the grids.
 };
 
 /// A row-major square matrix of `size` rows, padded with zeros to a multiple of 32 in both directions.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <span>
 
@@ -57,28 +58,34 @@ struct Cavity {
   int point_count = 0;
   int atom_count = 0;
   double layer_factor = 0;
+  double extent = 0;          ///< The distance of the farthest point from the first sphere's centre.
+  double* sources = nullptr;  ///< Scratch of kSourceSize for each point.
+
+  static constexpr int kSourceSize = 12;
 };
 
-/// Writes M^T, or else S.
-struct CavityMatrix {
-  Cavity cavity;
-  Matrix out;
-  bool of_double_layer;
-};
-
-/// Writes the potential of the nuclei at each point; NaN if *singular is set, so that no result comes of such a cavity.
+/// Writes the potential of the nuclei at each point.
 struct NuclearPotential {
   Cavity cavity;
-  const double* singular;
   double* out;
 };
 
-/// out = M in, or M^T in.
-struct DoubleLayerProduct {
+enum class CavityMatrix : std::uint8_t { kInteraction, kDoubleLayer, kTransposedDoubleLayer };  ///< S, M and M^T.
+
+/// Improves x until matrix x = b. If that fails, x is NaN, so that no result comes of such a cavity.
+struct CavitySolve {
+  static constexpr int kKeptDirections = 24;
+
   Cavity cavity;
-  bool transposed;
-  const double* in;
-  double* out;
+  int sides;  ///< 1, or for S also 2. The vectors of the second follow those of the first.
+  const double* b;
+  double* x;
+  double tolerance;  ///< For the norm of the residual over that of b.
+  double* scratch;
+
+  static constexpr std::int64_t scratch_size(int points) {
+    return (4 + 2 * kKeptDirections) * (points + std::int64_t{2});
+  }
 };
 
 /// out = the sum of the terms, which are vectors here.
@@ -118,9 +125,11 @@ class EnvironmentKernels {
   virtual void add_field(std::span<const FieldMatrix> tasks) = 0;
   virtual void add_field_gradient(std::span<const FieldGradient> tasks) = 0;
 
-  virtual void fill(std::span<const CavityMatrix> tasks) = 0;
   virtual void nuclear_potential(std::span<const NuclearPotential> tasks) = 0;
-  virtual void multiply(std::span<const DoubleLayerProduct> tasks) = 0;
+
+  /// Waits for the device.
+  virtual void solve(CavityMatrix matrix, std::span<const CavitySolve> tasks) = 0;
+
   virtual void sum(std::span<const VectorSum> tasks) = 0;
   virtual void add_charge_gradient(std::span<const ChargeGradient> tasks) = 0;
   virtual void add_cavity_gradient(std::span<const CavityGradient> tasks) = 0;

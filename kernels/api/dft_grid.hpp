@@ -53,6 +53,7 @@ struct Grid {
   const Shell* shells = nullptr;
   const Point* nuclei = nullptr;
   const CellBoundary* boundaries = nullptr;
+  const std::uint16_t* neighbours = nullptr;  ///< For each atom all atoms, from itself to the farthest.
   const GridBlock* blocks = nullptr;
   Chunk* chunks = nullptr;
   double* weights = nullptr;
@@ -67,10 +68,12 @@ struct Grid {
 
 /// One spin channel at one point: first the density and its gradient, then the weighted derivatives of the energy by
 /// them.
-struct alignas(16) Field {
-  double scalar;
-  std::array<double, 3> vector;
+template <typename Real>
+struct alignas(16) FieldOf {
+  Real scalar;
+  Vector<Real> vector;
 };
+using Field = FieldOf<double>;
 
 /// Fills the weights and the chunks.
 struct GridSetup {
@@ -88,6 +91,7 @@ struct GridPass {
   Matrix half_fock;
   Matrix orbitals{};  ///< Rows c_i with density = sum_i c_i^T c_i, from which a backend may take it where that pays.
   int orbital_count = 0;  ///< Zero if they are not known.
+  bool precise = true;    ///< If not, a backend may compute in single precision.
 };
 
 /// out = a + b at each point. `b` may be null, and `out` may be `a`.

@@ -42,44 +42,55 @@ ASSAY_INLINE CellStep cell_step(double mu, double size_adjustment) {
   return {0.5 - 0.5 * t, -0.5 * slope};
 }
 
-/// Calls visit(A, P_A) for every atom. A few are taken together, so that they share each distance to B.
+/// Calls visit(A, P_A) for every atom, and returns their sum. A few are taken together, so that they share each
+/// distance to B. The nearest atoms come first, both as A and as B, so a far atom's product is soon negligible, and is
+/// then taken as 0.
 template <typename Visit>
-ASSAY_INLINE void for_each_cell(const Grid& grid, const GridBlock& block, const Point& offset, const Visit& visit) {
+ASSAY_INLINE double for_each_cell(const Grid& grid, const GridBlock& block, const Point& offset, const Visit& visit) {
   constexpr int kTogether = 7;
+  constexpr double kNegligibleShare = 1e-14;
   const int atoms = grid.atom_count;
+  const std::uint16_t* nearest = grid.neighbours + std::int64_t{block.atom} * atoms;
+  double all = 0;
   for (int first = 0; first < atoms; first += kTogether) {
     double distances[kTogether];
     double cells[kTogether];
-    const CellBoundary* rows[kTogether];
+    int rows[kTogether];
     ASSAY_UNROLL
     for (int n = 0; n < kTogether; ++n) {
-      const int a = first + n < atoms ? first + n : atoms - 1;
+      const int a = nearest[first + n < atoms ? first + n : atoms - 1];
       distances[n] = length(point_from(grid, block, offset, a));
       cells[n] = 1;
-      rows[n] = grid.boundaries + std::int64_t{a} * atoms;
+      rows[n] = a * atoms;
     }
-    for (int b = 0; b < atoms; ++b) {
+    bool negligible = false;
+    for (int k = 0; k < atoms && !negligible; ++k) {
+      const int b = nearest[k];
       const double distance = length(point_from(grid, block, offset, b));
+      double sum = kEmptySum;
       ASSAY_UNROLL
       for (int n = 0; n < kTogether; ++n) {
-        const CellBoundary boundary = read_only(rows[n] + b);
+        const CellBoundary boundary = read_only(grid.boundaries + (rows[n] + b));
         cells[n] *= cell_step((distances[n] - distance) * boundary.inverse_distance, boundary.size_adjustment).value;
+        sum += cells[n];
       }
+      negligible = sum < kNegligibleShare * all;
     }
     ASSAY_UNROLL
     for (int n = 0; n < kTogether; ++n) {
-      if (first + n < atoms) visit(first + n, cells[n]);
+      if (first + n >= atoms) break;
+      all += negligible ? 0 : cells[n];
+      visit(nearest[first + n], negligible ? 0 : cells[n]);
     }
   }
+  return all;
 }
 
 ASSAY_INLINE double partitioned_weight(const Grid& grid, std::int64_t index) {
   const GridBlock block = grid.blocks[index / kBlockPoints];
   const auto point = static_cast<int>(index % kBlockPoints);
   double own = 0;
-  double all = 0;
-  for_each_cell(grid, block, point_offset(block, point), [&](int atom, double cell) {
-    all += cell;
+  const double all = for_each_cell(grid, block, point_offset(block, point), [&](int atom, double cell) {
     if (atom == block.atom) own = cell;
   });
   return block.points->weights[point] * own / all;
@@ -126,11 +137,7 @@ ASSAY_INLINE void add_weight_shares(const WeightGradient& task, std::int64_t ite
     const double energy = grid.weights[index] * task.energy_density[index];
     if (energy == 0) continue;
     const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
-    double all = 0;
-    for_each_cell(grid, block, offset, [&](int atom, double cell) {
-      shares[atom * stride] = cell;
-      all += cell;
-    });
+    const double all = for_each_cell(grid, block, offset, [&](int atom, double cell) { shares[atom * stride] = cell; });
     // d ln w = d ln P_own - sum_A (P_A / sum P) d ln P_A
     for (int a = 0; a < grid.atom_count; ++a) shares[a * stride] = (a == block.atom ? 1 : 0) - shares[a * stride] / all;
     for (int c = 0; c < grid.atom_count; ++c) {

@@ -1,15 +1,28 @@
 // The interactions of the Gaussian charges on a cavity: Lange and Herbert, J. Chem. Phys. 133, 244111. Each struct of
-// items is the work of one thread.
+// items is the work of one thread. A struct of sums gives each point a Source, adds up the point's pairs with all
+// Sources, and finishes the point with the totals. Its add<false>() has no branch, and says whether the pair
+// was far enough for it; the few others go through add<true>().
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/api/dft_environment.hpp"
 #include "kernels/math/boys.hpp"
 #include "kernels/math/exact_sum.hpp"
 
 namespace assay::kernels::dft {
+
+ASSAY_INLINE float single_inverse_sqrt(float x) {
+#ifdef __CUDA_ARCH__
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / std::sqrt(x);
+#endif
+}
 
 /// g[n] = (-d/ds)^n of the energy of two Gaussians at the offset r, with s = r^2.
 template <int kHighest>
@@ -25,13 +38,26 @@ struct GaussianPair {
   }
 };
 
-/// M_ij
-ASSAY_INLINE double double_layer_element(const IntegralTables& tables, const Cavity& cavity, int i, int j) {
-  const SurfacePoint& a = cavity.points[i];
-  const SurfacePoint& b = cavity.points[j];
-  if (i == j) return 1 - cavity.layer_factor * a.self_double_layer * a.area;
-  const GaussianPair<1> pair(tables, a.position, b.position, a.width + b.width);
-  return -cavity.layer_factor * 2 * pair.g[1] * dot(pair.r, b.normal) * b.area;
+/// GaussianPair::g, if the pair is far apart or kNear, and otherwise zeros.
+template <bool kNear, int kHighest, typename Real>
+ASSAY_INLINE bool pair_kernel(const IntegralTables& tables, Real s, Real width, Real (&g)[kHighest + 1]) {
+  if constexpr (kNear) {
+    double far[kHighest + 1];
+    double exact[kHighest + 1];
+    point_kernel(0, kHighest, s, far);
+    gaussian_kernel(tables, 0, kHighest, s, width, far, exact);
+    for (int n = 0; n <= kHighest; ++n) g[n] = static_cast<Real>(exact[n]);
+    return true;
+  } else {
+    constexpr Real kFarField = std::is_same_v<Real, float> ? 18 : far_field_start(kHighest);
+    const bool is_far = s >= kFarField * width;
+    Real inverse = 0;
+    if constexpr (std::is_same_v<Real, float>) inverse = single_inverse_sqrt(s);
+    if constexpr (std::is_same_v<Real, double>) inverse = inverse_sqrt(s);
+    g[0] = is_far ? inverse : 0;
+    for (int n = 0; n < kHighest; ++n) g[n + 1] = g[n] * (g[0] * g[0] * (n + Real{0.5}));
+    return is_far;
+  }
 }
 
 /// How much of a point counts, at a distance d from a sphere's inner radius, in units of its switching width.
@@ -41,21 +67,18 @@ constexpr double switching_function(double d) {
   return d >= 1 ? 1 : d * d * d * (10 + d * (6 * d - 15));
 }
 
-struct CavityMatrixItems {
-  const IntegralTables* tables;
-  static constexpr std::int64_t count(const CavityMatrix& task) { return std::int64_t{task.out.size} * task.out.size; }
-  ASSAY_INLINE void operator()(const CavityMatrix& task, std::int64_t index) const {
-    const auto row = static_cast<int>(index / task.out.size);
-    const auto column = static_cast<int>(index - std::int64_t{row} * task.out.size);
-    const SurfacePoint& a = task.cavity.points[row];
-    const SurfacePoint& b = task.cavity.points[column];
-    if (task.of_double_layer) {
-      task.out(row, column) = double_layer_element(*tables, task.cavity, column, row);
-    } else if (row == column) {
-      task.out(row, column) = a.self_interaction;
-    } else {
-      task.out(row, column) = GaussianPair<0>(*tables, a.position, b.position, a.width + b.width).g[0];
-    }
+/// Writes the Sources of a struct of sums.
+template <typename Pairs>
+struct SourceItems {
+  using Source = typename Pairs::Source;
+  static_assert(sizeof(Source) <= Cavity::kSourceSize * sizeof(double));
+
+  Pairs pairs;
+
+  ASSAY_INLINE static Source* of(const Cavity& cavity) { return reinterpret_cast<Source*>(cavity.sources); }
+  static constexpr int count(const auto& task) { return task.cavity.point_count; }
+  ASSAY_INLINE void operator()(const auto& task, std::int64_t index) const {
+    if (pairs.is_needed(task)) of(task.cavity)[index] = pairs.source(task, static_cast<int>(index));
   }
 };
 
@@ -64,24 +87,12 @@ struct NuclearPotentialItems {
   static constexpr int count(const NuclearPotential& task) { return task.cavity.point_count; }
   ASSAY_INLINE void operator()(const NuclearPotential& task, std::int64_t index) const {
     const SurfacePoint& point = task.cavity.points[index];
-    double sum = *task.singular == 0 ? 0 : NAN;
+    double sum = 0;
     for (int atom = 0; atom < task.cavity.atom_count; ++atom) {
       const CavitySphere& sphere = task.cavity.spheres[atom];
       sum += sphere.nuclear_charge * GaussianPair<0>(*tables, point.position, sphere.centre, point.width).g[0];
     }
     task.out[index] = sum;
-  }
-};
-
-struct DoubleLayerItems {
-  const IntegralTables* tables;
-  static constexpr int count(const DoubleLayerProduct& task) { return task.cavity.point_count; }
-  ASSAY_INLINE void operator()(const DoubleLayerProduct& task, std::int64_t index) const {
-    const auto i = static_cast<int>(index);
-    double sum = 0;
-    for (int j = 0; j < task.cavity.point_count; ++j)
-      sum += task.in[j] * double_layer_element(*tables, task.cavity, task.transposed ? j : i, task.transposed ? i : j);
-    task.out[i] = sum;
   }
 };
 
@@ -94,16 +105,62 @@ struct VectorSumItems {
   }
 };
 
-struct CavityGradientItems {
-  const IntegralTables* tables;
-  static constexpr int count(const CavityGradient& task) { return task.cavity.point_count; }
+struct CavityGradientSums {
+  /// The derivatives by point i's position, and that by the logarithm of its switching function, to which A_i and
+  /// 1 / S_ii are proportional.
+  using Sums = std::array<double, 4>;
 
-  ASSAY_INLINE void operator()(const CavityGradient& task, std::int64_t index) const {
+  struct alignas(16) Source {
+    Point position;
+    double width;
+    Point normal;
+    double solved;
+    double response;
+    double left;   ///< Times the weights of the double layer.
+    double right;  ///< Times the area.
+  };
+
+  const IntegralTables* tables;
+
+  static constexpr bool is_needed(const CavityGradient& /*task*/) { return true; }
+
+  ASSAY_INLINE static Source source(const CavityGradient& task, int j) {
+    const SurfacePoint& point = task.cavity.points[j];
+    const double weight = task.layer_weight * task.cavity.layer_factor;
+    return {point.position,
+            point.width,
+            point.normal,
+            task.solved[j],
+            task.response[j],
+            weight == 0 ? 0 : weight * task.left[j],
+            weight == 0 ? 0 : task.right[j] * point.area};
+  }
+
+  /// D_ij = 2 g_1 r . n_j, and D_ji = -2 g_1 r . n_i. A point adds nothing to itself.
+  template <bool kNear>
+  ASSAY_INLINE bool add(const Source& a, const Source& b, Sums& sums) const {
+    const Point r = difference(a.position, b.position);
+    double g[3];
+    const bool added = pair_kernel<kNear, 2>(*tables, dot(r, r), a.width + b.width, g);
+    const double of_ij = a.left * b.right;
+    const double of_ji = -b.left * a.right;
+    const double along_own = of_ji * dot(r, a.normal);
+    const double slope =
+        (a.solved * b.response + b.solved * a.response) * g[1] - 4 * g[2] * (of_ij * dot(r, b.normal) + along_own);
+    for (int axis = 0; axis < 3; ++axis)
+      sums[axis] += 2 * g[1] * (of_ij * b.normal[axis] + of_ji * a.normal[axis]) + slope * r[axis];
+    sums[3] += 2 * g[1] * along_own;
+    return added;
+  }
+
+  ASSAY_INLINE void finish(const CavityGradient& task, int index, const Sums& sums) const {
     const SurfacePoint& point = task.cavity.points[index];
-    double* moved = task.on_points + 3 * index;
-    Point own = {moved[0], moved[1], moved[2]};
+    const Source self = source(task, index);
+    double* moved = task.on_points + 3 * std::int64_t{index};
+    Point own = {moved[0] + sums[0], moved[1] + sums[1], moved[2] + sums[2]};
     moved[0] = moved[1] = moved[2] = 0;
-    const double by_log_switching = add_other_points(task, static_cast<int>(index), own);
+    const double by_log_switching = sums[3] + point.self_interaction * self.solved * self.response / 2 +
+                                    self.left * point.self_double_layer * self.right;
     for (int atom = 0; atom < task.cavity.atom_count; ++atom) {
       if (atom == point.atom) continue;
       const CavitySphere& sphere = task.cavity.spheres[atom];
@@ -125,33 +182,6 @@ struct CavityGradientItems {
     if (sphere.switching_width == 0) return 0;
     const double d = (r - sphere.inner_radius) / sphere.switching_width;
     return d >= 1 ? 0 : 30 * (1 - d) * (1 - d) / (d * (10 + d * (6 * d - 15)) * sphere.switching_width * r);
-  }
-
-  /// Adds the derivative by point i's position, and returns that by the logarithm of its switching function, to which
-  /// A_i and 1 / S_ii are proportional.
-  ASSAY_INLINE double add_other_points(const CavityGradient& task, int i, Point& sum) const {
-    const SurfacePoint& a = task.cavity.points[i];
-    const double weight = task.layer_weight * task.cavity.layer_factor;
-    const double left = weight == 0 ? 0 : weight * task.left[i];
-    const double right = weight == 0 ? 0 : weight * task.right[i] * a.area;
-    double by_log = a.self_interaction * task.solved[i] * task.response[i] / 2;
-    if (weight != 0) by_log += task.left[i] * a.self_double_layer * right;
-    for (int j = 0; j < task.cavity.point_count; ++j) {
-      if (j == i) continue;
-      const SurfacePoint& b = task.cavity.points[j];
-      const GaussianPair<2> pair(*tables, a.position, b.position, a.width + b.width);
-      double slope = (task.solved[i] * task.response[j] + task.solved[j] * task.response[i]) * pair.g[1];
-      if (weight != 0) {  // D_ij = 2 g_1 r . n_j, and D_ji = -2 g_1 r . n_i.
-        const double of_ij = left * task.right[j] * b.area;
-        const double of_ji = -task.left[j] * right;
-        by_log += 2 * pair.g[1] * of_ji * dot(pair.r, a.normal);
-        slope -= 4 * pair.g[2] * (of_ij * dot(pair.r, b.normal) + of_ji * dot(pair.r, a.normal));
-        for (int axis = 0; axis < 3; ++axis)
-          sum[axis] += 2 * pair.g[1] * (of_ij * b.normal[axis] + of_ji * a.normal[axis]);
-      }
-      for (int axis = 0; axis < 3; ++axis) sum[axis] += slope * pair.r[axis];
-    }
-    return by_log;
   }
 };
 

@@ -46,6 +46,15 @@ ASSAY_INLINE Pair read_only(const Pair* address) {
 #endif
 }
 
+ASSAY_INLINE PrimitiveOf<float> read_only(const PrimitiveOf<float>* address) {
+#ifdef __CUDA_ARCH__
+  const float2 value = __ldg(reinterpret_cast<const float2*>(address));
+  return {value.x, value.y};
+#else
+  return *address;
+#endif
+}
+
 /// For normal, positive x.
 ASSAY_INLINE double inverse_sqrt(double x) {
 #ifdef __CUDA_ARCH__
@@ -82,8 +91,31 @@ ASSAY_INLINE double gaussian(double exponent, double r2) {
 #endif
 }
 
-ASSAY_INLINE Point difference(const Point& a, const Point& b) { return {a[0] - b[0], a[1] - b[1], a[2] - b[2]}; }
-ASSAY_INLINE double dot(const Point& a, const Point& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+ASSAY_INLINE float gaussian(float exponent, float r2) {
+  const float power = exponent * (-std::numbers::log2e_v<float> * r2);
+#ifdef __CUDA_ARCH__
+  float value;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(power));
+  return value;
+#else
+  return power < -120 ? 0 : std::exp2(power);
+#endif
+}
+
+template <typename Real = double>
+ASSAY_INLINE Vector<Real> difference(const Vector<Real>& a, const Vector<Real>& b) {
+  return {a[0] - b[0], a[1] - b[1], a[2] - b[2]};
+}
+
+template <typename Real = double>
+ASSAY_INLINE Real dot(const Vector<Real>& a, const Vector<Real>& b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+template <typename Real>
+ASSAY_INLINE Vector<Real> rounded_to(const Point& point) {
+  return {static_cast<Real>(point[0]), static_cast<Real>(point[1]), static_cast<Real>(point[2])};
+}
 
 constexpr double factorial(int n) {
   double product = 1;

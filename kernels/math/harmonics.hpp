@@ -71,8 +71,8 @@ constexpr HarmonicTable make_harmonic_table() {
 inline constexpr HarmonicTable kHarmonics = detail::make_harmonic_table();
 
 /// Calls add(component, value) for each term of d^(x + y + z) C_lm / dx^x dy^y dz^z at r; all is unrolled.
-template <int kL, int kX, int kY, int kZ, typename Add>
-ASSAY_INLINE void for_each_harmonic_term(const Point& r, const Add& add) {
+template <int kL, int kX, int kY, int kZ, typename Real, typename Add>
+ASSAY_INLINE void for_each_harmonic_term(const Vector<Real>& r, const Add& add) {
   for_each_fixed<kHarmonics.first[kL + 1] - kHarmonics.first[kL]>([&](auto index) {
     constexpr HarmonicTerm kTerm = kHarmonics.terms[kHarmonics.first[kL] + decltype(index)::kMost];
     constexpr int kI = kTerm.powers[0] - kX;
@@ -82,9 +82,9 @@ ASSAY_INLINE void for_each_harmonic_term(const Point& r, const Add& add) {
       constexpr double kFactor = kTerm.coefficient * factorial(kI + kX) * factorial(kJ + kY) * factorial(kK + kZ) /
                                  (factorial(kI) * factorial(kJ) * factorial(kK));
       constexpr int kComponent = kTerm.component;
-      double monomial = 1;
+      Real monomial = 1;
       for_each_fixed<kI + kJ + kK>([&](auto n) { monomial *= r[n.value() < kI ? 0 : (n.value() < kI + kJ ? 1 : 2)]; });
-      add(kComponent, kFactor * monomial);
+      add(kComponent, static_cast<Real>(kFactor) * monomial);
     }
   });
 }

@@ -9,77 +9,88 @@
 namespace assay::kernels::dft {
 
 /// grad R = slope * r, and grad slope = curvature * r. What a caller does not use is never computed.
-struct Radial {
-  double value = 0;
-  double slope = 0;
-  double curvature = 0;
+template <typename Real>
+struct RadialOf {
+  Real value = kEmptySum;
+  Real slope = kEmptySum;
+  Real curvature = kEmptySum;
 
-  ASSAY_INLINE void add(const Primitive& primitive, double r2) {
-    const double term = primitive.coefficient * gaussian(primitive.exponent, r2);
-    const double rate = -2 * primitive.exponent;
+  ASSAY_INLINE void add(const PrimitiveOf<Real>& primitive, Real r2) {
+    const Real term = primitive.coefficient * gaussian(primitive.exponent, r2);
+    const Real rate = -2 * primitive.exponent;
     value += term;
     slope += rate * term;
     curvature += rate * (rate * term);
   }
 };
+using Radial = RadialOf<double>;
 
-ASSAY_INLINE Radial radial_part(const Primitive* primitives, int count, const Point& r) {
-  const double r2 = dot(r, r);
-  Radial radial = {kEmptySum, kEmptySum, kEmptySum};
-  radial.add(read_only(primitives), r2);
+/// At several points, which share the loads and fill each other's waits.
+template <typename Real, std::size_t kCount>
+ASSAY_INLINE std::array<RadialOf<Real>, kCount> radial_parts(const PrimitiveOf<Real>* primitives, int count,
+                                                             const std::array<Vector<Real>, kCount>& r) {
+  std::array<RadialOf<Real>, kCount> radials;
+  const auto add = [&](const PrimitiveOf<Real>& primitive) {
+    ASSAY_UNROLL
+    for (std::size_t n = 0; n < kCount; ++n) radials[n].add(primitive, dot(r[n], r[n]));
+  };
+  add(read_only(primitives));
   ASSAY_NO_UNROLL
-  for (int k = 1; k < count; ++k) radial.add(read_only(primitives + k), r2);
-  return radial;
+  for (int k = 1; k < count; ++k) add(read_only(primitives + k));
+  return radials;
 }
 
 /// sum_m weights[m] times a derivative of C_lm.
-template <int kL, int kX, int kY, int kZ>
-ASSAY_INLINE double harmonic_sum(const Point& r, const double* weights, int stride) {
-  double sum = kEmptySum;
-  for_each_harmonic_term<kL, kX, kY, kZ>(
-      r, [&](int m, double term) { sum += weights[std::ptrdiff_t{m} * stride] * term; });
+template <int kL, int kX, int kY, int kZ, typename Real>
+ASSAY_INLINE Real harmonic_sum(const Vector<Real>& r, const Real* weights, int stride) {
+  Real sum = kEmptySum;
+  for_each_harmonic_term<kL, kX, kY, kZ>(r,
+                                         [&](int m, Real term) { sum += weights[std::ptrdiff_t{m} * stride] * term; });
   return sum;
 }
 
-template <int kL>
-ASSAY_INLINE Point harmonic_gradient(const Point& r, const double* weights, int stride) {
+template <int kL, typename Real>
+ASSAY_INLINE Vector<Real> harmonic_gradient(const Vector<Real>& r, const Real* weights, int stride) {
   return {harmonic_sum<kL, 1, 0, 0>(r, weights, stride), harmonic_sum<kL, 0, 1, 0>(r, weights, stride),
           harmonic_sum<kL, 0, 0, 1>(r, weights, stride)};
 }
 
 /// out_m = scalar * C_lm + vector . grad C_lm; without kWithGradient the vector is ignored.
-template <int kL, bool kWithGradient>
-ASSAY_INLINE void store_harmonics(const Point& r, double scalar, const Point& vector, double* out, int stride) {
-  double sums[2 * kL + 1];
+template <int kL, bool kWithGradient, typename Real>
+ASSAY_INLINE void store_harmonics(const Vector<Real>& r, Real scalar, const Vector<Real>& vector, Real* out,
+                                  int stride) {
+  Real sums[2 * kL + 1];
   ASSAY_UNROLL
-  for (double& sum : sums) sum = kEmptySum;
-  for_each_harmonic_term<kL, 0, 0, 0>(r, [&](int m, double term) { sums[m] += term; });
+  for (Real& sum : sums) sum = kEmptySum;
+  for_each_harmonic_term<kL, 0, 0, 0>(r, [&](int m, Real term) { sums[m] += term; });
   ASSAY_UNROLL
-  for (double& sum : sums) sum *= scalar;
+  for (Real& sum : sums) sum *= scalar;
   if constexpr (kWithGradient) {
-    for_each_harmonic_term<kL, 1, 0, 0>(r, [&](int m, double term) { sums[m] += vector[0] * term; });
-    for_each_harmonic_term<kL, 0, 1, 0>(r, [&](int m, double term) { sums[m] += vector[1] * term; });
-    for_each_harmonic_term<kL, 0, 0, 1>(r, [&](int m, double term) { sums[m] += vector[2] * term; });
+    for_each_harmonic_term<kL, 1, 0, 0>(r, [&](int m, Real term) { sums[m] += vector[0] * term; });
+    for_each_harmonic_term<kL, 0, 1, 0>(r, [&](int m, Real term) { sums[m] += vector[1] * term; });
+    for_each_harmonic_term<kL, 0, 0, 1>(r, [&](int m, Real term) { sums[m] += vector[2] * term; });
   }
   ASSAY_UNROLL
   for (int m = 0; m <= 2 * kL; ++m) out[std::ptrdiff_t{m} * stride] = sums[m];
 }
 
-template <int kL>
-ASSAY_INLINE void store_values(const Point& r, const Radial& radial, double* out, int stride) {
+template <int kL, typename Real>
+ASSAY_INLINE void store_values(const Vector<Real>& r, const RadialOf<Real>& radial, Real* out, int stride) {
   store_harmonics<kL, false>(r, radial.value, r, out, stride);
 }
 
 /// out_m = field.scalar * phi_m + field.vector . grad phi_m
-template <int kL>
-ASSAY_INLINE void store_weighted(const Point& r, const Radial& radial, const Field& field, double* out, int stride) {
-  const Point& v = field.vector;
+template <int kL, typename Real>
+ASSAY_INLINE void store_weighted(const Vector<Real>& r, const RadialOf<Real>& radial, const FieldOf<Real>& field,
+                                 Real* out, int stride) {
+  const Vector<Real>& v = field.vector;
   store_harmonics<kL, true>(r, field.scalar * radial.value + radial.slope * dot(v, r),
                             {radial.value * v[0], radial.value * v[1], radial.value * v[2]}, out, stride);
 }
 
 /// The field for which store_weighted() gives `scale` times the derivative along an axis.
-ASSAY_INLINE Field along_axis(int axis, double scale) {
+template <typename Real>
+ASSAY_INLINE FieldOf<Real> along_axis(int axis, Real scale) {
   return {0, {axis == 0 ? scale : 0, axis == 1 ? scale : 0, axis == 2 ? scale : 0}};
 }
 
@@ -91,10 +102,11 @@ ASSAY_INLINE void sum_fields(const FieldSum& task, std::int64_t point) {
 }
 
 /// Adds sum_m weights[m] phi_m and its gradient. With weights = D phi, these are the density and half its gradient.
-template <int kL>
-ASSAY_INLINE void add_contracted(const Point& r, const Radial& radial, const double* weights, int stride, Field& sum) {
-  const double angular = harmonic_sum<kL, 0, 0, 0>(r, weights, stride);
-  const Point gradient = harmonic_gradient<kL>(r, weights, stride);
+template <int kL, typename Real>
+ASSAY_INLINE void add_contracted(const Vector<Real>& r, const RadialOf<Real>& radial, const Real* weights, int stride,
+                                 FieldOf<Real>& sum) {
+  const Real angular = harmonic_sum<kL, 0, 0, 0>(r, weights, stride);
+  const Vector<Real> gradient = harmonic_gradient<kL>(r, weights, stride);
   sum.scalar += radial.value * angular;
   ASSAY_UNROLL
   for (int axis = 0; axis < 3; ++axis) {

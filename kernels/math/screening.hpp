@@ -12,7 +12,7 @@
 namespace assay::kernels::dft {
 
 struct alignas(16) ScreeningPoint {
-  std::array<float, 3> offset;
+  Vector<float> offset;
   float importance;  ///< |w| m^(5/3)
 };
 
@@ -22,42 +22,20 @@ ASSAY_INLINE ScreeningPoint* screening_points(const GridSetup& task) {
   return reinterpret_cast<ScreeningPoint*>(task.fields);
 }
 
-/// A shell as seen from the atom of a block.
-class RoughShell {
- public:
-  ASSAY_INLINE RoughShell(const Shell& shell, const Point& origin) : l_(shell.l) {
-    for (int axis = 0; axis < 3; ++axis) centre_[axis] = static_cast<float>(shell.centre[axis] - origin[axis]);
-  }
-
-  [[nodiscard]] ASSAY_INLINE float squared_distance(const ScreeningPoint& point) const {
-    const float x = point.offset[0] - centre_[0];
-    const float y = point.offset[1] - centre_[1];
-    const float z = point.offset[2] - centre_[2];
-    return x * x + y * y + z * z;
-  }
-
-  /// r^l, which bounds the solid harmonics.
-  [[nodiscard]] ASSAY_INLINE float angular_bound(float r2) const {
+/// r^l, which bounds the solid harmonics.
+ASSAY_INLINE float angular_bound(int l, float r2) {
 #ifdef __CUDA_ARCH__
-    const float r = r2 * rsqrtf(r2 + 1e-30F);
+  const float r = r2 * rsqrtf(r2 + 1e-30F);
 #else
-    const float r = std::sqrt(r2);
+  const float r = std::sqrt(r2);
 #endif
-    return ((l_ & 1) != 0 ? r : 1) * (l_ >= 2 ? r2 : 1) * (l_ >= 4 ? r2 : 1);
-  }
+  return ((l & 1) != 0 ? r : 1) * (l >= 2 ? r2 : 1) * (l >= 4 ? r2 : 1);
+}
 
-  static ASSAY_INLINE float decay(float argument) {
-#ifdef __CUDA_ARCH__
-    return __expf(-argument);
-#else
-    return argument > 80 ? 0 : std::exp(-argument);
-#endif
-  }
-
- private:
-  std::array<float, 3> centre_{};
-  int l_;
-};
+ASSAY_INLINE float squared_distance(const Vector<float>& a, const Vector<float>& b) {
+  const Vector<float> r = difference(a, b);
+  return dot(r, r);
+}
 
 /// Sets a point's weight and its importance.
 ASSAY_INLINE void weigh_point(const GridSetup& task, std::int64_t index) {
@@ -68,21 +46,20 @@ ASSAY_INLINE void weigh_point(const GridSetup& task, std::int64_t index) {
   const GridBlock block = grid.blocks[index / kBlockPoints];
   const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
   const Point origin = grid.nuclei[block.atom];
-  ScreeningPoint point = {{static_cast<float>(offset[0]), static_cast<float>(offset[1]), static_cast<float>(offset[2])},
-                          0};
+  ScreeningPoint point = {rounded_to<float>(offset), 0};
   float largest = 0;
-  for (int n = 0; n < grid.shell_count; ++n) {
+  float r2 = 0;
+  for (int n = 0, atom = -1; n < grid.shell_count; ++n) {
     const Shell& shell = grid.shells[n];
-    const RoughShell rough(shell, origin);
-    const float r2 = rough.squared_distance(point);
+    if (shell.atom != atom) r2 = squared_distance(point.offset, rounded_to<float>(difference(shell.centre, origin)));
+    atom = shell.atom;
     float radial = 0;
     for (int k = 0; k < shell.primitive_count; ++k) {
-      const Primitive primitive = read_only(shell.primitives + k);
-      const float argument = static_cast<float>(primitive.exponent) * r2;
-      if (argument > 40) break;
-      radial += static_cast<float>(primitive.coefficient) * RoughShell::decay(argument);
+      const auto [exponent, coefficient] = read_only(shell.rounded_primitives + k);
+      if (exponent * r2 > 40) break;
+      radial += coefficient * gaussian(exponent, r2);
     }
-    largest = std::fmax(largest, std::fabs(radial) * rough.angular_bound(r2));
+    if (radial != 0) largest = std::fmax(largest, std::fabs(radial) * angular_bound(shell.l, r2));
   }
   const float cube_root = std::cbrt(largest);
   point.importance = static_cast<float>(std::fabs(weight)) * largest * cube_root * cube_root;
@@ -94,7 +71,7 @@ ASSAY_INLINE void count_kept_primitives(const GridSetup& task, std::int64_t inde
   const Grid& grid = task.grid;
   const std::int64_t block = index / grid.shell_count;
   const Shell& shell = grid.shells[index % grid.shell_count];
-  const RoughShell rough(shell, grid.nuclei[grid.blocks[block].atom]);
+  const auto centre = rounded_to<float>(difference(shell.centre, grid.nuclei[grid.blocks[block].atom]));
   const ScreeningPoint* points = screening_points(task) + block * kBlockPoints;
 
   int kept = 0;
@@ -104,12 +81,12 @@ ASSAY_INLINE void count_kept_primitives(const GridSetup& task, std::int64_t inde
     for (int k = kept; k < shell.primitive_count; ++k) {
       coefficient = std::fmax(coefficient, std::fabs(shell.primitives[k].coefficient));
     }
-    const auto exponent = static_cast<float>(shell.primitives[kept].exponent);
+    const float exponent = shell.rounded_primitives[kept].exponent;
     float sum = 0;
     for (int n = 0; n < kBlockPoints; ++n) {
       const ScreeningPoint point = points[n];
-      const float r2 = rough.squared_distance(point);
-      sum += point.importance * rough.angular_bound(r2) * RoughShell::decay(exponent * r2);
+      const float r2 = squared_distance(point.offset, centre);
+      sum += point.importance * angular_bound(shell.l, r2) * gaussian(exponent, r2);
     }
     if (coefficient * sum < task.threshold) break;
   }

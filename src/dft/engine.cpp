@@ -328,9 +328,13 @@ class Engine::Pool {
     return std::nullopt;
   }
 
-  static chem::MoleculeResult not_converged(const Scf& scf) {
+  [[nodiscard]] chem::MoleculeResult not_converged(const Scf& scf) const {
     if (scf.eigensolver_failed) return eigensolver_failure();
-    if (!std::isfinite(scf.gradient_norm)) return failure(chem::Status::kFailed, "the Fock matrix is not finite");
+    if (!std::isfinite(scf.gradient_norm)) {
+      const char* or_solvent =
+          tables_.method().environment.solvent.empty() ? "" : ", or the solvent's charges did not converge";
+      return failure(chem::Status::kFailed, fmt::format("the Fock matrix is not finite{}", or_solvent));
+    }
     return failure(chem::Status::kNotConverged,
                    fmt::format("not converged in {} cycles (see `max_cycles`): the orbital gradient is {:.1e}",
                                scf.policy.cycles(), scf.gradient_norm));

@@ -30,6 +30,7 @@ using SpareBytes = std::array<std::int64_t, kMaxTerms>;
 /// The numbers that the host reads after a step. Those of all slots lie in one array, which takes one copy.
 struct SystemScalars {
   double overlap_singular;
+  double inverse_overlap_trace;
   std::array<double, 2> metric_singular;
   double core_energy;
   std::array<double, 2> grid_electrons;  ///< By channel, of the last complete build on the full grid. Else 0.
@@ -80,6 +81,7 @@ struct System {
   int atom_count;
   int functions;
   int rank;  ///< Orthonormal orbitals: fewer than functions where the overlap is nearly singular.
+  double inverse_overlap_trace = 0;  ///< Infinite in that case.
   SystemScalars* scalars;
 
   kernels::dft::PairSet pairs;

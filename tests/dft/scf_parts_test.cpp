@@ -57,6 +57,19 @@ TEST(ScfPolicy, EndsOnlyWhenAFullCyclePassesBothTests) {
   EXPECT_EQ(after(std::numeric_limits<double>::quiet_NaN(), 0), Action::kGiveUp);
 }
 
+TEST(ScfPolicy, OnlyAPreciseCycleCanPass) {
+  ScfPolicy policy({}, {.coarse_level = true});
+  EXPECT_FALSE(policy.next_is_precise());
+  for (const double gradient : {0.0, 1e-2}) policy.advance({gradient, 0});
+  ASSERT_EQ(policy.next(), Action::kFullCycle);
+  EXPECT_FALSE(policy.next_is_precise());
+  policy.advance({1e-9, 0});
+  ASSERT_EQ(policy.next(), Action::kFullCycle);
+  EXPECT_TRUE(policy.next_is_precise());
+  policy.advance({1e-9, 0});
+  EXPECT_EQ(policy.next(), Action::kFinish);
+}
+
 TEST(ScfPolicy, DropsACoarseLevelThatDoesNotHelp) {
   ScfPolicy policy = policy_before_a_full_cycle();
   for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) policy.advance({gradient, 1});

@@ -49,6 +49,20 @@ class DftTwins : public testing::Test {
   Standalone card{gpu(), method(), molecules};
 };
 
+TEST_F(DftTwins, ABuildThatNeedNotBePreciseIsGoodToSinglePrecision) {
+  for (const Level level : kLevels) {
+    for (System* system : card.systems) {
+      const auto fock = [&](bool precise) {
+        build_fock(card.queue, card.terms,
+                   std::array{FockRequest{.system = system, .level = level, .precise = precise}});
+        return card.read(system->channels.back().fock);
+      };
+      const double difference = largest_difference(fock(false), fock(true));
+      EXPECT_LT(difference, 1e-5);
+    }
+  }
+}
+
 TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
   expect_same("guess", 1e-15, [](Standalone& p, System& s) { return p.read(s.channels.back().density); });
   expect_same("overlap", 1e-11, [](Standalone& p, System& s) { return p.read(s.overlap); });

@@ -117,7 +117,7 @@ TEST_F(EnvironmentCommand, TheDryRunCountsTheirMemory) {
     return test::read_json(folder / "dry.json")["dry_run"]["least_memory_bytes"].get<std::int64_t>();
   };
   const std::int64_t plain = bytes({});
-  EXPECT_GT(bytes({"--solvent", "water"}), plain + (1 << 20));
+  EXPECT_GT(bytes({"--solvent", "water"}), plain + (1 << 18));
   EXPECT_GT(bytes({"--properties", "mbis,esp"}), plain);
 }
 

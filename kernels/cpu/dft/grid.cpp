@@ -29,7 +29,8 @@ class BlockOrbitals {
     for (const ChunkShell& kept : shells_) {
       const Shell& shell = grid.shells[kept.shell];
       for (int point = 0; point < kBlockPoints; ++point) {
-        radials_.push_back(radial_part(shell.primitives, kept.primitive_count, from_centre(shell, point)));
+        radials_.push_back(
+            radial_parts(shell.primitives, kept.primitive_count, std::array<Point, 1>{from_centre(shell, point)})[0]);
       }
     }
   }
@@ -71,7 +72,7 @@ class BlockOrbitals {
   }
 
   [[nodiscard]] Table derivatives(int axis) const {
-    return weighted([&](int) { return along_axis(axis, 1); });
+    return weighted([&](int) { return along_axis(axis, 1.0); });
   }
 
   [[nodiscard]] Table multiplied(const Matrix& density, const Table& table) const {

@@ -1,25 +1,32 @@
-// A chunk of a grid block's shells in shared memory, and the product of the density matrix with its orbital values.
+// A chunk of a grid block's shells in shared memory, and the tables of their values. A pass computes in doubles, or
+// where it need not be precise in floats.
 #pragma once
 
 #include <functional>
+#include <type_traits>
 
-#include "kernels/cuda/dft/primitives.cuh"
+#include "kernels/cuda/dft/split_half.cuh"
 #include "kernels/math/becke.hpp"
 #include "kernels/math/orbitals.hpp"
 
 namespace assay::kernels::dft::on_cuda {
 
+template <typename Real>
+inline constexpr bool kIsFloat = std::is_same_v<Real, float>;
+
+template <typename Real>
 struct alignas(16) StagedShell {
-  Point centre;  ///< From the block's atom.
-  const Primitive* primitives;
+  Vector<Real> centre;  ///< From the block's atom.
+  const PrimitiveOf<Real>* primitives;
   int primitive_count;
   int l;
   int row;
   int atom;
 };
 
+template <typename Real>
 struct StagedChunk {
-  std::array<StagedShell, kChunkFunctions> shells;
+  std::array<StagedShell<Real>, kChunkFunctions> shells;
   std::array<int, kChunkFunctions> functions;
   int shell_count;
   int function_count;
@@ -31,8 +38,8 @@ struct StagedChunk {
     functions[index] = chunk.functions[index];
     if (index < count) {
       const Shell shell = grid.shells[kept.shell];
-      shells[index] = {difference(shell.centre, grid.nuclei[block.atom]),
-                       shell.primitives,
+      shells[index] = {rounded_to<Real>(difference(shell.centre, grid.nuclei[block.atom])),
+                       std::get<kIsFloat<Real>>(std::pair{shell.primitives, shell.rounded_primitives}),
                        kept.primitive_count,
                        shell.l,
                        kept.row,
@@ -44,19 +51,92 @@ struct StagedChunk {
     }
   }
 
-  /// Calls visit(Fixed<l>, shell, its index, r, radial part) at this thread's point, for shells first, first + step,
-  /// ...
-  template <typename Visit>
-  __device__ __forceinline__ void for_each_shell(int first, int step, const Point& offset, const Visit& visit) const {
+  /// Calls visit(Fixed<l>, shell, its index, each r, each radial part) at this thread's points, for shells first, first
+  /// + step, ...
+  template <std::size_t kCount, typename Visit>
+  __device__ __forceinline__ void for_each_shell(int first, int step, const std::array<Vector<Real>, kCount>& offsets,
+                                                 const Visit& visit) const {
 #pragma unroll 1
     for (int index = first; index < shell_count; index += step) {
-      const StagedShell& shell = shells[index];
-      const Point r = difference(offset, shell.centre);
-      const Radial radial = radial_part(shell.primitives, shell.primitive_count, r);
-      with_fixed<0, kMaxOrbitalL>(shell.l, [&](auto l) { visit(l, shell, index, r, radial); });
+      const StagedShell<Real>& shell = shells[index];
+      std::array<Vector<Real>, kCount> r;
+#pragma unroll
+      for (std::size_t n = 0; n < kCount; ++n) r[n] = difference(offsets[n], shell.centre);
+      const auto radials = radial_parts(shell.primitives, shell.primitive_count, r);
+      with_fixed<0, kMaxOrbitalL>(shell.l, [&](auto l) { visit(l, shell, index, r, radials); });
     }
   }
+
+  /// The same at one point.
+  template <typename Visit>
+  __device__ __forceinline__ void for_each_shell(int first, int step, const Vector<Real>& offset,
+                                                 const Visit& visit) const {
+    for_each_shell(first, step, std::array<Vector<Real>, 1>{offset},
+                   [&](auto l, const auto& shell, int index, const auto& r, const auto& radials) {
+                     visit(l, shell, index, r[0], radials[0]);
+                   });
+  }
 };
+
+/// A thread's values in a row, for one load or store.
+template <typename Real, int kCount>
+struct alignas(kCount * sizeof(Real)) Adjacent {
+  Real values[kCount];
+
+  static __device__ __forceinline__ Adjacent& at(Real* first) { return *reinterpret_cast<Adjacent*>(first); }
+  static __device__ __forceinline__ Adjacent at(const Real* first) { return *reinterpret_cast<const Adjacent*>(first); }
+};
+
+/// A thread's points, from rows of x, y and z.
+template <int kCount, typename Real, int kStride>
+__device__ __forceinline__ std::array<Vector<Real>, kCount> vectors_at(const Real (*rows)[kStride], int column) {
+  std::array<Vector<Real>, kCount> vectors;
+#pragma unroll
+  for (int axis = 0; axis < 3; ++axis) {
+    const auto own = Adjacent<Real, kCount>::at(&rows[axis][column]);
+#pragma unroll
+    for (int n = 0; n < kCount; ++n) vectors[n][axis] = own.values[n];
+  }
+  return vectors;
+}
+
+/// Writes a shell's rows of a table of kColumns at a thread's points. at_point(n, out, stride) gives those of one.
+template <int kL, int kColumns, int kCount, typename Real, int kStride, typename AtPoint>
+__device__ __forceinline__ void store_rows(Real (*rows)[kStride], int column, const AtPoint& at_point) {
+  Adjacent<Real, kCount> own[2 * kL + 1];
+  Real values[(2 * kL + 1) * kCount];
+#pragma unroll
+  for (int n = 0; n < kCount; ++n) at_point(n, values + n, kCount);
+#pragma unroll
+  for (int m = 0; m <= 2 * kL; ++m) {
+#pragma unroll
+    for (int n = 0; n < kCount; ++n) own[m].values[n] = values[m * kCount + n];
+    if constexpr (kIsFloat<Real>) {
+      store_split<kColumns>(rows[m], column, own[m].values);
+    } else {
+      Adjacent<Real, kCount>::at(&rows[m][column]) = own[m];
+    }
+  }
+}
+
+inline constexpr float kHalfScale = 1024;
+
+/// A table of halves holds the orbitals times this factor. Since sum w phi^2 = 1, they then suit the range of FP16.
+template <typename Real>
+__device__ __forceinline__ Real scale_at(const Grid& grid, std::int64_t point) {
+  if constexpr (kIsFloat<Real>)
+    return kHalfScale * sqrtf(fmaxf(fabsf(static_cast<float>(grid.weights[point])), 1e-24F));
+  return 1;
+}
+
+/// The left factor of a product: the orbitals, or for tau their derivatives along an axis, times scale_at().
+template <int kL, bool kTau, typename Real>
+__device__ __forceinline__ void store_scaled(const Vector<Real>& r, const RadialOf<Real>& radial, int axis, Real scale,
+                                             Real* out, int stride) {
+  if constexpr (!kIsFloat<Real>) scale = 1;
+  if constexpr (kTau) store_weighted<kL>(r, radial, along_axis(axis, scale), out, stride);
+  if constexpr (!kTau) store_harmonics<kL, false>(r, scale * radial.value, r, out, stride);
+}
 
 /// Few thread blocks share a multiprocessor, so nothing hides their first loads. Each therefore asks the cache for the
 /// chunks and the fields of a block that will start a little later.
@@ -80,128 +160,37 @@ __device__ __forceinline__ Field read_field(const Field* field) {
   return {first.x, {first.y, second.x, second.y}};
 }
 
-/// D times 64 columns of orbital values, by eight warps of 16 rows each. D comes straight from global memory.
-class DensityProduct {
- public:
-  static constexpr int kWarps = 8;
-  static constexpr int kColumns = 64;
-  static constexpr int kStride = kColumns + 4;  ///< Four rows of a fragment then lie in different banks.
-  using Table = double[kChunkFunctions][kStride];
-
-  /// The product runs over whole fragments, so the rows that complete the last one must be zero.
-  static __device__ __forceinline__ void clear_padding(Table& table, int rows) {
-    const int row = rows + warp_index();
-    if (row < (rows + 7) / 8 * 8) pair_at(&table[row][2 * lane_index()]) = {0, 0};
-  }
-
-  // Short chunks leave warps idle; which ones differs from block to block, to spread the work over the tensor cores.
-  __device__ __forceinline__ DensityProduct()
-      : first_row_((warp_index() + static_cast<int>(blockIdx.x)) % kWarps * 16) {}
-
-  __device__ __forceinline__ void add(const Matrix& density, const StagedChunk& rows, const StagedChunk& columns,
-                                      const Table& table) {
-    if (first_row_ >= rows.function_count) return;
-    const int g = lane_index() / 4;
-    const int t = lane_index() % 4;
-    const double* top = &density(rows.functions[first_row_ + g], 0);
-    const double* bottom = &density(rows.functions[first_row_ + g + 8], 0);
-    const auto fetch = [&](int k, double2& a_top, double2& a_bottom) {
-      const int left = columns.functions[k + t];
-      const int right = columns.functions[k + t + 4];
-      a_top = {__ldg(top + left), __ldg(top + right)};
-      a_bottom = {__ldg(bottom + left), __ldg(bottom + right)};
-    };
-    const int depth = columns.function_count;
-    double2 next_top;
-    double2 next_bottom;
-    fetch(0, next_top, next_bottom);
-#pragma unroll 2
-    for (int k = 0; k < depth; k += 8) {
-      const double2 a_top = next_top;
-      const double2 a_bottom = next_bottom;
-      if (k + 8 < depth) fetch(k + 8, next_top, next_bottom);
-#pragma unroll
-      for (int j = 0; j < kColumns / 16; ++j) {  // Even columns make one fragment, and odd ones the next.
-        const double2 left = pair_at(&table[k + t][16 * j + 2 * g]);
-        const double2 right = pair_at(&table[k + t + 4][16 * j + 2 * g]);
-        mma(sums_[2 * j], a_top, a_bottom, {left.x, right.x});
-        mma(sums_[2 * j + 1], a_top, a_bottom, {left.y, right.y});
-      }
-    }
-  }
-
-  __device__ __forceinline__ void store(const StagedChunk& rows, Table& table) const {
-    if (first_row_ >= rows.function_count) return;
-#pragma unroll
-    for (int j = 0; j < kColumns / 16; ++j) {
-#pragma unroll
-      for (int n = 0; n < 4; ++n) {
-        double* out = &table[first_row_ + lane_index() / 4 + n / 2 * 8][16 * j + lane_index() % 4 * 4 + n % 2 * 2];
-        pair_at(out) = {sums_[2 * j][n], sums_[2 * j + 1][n]};
-      }
-    }
-  }
-
- private:
-  double sums_[kColumns / 8][4] = {};
-  int first_row_;
+/// The kernel for the density and its gradient, and the one for tau.
+template <typename Task>
+struct GridKernelPair {
+  std::array<void (*)(const Task*), 2> kernels;
+  int per_block;  ///< Thread blocks for each block of the grid.
+  int threads;
+  std::size_t shared_bytes;
 };
 
-struct DensityStorage {
-  DensityProduct::Table table;
-  StagedChunk rows;
-  StagedChunk columns;
-};
-
-/// Leaves one chunk's rows of D times the block's table in `storage.table`, and that chunk in `storage.rows`.
-/// fill(chunk) writes a chunk's rows of the table.
-template <typename Fill>
-__device__ __forceinline__ void multiply_chunk(const GridPass& task, const GridBlock& block, const Chunk* chunks,
-                                               int chunk_count, int own, bool staged, DensityStorage& storage,
-                                               const Fill& fill) {
-  const auto thread = static_cast<int>(threadIdx.x);
-  __syncthreads();
-  if (!staged) {
-    if (thread < kChunkFunctions) storage.rows.load(task.grid, block, chunks[own], thread);
-    __syncthreads();
-  }
-  fill(storage.rows);
-  DensityProduct::clear_padding(storage.table, storage.rows.function_count);
-  __syncthreads();
-  DensityProduct product;
-  product.add(task.density, storage.rows, storage.rows, storage.table);
-  __syncthreads();
-  for (int other = 0; other < chunk_count; ++other) {
-    if (other == own) continue;
-    if (thread < kChunkFunctions) storage.columns.load(task.grid, block, chunks[other], thread);
-    __syncthreads();
-    fill(storage.columns);
-    DensityProduct::clear_padding(storage.table, storage.columns.function_count);
-    __syncthreads();
-    product.add(task.density, storage.rows, storage.columns, storage.table);
-    __syncthreads();
-  }
-  product.store(storage.rows, storage.table);
-  __syncthreads();
-}
-
-/// Launches the kernel for the density and its gradient over all tasks, and the one for tau over those that have it.
-template <typename Task, typename PassOf>
-void launch_grid_pass(Launcher& launcher, std::span<const Task> tasks, const PassOf& pass_of,
-                      std::array<void (*)(const Task*), 2> kernels, int per_block, int threads,
-                      std::size_t shared_bytes) {
+/// Launches the first kernel over all chosen tasks, and the second over those that have tau.
+template <typename Task, typename PassOf, typename Chosen>
+void launch_grid_pass(Launcher& launcher, std::span<const Task> tasks, const PassOf& pass_of, const Chosen& chosen,
+                      const GridKernelPair<Task>& pair) {
   for (const bool of_tau : {false, true}) {
     const auto blocks = [&](const Task& task) {
-      return of_tau && pass_of(task).tau == nullptr ? 0 : per_block * pass_of(task).grid.block_count;
+      const GridPass& pass = pass_of(task);
+      return !chosen(pass) || (of_tau && pass.tau == nullptr) ? 0 : pair.per_block * pass.grid.block_count;
     };
     launcher.in_batches(tasks, blocks, [&](const Batch<Task>& batch) {
-      auto* kernel = kernels.at(of_tau ? 1 : 0);
-      allow_shared_memory(kernel, shared_bytes);
-      kernel<<<batch.grid(batch.largest(blocks)), threads, shared_bytes, launcher.stream()>>>(batch.on_device);
+      auto* kernel = pair.kernels.at(of_tau ? 1 : 0);
+      allow_shared_memory(kernel, pair.shared_bytes);
+      kernel<<<batch.grid(batch.largest(blocks)), pair.threads, pair.shared_bytes, launcher.stream()>>>(
+          batch.on_device);
       check_launch("a pass over the grid");
     });
   }
 }
+
+/// Code for the cards before Ampere has only doubles.
+bool takes_floats(const GridPass& pass);
+inline bool takes_doubles(const GridPass& pass) { return !takes_floats(pass); }
 
 void evaluate_density_on(Launcher& launcher, std::span<const GridPass> tasks);
 void add_potential_on(Launcher& launcher, std::span<const GridPass> tasks);

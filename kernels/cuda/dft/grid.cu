@@ -82,6 +82,15 @@ class CudaGridKernels final : public GridKernels {
 
 }  // namespace
 
+bool takes_floats(const GridPass& pass) {
+  static const bool kCompiled = [] {
+    cudaFuncAttributes attributes{};
+    check(cudaFuncGetAttributes(&attributes, integrate_density), "loading a DFT kernel");
+    return attributes.ptxVersion >= 80;
+  }();
+  return kCompiled && !pass.precise;
+}
+
 std::unique_ptr<GridKernels> make_grid_kernels(std::shared_ptr<Launcher> launcher) {
   return std::make_unique<CudaGridKernels>(std::move(launcher));
 }

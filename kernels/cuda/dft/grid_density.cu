@@ -1,19 +1,19 @@
 // The two grid passes that begin with D times orbital values: the density, and the gradient of the energy.
-#include "kernels/cuda/dft/chunk.cuh"
+#include "kernels/cuda/dft/density_product.cuh"
 
 namespace assay::kernels::dft::on_cuda {
 namespace {
 
-constexpr int kThreads = DensityProduct::kWarps * kWarp;
-constexpr int kStride = DensityProduct::kStride;
-constexpr int kHalves = kBlockPoints / DensityProduct::kColumns;
+constexpr int kThreads = kDensityThreads;
+constexpr int kStride = DensityProduct<double>::kStride;
+constexpr int kHalves = kBlockPoints / DensityProduct<double>::kColumns;
 
 /// With tau, the density takes four products either way: with the density matrix, or with the fewer occupied orbitals.
 constexpr bool goes_by_orbitals(const GridPass& task, int chunk_count) {
   return task.tau != nullptr && task.orbital_count > 0 && task.orbital_count <= (chunk_count - 1) * kChunkFunctions;
 }
 
-constexpr int kOrbitalPoints = DensityProduct::kColumns / 4;
+constexpr int kOrbitalPoints = DensityProduct<double>::kColumns / 4;
 constexpr int kOrbitalParts = kBlockPoints / kOrbitalPoints;
 
 /// A thread block takes 16 points: the table holds their values beside their three derivatives.
@@ -25,18 +25,18 @@ __global__ void __launch_bounds__(kThreads, 2) orbital_density_kernel(const Grid
   const Chunk* chunks = task.grid.chunks_of(index);
   const int chunk_count = chunks->chunk_count;
   if (!goes_by_orbitals(task, chunk_count)) return;
-  auto& storage = dynamic_shared<DensityStorage>();
+  auto& storage = dynamic_shared<DensityStorage<double>>();
   const GridBlock block = task.grid.blocks[index];
   const auto thread = static_cast<int>(threadIdx.x);
   const int group = thread / kOrbitalPoints;
   const int column = thread % kOrbitalPoints;
   const Point offset = point_offset(block, static_cast<int>(blockIdx.x % kOrbitalParts) * kOrbitalPoints + column);
-  const auto fill = [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
+  const auto fill = [&](auto l, const StagedShell<double>& shell, int, const Point& r, const Radial& radial) {
     double* out = &storage.table[shell.row][column];
     store_values<decltype(l)::kMost>(r, radial, out, kStride);
 #pragma unroll
     for (int axis = 0; axis < 3; ++axis)
-      store_weighted<decltype(l)::kMost>(r, radial, along_axis(axis, 1), out + (1 + axis) * kOrbitalPoints, kStride);
+      store_weighted<decltype(l)::kMost>(r, radial, along_axis(axis, 1.0), out + (1 + axis) * kOrbitalPoints, kStride);
   };
 
   __shared__ double sums[5][kThreads];  // The density, its gradient and tau.
@@ -45,12 +45,12 @@ __global__ void __launch_bounds__(kThreads, 2) orbital_density_kernel(const Grid
     const int count = min(kChunkFunctions, task.orbital_count - first);
     if (thread < kChunkFunctions) storage.rows.functions[thread] = first + min(thread, count - 1);
     if (thread == 0) storage.rows.function_count = count;
-    DensityProduct product;
+    DensityProduct<double> product;
     for (int chunk = 0; chunk < chunk_count; ++chunk) {
       if (thread < kChunkFunctions) storage.columns.load(task.grid, block, chunks[chunk], thread);
       __syncthreads();
       storage.columns.for_each_shell(group, kGroups, offset, fill);
-      DensityProduct::clear_padding(storage.table, storage.columns.function_count);
+      DensityProduct<double>::clear_padding(storage.table, storage.columns.function_count);
       __syncthreads();
       product.add(task.orbitals, storage.rows, storage.columns, storage.table);
       __syncthreads();
@@ -76,53 +76,101 @@ __global__ void __launch_bounds__(kThreads, 2) orbital_density_kernel(const Grid
   if (group > 0) (group == 4 ? task.tau[at] : task.fields[at].vector[group - 1]) = total;
 }
 
-/// A thread block takes 64 points. A warp evaluates every fourth shell at 32 of them.
-template <bool kTau>
+/// Adds the table's rows times their orbitals, and the gradient of that, for one group's share of the shells.
+template <typename Real, std::size_t kCount>
+__device__ __forceinline__ void contract_rows(const DensityStorage<Real>& storage, int group, int groups, int column,
+                                              const std::array<Vector<Real>, kCount>& offsets,
+                                              FieldOf<Real> (&sums)[kCount]) {
+  storage.rows.for_each_shell(group, groups, offsets,
+                              [&](auto l, const auto& shell, int, const auto& r, const auto& radials) {
+                                constexpr int kL = decltype(l)::kMost;
+                                Real products[kCount][2 * kL + 1];
+#pragma unroll
+                                for (int m = 0; m <= 2 * kL; ++m) {
+                                  const auto own = Adjacent<Real, kCount>::at(&storage.table[shell.row + m][column]);
+#pragma unroll
+                                  for (std::size_t n = 0; n < kCount; ++n) products[n][m] = own.values[n];
+                                }
+#pragma unroll
+                                for (std::size_t n = 0; n < kCount; ++n)
+                                  add_contracted<kL>(r[n], radials[n], products[n], 1, sums[n]);
+                              });
+}
+
+/// A thread block takes a table's points, and a thread kCount of them for a share of the shells.
+template <bool kTau, typename Real>
 __global__ void __launch_bounds__(kThreads, 2) density_kernel(const GridPass* __restrict__ tasks) {
-  constexpr int kShellGroups = kThreads / DensityProduct::kColumns;
+  constexpr int kCount = 2;
+  constexpr int kColumns = DensityProduct<Real>::kColumns;
+  constexpr int kGroups = kThreads * kCount / kColumns;
   const GridPass& task = tasks[blockIdx.y];
-  const auto index = static_cast<int>(blockIdx.x / kHalves);
+  const std::int64_t first = std::int64_t{blockIdx.x} * kColumns;
+  const auto index = static_cast<int>(first / kBlockPoints);
   if (index >= task.grid.block_count) return;
-  auto& storage = dynamic_shared<DensityStorage>();
+  auto& storage = dynamic_shared<DensityStorage<Real>>();
   const GridBlock block = task.grid.blocks[index];
   const Chunk* chunks = task.grid.chunks_of(index);
   const int chunk_count = chunks->chunk_count;
   if (goes_by_orbitals(task, chunk_count)) return;
   prefetch_later_block(task.grid, index, nullptr);
-  const int group = warp_index() / 2;
-  const auto column = static_cast<int>(threadIdx.x % DensityProduct::kColumns);
-  const int point = static_cast<int>(blockIdx.x % kHalves) * DensityProduct::kColumns + column;
-  const Point offset = point_offset(block, point);
+  const auto thread = static_cast<int>(threadIdx.x);
+  const int group = warp_index() / (kDensityWarps / kGroups);
+  const int column = thread * kCount % kColumns;
 
-  __shared__ double sums[4][kThreads];
-  for (auto& component : sums) component[threadIdx.x] = 0;
+  __shared__ __align__(16) Real points[4][kColumns];  // The offsets and scale_at().
+  if (const int n = thread - (kThreads - kColumns); n >= 0) {
+    const auto offset = rounded_to<Real>(point_offset(block, static_cast<int>(first % kBlockPoints) + n));
+    for (int axis = 0; axis < 3; ++axis) points[axis][n] = offset[axis];
+    points[3][n] = scale_at<Real>(task.grid, first + n);
+  }
+
+  // Item 4 n + c is component c of the field at point n.
+  constexpr int kItems = 4 * kColumns / kThreads;
+  Real totals[kItems] = {};
   constexpr int kAxes = kTau ? 3 : 1;
   for (int round = 0; round < chunk_count * kAxes; ++round) {
     const int axis = round % kAxes;
-    multiply_chunk(task, block, chunks, chunk_count, round / kAxes, axis > 0, storage, [&](const StagedChunk& chunk) {
-      chunk.for_each_shell(group, kShellGroups, offset,
-                           [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
-                             double* out = &storage.table[shell.row][column];
-                             if (kTau) store_weighted<decltype(l)::kMost>(r, radial, along_axis(axis, 1), out, kStride);
-                             if (!kTau) store_values<decltype(l)::kMost>(r, radial, out, kStride);
-                           });
-    });
-    Field sum = {};
-    storage.rows.for_each_shell(
-        group, kShellGroups, offset, [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
-          add_contracted<decltype(l)::kMost>(r, radial, &storage.table[shell.row][column], kStride, sum);
+    multiply_chunk(
+        task, block, chunks, chunk_count, round / kAxes, axis > 0, storage, [&](const StagedChunk<Real>& chunk) {
+          const auto scales = Adjacent<Real, kCount>::at(&points[3][column]);
+          chunk.for_each_shell(group, kGroups, vectors_at<kCount>(points, column),
+                               [&](auto l, const auto& shell, int, const auto& r, const auto& radials) {
+                                 constexpr int kL = decltype(l)::kMost;
+                                 store_rows<kL, kColumns, kCount>(
+                                     storage.table + shell.row, column, [&](int n, Real* out, int stride) {
+                                       store_scaled<kL, kTau>(r[n], radials[n], axis, scales.values[n], out, stride);
+                                     });
+                               });
         });
-    sums[0][threadIdx.x] += kTau ? dot(sum.vector, along_axis(axis, 0.5).vector) : sum.scalar;
-    for (int n = 0; !kTau && n < 3; ++n) sums[1 + n][threadIdx.x] += 2 * sum.vector[n];
+    FieldOf<Real> sums[kCount] = {};
+    contract_rows(storage, group, kGroups, column, vectors_at<kCount>(points, column), sums);
+    __syncthreads();
+#pragma unroll
+    for (int n = 0; n < kCount; ++n) {
+      const auto shares = storage.table + 4 * group;
+      shares[0][column + n] = kTau ? dot(sums[n].vector, along_axis<Real>(axis, 0.5).vector) : sums[n].scalar;
+      for (int c = 0; !kTau && c < 3; ++c) shares[1 + c][column + n] = 2 * sums[n].vector[c];
+    }
+    __syncthreads();
+#pragma unroll
+    for (int n = 0; n < kItems * kGroups; ++n)
+      totals[n / kGroups] += storage.table[n % kGroups * 4 + thread % 4][(n / kGroups * kThreads + thread) / 4];
   }
-  __syncthreads();
-  const double* shares = &sums[threadIdx.x % 4][threadIdx.x / 4];
-  double total = 0;
-  for (int n = 0; n < kShellGroups; ++n) total += shares[n * DensityProduct::kColumns];
-  const std::int64_t at = std::int64_t{blockIdx.x} * DensityProduct::kColumns + threadIdx.x / 4;
-  if (threadIdx.x % 4 == 0) (kTau ? task.tau[at] : task.fields[at].scalar) = total;
-  if (threadIdx.x % 4 != 0 && !kTau) task.fields[at].vector[threadIdx.x % 4 - 1] = total;
+  if (chunk_count == 0) __syncthreads();
+#pragma unroll
+  for (int n = 0; n < kItems; ++n) {
+    const int point = (n * kThreads + thread) / 4;
+    const double total = kIsFloat<Real> ? totals[n] / points[3][point] : totals[n];
+    if (thread % 4 == 0) (kTau ? task.tau[first + point] : task.fields[first + point].scalar) = total;
+    if (thread % 4 != 0 && !kTau) task.fields[first + point].vector[thread % 4 - 1] = total;
+  }
 }
+
+template <typename Real>
+constexpr GridKernelPair<GridPass> kDensityKernels = {{density_kernel<false, Real>, density_kernel<true, Real>},
+                                                      kBlockPoints / DensityProduct<Real>::kColumns,
+                                                      kThreads,
+                                                      sizeof(DensityStorage<Real>)};
 
 /// The points that one lane has in a table of the gradient kernel, with their fields.
 template <bool kTau>
@@ -144,12 +192,12 @@ struct LanePoints {
                 : read_field(pass.fields + first + point(n));
   }
 
-  __device__ __forceinline__ void fill(const StagedChunk& chunk, DensityProduct::Table& table) const {
+  __device__ __forceinline__ void fill(const StagedChunk<double>& chunk, DensityProduct<double>::Table& table) const {
 #pragma unroll 1
     for (int n = 0; n < kCount; ++n) {
-      const Field weights = kTau ? along_axis(round % 3, 1) : field(n);
-      chunk.for_each_shell(warp_index(), DensityProduct::kWarps, offset(n),
-                           [&](auto l, const StagedShell& shell, int, const Point& r, const Radial& radial) {
+      const Field weights = kTau ? along_axis(round % 3, 1.0) : field(n);
+      chunk.for_each_shell(warp_index(), kDensityWarps, offset(n),
+                           [&](auto l, const StagedShell<double>& shell, int, const Point& r, const Radial& radial) {
                              double* out = &table[shell.row][lane_index()];
                              if (!kTau) store_values<decltype(l)::kMost>(r, radial, out, kStride);
                              store_weighted<decltype(l)::kMost>(r, radial, weights, out + (kTau ? n : 1) * kWarp,
@@ -159,13 +207,14 @@ struct LanePoints {
   }
 
   /// Each of the sums belongs to one lane.
-  __device__ __forceinline__ void add_shells(const DensityStorage& storage, double (&sums)[kChunkFunctions][3]) const {
+  __device__ __forceinline__ void add_shells(const DensityStorage<double>& storage,
+                                             double (&sums)[kChunkFunctions][3]) const {
 #pragma unroll 1
     for (int n = 0; n < kCount; ++n) {
       const Point v = field(n).vector;
       storage.rows.for_each_shell(
-          warp_index(), DensityProduct::kWarps, offset(n),
-          [&](auto l, const StagedShell& shell, int index, const Point& r, const Radial& radial) {
+          warp_index(), kDensityWarps, offset(n),
+          [&](auto l, const StagedShell<double>& shell, int index, const Point& r, const Radial& radial) {
             const double* x = &storage.table[shell.row][n * kWarp + lane_index()];
             const double sum = warp_sum_by_octet(
                 shell_gradient<decltype(l)::kMost>(r, radial, v, x, kTau ? nullptr : x + kWarp, kStride));
@@ -184,7 +233,7 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
   const GridPass& pass = task.pass;
   const auto index = static_cast<int>(blockIdx.x);
   if (index >= pass.grid.block_count) return;
-  auto& storage = dynamic_shared<DensityStorage>();
+  auto& storage = dynamic_shared<DensityStorage<double>>();
   const GridBlock block = pass.grid.blocks[index];
   const Chunk* chunks = pass.grid.chunks_of(index);
   const int chunk_count = chunks->chunk_count;
@@ -196,12 +245,12 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
     for (int round = 0; round < LanePoints<kTau>::kRounds; ++round) {
       const LanePoints<kTau> points = {pass, block, std::int64_t{index} * kBlockPoints, round};
       multiply_chunk(pass, block, chunks, chunk_count, own, round > 0, storage,
-                     [&](const StagedChunk& chunk) { points.fill(chunk, storage.table); });
+                     [&](const StagedChunk<double>& chunk) { points.fill(chunk, storage.table); });
       points.add_shells(storage, sums);
     }
     __syncthreads();
     // The first shell of each atom collects that atom's share.
-    const StagedChunk& rows = storage.rows;
+    const StagedChunk<double>& rows = storage.rows;
     for (int item = static_cast<int>(threadIdx.x); item < 3 * rows.shell_count; item += kThreads) {
       const int atom = rows.shells[item / 3].atom;
       if (item >= 3 && rows.shells[item / 3 - 1].atom == atom) continue;
@@ -216,22 +265,22 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
 }  // namespace
 
 void evaluate_density_on(Launcher& launcher, std::span<const GridPass> tasks) {
-  launch_grid_pass(launcher, tasks, std::identity(), {density_kernel<false>, density_kernel<true>}, kHalves, kThreads,
-                   sizeof(DensityStorage));
+  launch_grid_pass(launcher, tasks, std::identity(), takes_doubles, kDensityKernels<double>);
+  launch_grid_pass(launcher, tasks, std::identity(), takes_floats, kDensityKernels<float>);
   const auto blocks = [](const GridPass& task) {
     return goes_by_orbitals(task, task.grid.chunk_stride) ? kOrbitalParts * task.grid.block_count : 0;
   };
   launcher.in_batches(tasks, blocks, [&](const Batch<GridPass>& batch) {
-    allow_shared_memory(orbital_density_kernel, sizeof(DensityStorage));
-    orbital_density_kernel<<<batch.grid(batch.largest(blocks)), kThreads, sizeof(DensityStorage), launcher.stream()>>>(
-        batch.on_device);
+    allow_shared_memory(orbital_density_kernel, sizeof(DensityStorage<double>));
+    orbital_density_kernel<<<batch.grid(batch.largest(blocks)), kThreads, sizeof(DensityStorage<double>),
+                             launcher.stream()>>>(batch.on_device);
     check_launch("orbital_density_kernel");
   });
 }
 
 void add_orbital_gradient_on(Launcher& launcher, std::span<const GridGradient> tasks) {
-  launch_grid_pass(launcher, tasks, std::mem_fn(&GridGradient::pass), {gradient_kernel<false>, gradient_kernel<true>},
-                   1, kThreads, sizeof(DensityStorage));
+  launch_grid_pass(launcher, tasks, std::mem_fn(&GridGradient::pass), [](const GridPass&) { return true; },
+                   {{gradient_kernel<false>, gradient_kernel<true>}, 1, kThreads, sizeof(DensityStorage<double>)});
 }
 
 }  // namespace assay::kernels::dft::on_cuda

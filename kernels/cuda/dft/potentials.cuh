@@ -9,14 +9,18 @@ namespace assay::kernels::dft::on_cuda {
 
 inline constexpr int kPotentialThreads = 64;
 
+/// With as many groups as a solvent's cavity has, so many warps share the same Hermite Gaussians.
+inline constexpr int kPotentialParts = 8;
+constexpr bool has_many_groups(const Interaction& task) { return task.group_count(0) > 384; }
+
 template <bool kGradient, typename Order, typename L>
-__global__ void __launch_bounds__(kPotentialThreads)
+__global__ void __launch_bounds__(kPotentialParts* kWarp)
     gaussian_potentials(const Interaction* __restrict__ tasks, const IntegralTables* __restrict__ tables, Order order,
                         L l) {
   const Interaction& task = tasks[blockIdx.y];
   const HermiteClass members = task.gaussians.classes[order.value()];
   const int count = members.count_at(task.level);
-  const int first = static_cast<int>(blockIdx.x) * kPotentialThreads + warp_index() * kWarp;
+  const int first = static_cast<int>(blockIdx.x * blockDim.x) + warp_index() * kWarp;
   if (first >= count) return;
   const bool present = first + lane_index() < count;
   const int n = present ? first + lane_index() : first;
@@ -37,8 +41,10 @@ __global__ void __launch_bounds__(kPotentialThreads)
   const int terms = monomials_up_to(series_order.value());
   double sums[kMostTerms] = {};
   const int last = task.aux.group_ranges[l.value() + 1];
+  const auto parts = static_cast<int>(blockDim.y);
+  const int part = __shfl_sync(~0U, static_cast<int>(threadIdx.y), 0);
 #pragma unroll 1
-  for (int group = task.aux.group_ranges[l.value()]; group < last; ++group) {
+  for (int group = task.aux.group_ranges[l.value()] + part; group < last; group += parts) {
     const AuxRun run = groups[group];
     double series[kMostTerms];
     potential_series(*tables, series_order, l, gaussian, run, primitives, multipoles, series);
@@ -52,23 +58,33 @@ __global__ void __launch_bounds__(kPotentialThreads)
         add_exact<Resolution::kGradient>(task.gradient[3 * run.atom + octet_axis()], -task.interaction.weight * sum);
     }
   }
-  if (!present) return;
   double* potential = task.gaussians.potential + members.offset + n;
+#pragma unroll 1
+  for (int turn = 0; turn < parts; ++turn) {
+    if (turn > 0) __syncthreads();
+    if (turn != part || !present) continue;
 #pragma unroll
-  for (int t = 0; t < terms; ++t)
-    atomicAdd(potential + std::int64_t{t} * members.count, task.interaction.weight * sums[t]);
+    for (int t = 0; t < terms; ++t)
+      atomicAdd(potential + std::int64_t{t} * members.count, task.interaction.weight * sums[t]);
+  }
 }
 
 /// The classes of one order add to the same potentials, so they share a stream, which fixes the order of the sums.
 template <bool kGradient>
 void launch_potentials(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks) {
-  for_each_class(launcher, tasks, [&](const Batch<Interaction>& batch, auto order, auto l) {
-    const std::int64_t gaussians =
-        batch.largest([&](const Interaction& task) { return task.gaussian_count(order.value()); });
-    gaussian_potentials<kGradient>
-        <<<batch.grid(blocks_for(gaussians, kPotentialThreads)), kPotentialThreads, 0, launcher.side(order.value())>>>(
-            batch.on_device, tables, order, l);
-  });
+  for (const bool divided : {false, true}) {
+    std::vector<Interaction> alike;
+    std::ranges::copy_if(tasks, std::back_inserter(alike),
+                         [&](const Interaction& task) { return has_many_groups(task) == divided; });
+    const dim3 threads = divided ? dim3{kWarp, kPotentialParts} : dim3{kPotentialThreads};
+    for_each_class(launcher, alike, [&](const Batch<Interaction>& batch, auto order, auto l) {
+      const std::int64_t gaussians =
+          batch.largest([&](const Interaction& task) { return task.gaussian_count(order.value()); });
+      gaussian_potentials<kGradient>
+          <<<batch.grid(blocks_for(gaussians, threads.x)), threads, 0, launcher.side(order.value())>>>(
+              batch.on_device, tables, order, l);
+    });
+  }
 }
 
 }  // namespace assay::kernels::dft::on_cuda

@@ -53,6 +53,14 @@ bool ScfPolicy::next_is_complete() const {
   return !incomplete_builds_ || cycles_ + 1 >= max_cycles_ || expected_gradient_ < gradient_tolerance_;
 }
 
+// After a stall, second-order steps start from the last build.
+bool ScfPolicy::next_is_precise() const {
+  if (next_level() == kernels::dft::Level::kCoarse) return false;
+  const bool may_pass = std::isfinite(last_full_gradient_) || best_gradient_ < gradient_tolerance_;
+  const bool may_stall = cycles_without_progress_ + 1 >= kPatience || cycles_in_method_ + 1 >= kMostCyclesOfAMethod;
+  return !two_levels_ || cycles_ == 0 || cycles_ + 1 >= max_cycles_ || may_pass || may_stall;
+}
+
 Action ScfPolicy::cycle() const {
   return two_levels_ && cycles_ + 1 < max_cycles_ ? Action::kCoarseCycle : Action::kFullCycle;
 }
@@ -138,7 +146,7 @@ void ScfPolicy::advance(const Outcome& outcome) {
     next_ = cycle();
     return;
   }
-  const bool complete = next_is_complete();
+  const bool complete = next_is_complete() && next_is_precise();
   ++cycles_;
   next_ = after_cycle(outcome, complete);
 }

@@ -7,6 +7,8 @@
 // Where it pays, a full cycle that is not expected to pass leaves the elements between virtual orbitals at the coarse
 // level. They have no part in the energy or the orbital gradient. Such an incomplete cycle cannot pass.
 //
+// The coarse builds and the first full one after them need not be precise, and cannot pass either.
+//
 // A molecule that stalls goes on at the full level by second-order steps. Far from convergence, it tries a level shift
 // first.
 #pragma once
@@ -56,6 +58,7 @@ class ScfPolicy {
   [[nodiscard]] Action next() const { return next_; }
   [[nodiscard]] kernels::dft::Level next_level() const;
   [[nodiscard]] bool next_is_complete() const;
+  [[nodiscard]] bool next_is_precise() const;
   [[nodiscard]] const DiisSettings& diis() const { return diis_; }
   [[nodiscard]] chem::ScfMethod method() const { return method_; }
   [[nodiscard]] int cycles() const { return cycles_; }

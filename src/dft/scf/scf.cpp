@@ -285,7 +285,8 @@ void run_scf_step(DeviceQueue& queue, const EnergyTerms& terms, States states) {
                [](const Scf* scf) { return is_cycle(scf->policy.next()); });
   move_to_next_density(queue, moving);
   build_fock(queue, terms, tasks_of(states, [](const Scf& scf) {
-               return FockRequest{scf.system, scf.policy.next_level(), scf.policy.next_is_complete()};
+               return FockRequest{scf.system, scf.policy.next_level(), scf.policy.next_is_complete(),
+                                  scf.policy.next_is_precise()};
              }));
   queue.enter(Stage::kScfAlgebra);
   const std::vector<Spin> spins = spins_of(states);

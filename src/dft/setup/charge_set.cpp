@@ -8,6 +8,9 @@ namespace assay::dft {
 
 kernels::dft::FitSet place_charges(std::span<const kernels::dft::SurfacePoint> points, Layout& layout) {
   FitPlan plan;
+  plan.aux.primitives.reserve(points.size());
+  plan.aux.groups.reserve(points.size());
+  plan.shells.reserve(points.size());
   for (const kernels::dft::SurfacePoint& point : points) {
     const int n = plan.functions++;
     plan.aux.primitives.push_back({point.width, 1});

@@ -185,6 +185,11 @@ const Element& ElementTables::element(int z) {
   for (const ElementShell& shell : element.shells)
     primitives.insert(primitives.end(), shell.primitives.begin(), shell.primitives.end());
   element.primitives = device::to_device(device_, stream_, primitives);
+  std::vector<kernels::dft::PrimitiveOf<float>> rounded;
+  rounded.reserve(primitives.size());
+  for (const auto& [exponent, coefficient] : primitives)
+    rounded.push_back({static_cast<float>(exponent), static_cast<float>(coefficient)});
+  element.rounded_primitives = device::to_device(device_, stream_, rounded);
   element.density = device::to_device(device_, stream_, atom_density(free_atom, basis_.shells(z)));
   return elements_[z] = std::move(element);
 }

@@ -44,7 +44,8 @@ struct Element {
   int charge = 0;                                      ///< Of the nucleus with its frozen core.
   int occupied_orbitals = 0;                           ///< Of the free atom, in whole shells.
   device::Buffer<kernels::dft::Primitive> primitives;  ///< Of `shells`, one after the other.
-  device::Buffer<double> density;                      ///< Of the free atom.
+  device::Buffer<kernels::dft::PrimitiveOf<float>> rounded_primitives;
+  device::Buffer<double> density;  ///< Of the free atom.
 };
 
 /// Who needs a pair of primitives, from the strongest pairs to the weakest. Each also needs the tiers before its own.

@@ -46,11 +46,12 @@ std::vector<Atom> add_atoms(const chem::Molecule& molecule, ElementTables& table
     plan.atom_densities.push_back({element.density.data(), plan.functions, element.functions, 0});
     plan.nuclear_charges.push_back(element.charge);
     plan.guess_rank += element.occupied_orbitals;
-    const Primitive* primitives = element.primitives.data();
+    int first = 0;
     for (const ElementShell& shell : element.shells) {
       const auto count = static_cast<int>(shell.primitives.size());
-      plan.shells.push_back({position, primitives, count, shell.l, index, plan.functions});
-      primitives += count;
+      plan.shells.push_back({position, element.primitives.data() + first, count, shell.l, index, plan.functions,
+                             element.rounded_primitives.data() + first});
+      first += count;
       plan.functions += 2 * shell.l + 1;
     }
     add_nucleus(position, element.charge, plan);

@@ -80,6 +80,10 @@ void factorise(DeviceQueue& queue, Systems systems) {
   queue.matrices().invert_cholesky(factors);
   queue.matrices().combine(tasks_of(
       systems, [](const System& system) { return transposed(system.orthonormal_transposed, system.orthonormal); }));
+  queue.matrices().dot(tasks_of(systems, [](const System& system) {
+    const Matrix& x = system.orthonormal;
+    return DotProduct{&system.scalars->inverse_overlap_trace, x.data, x.data, x.elements()};
+  }));
 }
 
 /// Sets `out` to the eigenvectors of a symmetric matrix over the roots of their eigenvalues, as columns from the
@@ -109,6 +113,7 @@ void set_up(DeviceQueue& queue, const EnergyTerms& terms, Systems systems) {
 }
 
 bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& system, const SystemScalars& scalars) {
+  system.inverse_overlap_trace = scalars.overlap_singular == 0 ? scalars.inverse_overlap_trace : INFINITY;
   if (scalars.overlap_singular != 0) {
     queue.enter(Stage::kFactorisation);
     system.rank = canonical_inverse_root(queue, system.orthonormal, system.overlap, kLeastOverlapEigenvalue);

@@ -20,7 +20,7 @@ class CoulombTerm final : public EnergyTerm {
   void add_fock(FockRequests requests) override {
     std::vector<Coulomb> tasks;
     std::vector<FactoredSolve> fits;
-    for (const auto& [system, level, complete] : requests) {
+    for (const auto& [system, level, complete, precise] : requests) {
       const MetricFactor& metric = system->metrics.front();
       const CoulombState& own = state<CoulombState>(*system);
       tasks.push_back(own.task(*system, level));

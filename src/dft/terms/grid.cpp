@@ -1,7 +1,9 @@
 #include "dft/terms/grid.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "chem/atomic_grid.hpp"
 #include "chem/elements.hpp"
@@ -50,6 +52,20 @@ std::vector<CellBoundary> cell_boundaries(const std::vector<Point>& nuclei, cons
     }
   }
   return boundaries;
+}
+
+std::vector<std::uint16_t> nearest_first(const std::vector<Point>& nuclei) {
+  std::vector<std::uint16_t> all;
+  std::vector<std::uint16_t> order(nuclei.size());
+  for (const Point& centre : nuclei) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](int atom) {
+      const Point r = difference(nuclei[atom], centre);
+      return dot(r, r);
+    });
+    all.insert(all.end(), order.begin(), order.end());
+  }
+  return all;
 }
 
 std::vector<GridBlock> blocks_of(const AtomGrids& atoms, BlockBuffer ElementGrids::* which) {
@@ -103,6 +119,7 @@ class GridTerm final : public EnergyTerm {
     const Grid common = {.shells = system.pairs.shells,
                          .nuclei = layout.table(plan.nuclei),
                          .boundaries = layout.table(cell_boundaries(plan.nuclei, atoms)),
+                         .neighbours = layout.table(nearest_first(plan.nuclei)),
                          .shell_count = static_cast<int>(plan.shells.size()),
                          .atom_count = system.atom_count,
                          .chunk_stride = chunks_per_block(plan.functions)};
@@ -210,6 +227,13 @@ class GridTerm final : public EnergyTerm {
     return tables().functional().has_semilocal_part && tables().method().grid_level > 0;
   }
 
+  /// The rounding of floats reaches the orbital gradient in proportion to the root of tr S^-1.
+  [[nodiscard]] bool floats_suffice(const System& system) const {
+    constexpr double kLeastTolerance = 1e-10;
+    constexpr double kSquaredRounding = 1e-15;
+    return tables().method().conv_tol >= std::max(kLeastTolerance, kSquaredRounding * system.inverse_overlap_trace);
+  }
+
   const ElementGrids& element(int z) {
     if (const auto known = elements_.find(z); known != elements_.end()) return known->second;
     const auto on_device = [&](std::vector<chem::GridPoint> points) {
@@ -239,10 +263,12 @@ class GridTerm final : public EnergyTerm {
   void list_passes(const FockRequest& request, Level level, Passes& passes) const {
     const System& system = *request.system;
     const GridState& own = state<GridState>(system);
+    const bool precise = request.precise || !floats_suffice(system);
     if (const auto& semilocal = own.semilocal) {
       const Grid& grid = semilocal->grids[level];
       for (std::size_t spin = 0; spin < system.channels.size(); ++spin) {
         GridPass& pass = passes.grid.emplace_back(semilocal_pass(system, *semilocal, spin, level));
+        pass.precise = precise;
         if (level == Level::kFull && request.complete)
           passes.counts.push_back(
               {pass.fields, grid.weights, grid.point_count(), &system.scalars->grid_electrons.at(spin)});
@@ -256,7 +282,7 @@ class GridTerm final : public EnergyTerm {
     if (!own.nonlocal) return;
     passes.nonlocal.push_back(vv10_pass(*own.nonlocal, own.nonlocal_scratch, level, nullptr));
     if (!own.same_grids || !own.semilocal) {
-      passes.grid.push_back(nonlocal_pass(system, *own.nonlocal, level));
+      passes.grid.emplace_back(nonlocal_pass(system, *own.nonlocal, level)).precise = precise;
       return;
     }
     const std::int64_t points = own.nonlocal->grids[level].point_count();

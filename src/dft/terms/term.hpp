@@ -24,6 +24,7 @@ struct FockRequest {
   System* system;
   Level level;
   bool complete = true;  ///< If not, the density is idempotent, and elements between virtual orbitals may be rough.
+  bool precise = true;   ///< If not, the build only guides the SCF, and no result is taken from it.
 };
 
 struct GradientRequest {
@@ -92,7 +93,7 @@ class EnergyTerm {
   /// Follows set_up() when the orthonormal orbitals and the factors of the metrics are final.
   virtual void complete_set_up(System& /*system*/) {}
 
-  /// As add_fock(), but before any of those, for the one term that takes its energy from an otherwise empty half_fock.
+  /// Precedes every add_fock(). Only one term may add to half_fock here, and can take its energy from that.
   virtual void begin_fock(FockRequests /*requests*/) {}
 
   /// Adds to the half_fock of each channel, or to the system's what both spins feel alike.

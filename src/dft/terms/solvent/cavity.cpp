@@ -1,7 +1,9 @@
 #include "dft/terms/solvent/cavity.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <tuple>
 
 #include "chem/atomic_grid.hpp"
 #include "kernels/math/cavity.hpp"
@@ -35,17 +37,30 @@ double switching_at(const Point& position, const std::vector<CavitySphere>& neig
 CavityPlan::CavityPlan(std::span<const Point> nuclei, std::span<const int> nuclear_charges,
                        std::span<const double> radii, const SurfaceRule& rule) {
   constexpr double kLeastWeight = 1e-16;
+  points.reserve(nuclei.size() * rule.points / 2);
+  // By octant, so that the points of a warp have the same near neighbours.
+  std::vector<chem::GridPoint> directions = chem::angular_grid(rule.points);
+  std::ranges::sort(directions, {}, [](const chem::GridPoint& point) {
+    const auto& [x, y, z] = point.offset_bohr;
+    return std::tuple(x < 0, y < 0, z < 0, std::fabs(z));
+  });
   for (std::size_t atom = 0; atom < nuclei.size(); ++atom)
     spheres.push_back(sphere_round(nuclei[atom], radii[atom], rule.points, nuclear_charges[atom]));
   for (std::size_t atom = 0; atom < nuclei.size(); ++atom) {
     const double radius = radii[atom];
     if (radius == 0) continue;
+    const Point from_first = difference(nuclei[atom], nuclei.front());
+    extent = std::max(extent, std::sqrt(dot(from_first, from_first)) + radius);
     std::vector<CavitySphere> neighbours;
     for (std::size_t other = 0; other < nuclei.size(); ++other) {
       const Point r = difference(nuclei[atom], nuclei[other]);
       if (other != atom && std::sqrt(dot(r, r)) < radius + 2 * radii[other]) neighbours.push_back(spheres[other]);
     }
-    for (const auto& [normal, share] : chem::angular_grid(rule.points)) {
+    std::ranges::sort(neighbours, {}, [&](const CavitySphere& sphere) {
+      const Point r = difference(nuclei[atom], sphere.centre);
+      return dot(r, r);
+    });
+    for (const auto& [normal, share] : directions) {
       Point position = nuclei[atom];
       for (int axis = 0; axis < 3; ++axis) position.at(axis) += radius * normal.at(axis);
       const double switching = switching_at(position, neighbours);

@@ -26,6 +26,7 @@ struct CavityPlan {
 
   std::vector<kernels::dft::CavitySphere> spheres;
   std::vector<kernels::dft::SurfacePoint> points;
+  double extent = 0;
 };
 
 }  // namespace assay::dft

@@ -4,13 +4,16 @@
 //   C-PCM     c = -f S^-1 u                                       f = (epsilon - 1) / epsilon
 //   IEF-PCM   c = the symmetric part of S^-1 ((1 - f) M^-1 - 1) u   f = (epsilon - 1) / (epsilon + 1)
 //
-// M^-1 is applied as (M^T M)^-1 M^T, so that the batched Cholesky factorisation serves it too. SMD is IEF-PCM with its
-// own radii, plus the surface tensions. The coarse level of the SCF has a cavity of fewer points.
+// Each build iterates on from the solutions of the one before. SMD is IEF-PCM with its own radii, plus the surface
+// tensions. The coarse level of the SCF has a cavity of fewer points.
 #include "dft/terms/term.hpp"
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "chem/elements.hpp"
 #include "chem/solvents.hpp"
@@ -28,18 +31,13 @@ using namespace kernels::dft;
 struct Surface {
   Cavity cavity;
   FitSet charges;
-  Matrix factor;        ///< Of S.
-  Matrix layer_factor;  ///< Of M^T M.
-  double* cholesky_scratch;
-  double* singular;
   double* of_nuclei;
-  double* potential;     ///< u
-  double* solved;        ///< S^-1 u
-  double* coefficients;  ///< c
-  double* right;         ///< M^-1 u
+  double* potential;     ///< u, followed by M^-1 u.
+  double* solved;        ///< S^-1 of both.
   double* left;          ///< M^-T S^-1 u
   double* response;      ///< c before it is made symmetric.
-  double* half;          ///< Scratch.
+  double* coefficients;  ///< c
+  double* scratch;
   double* on_points;
   bool all_pairs;  ///< Also at the coarse level.
 
@@ -48,9 +46,14 @@ struct Surface {
             coefficients, system.half_fock};
   }
 
-  [[nodiscard]] FactoredSolve solve(const Matrix& by, const double* in, double* out) const {
-    return {by, true, in, half, out};
-  }
+  [[nodiscard]] double* right() const { return potential + cavity.point_count; }
+};
+
+/// Kept, since a molecule is placed more than once.
+struct PlannedCavities {
+  std::vector<Point> nuclei;
+  std::vector<int> numbers;
+  ByLevel<CavityPlan> cavities;
 };
 
 struct SolventState {
@@ -68,8 +71,10 @@ class SolventTerm final : public EnergyTerm {
 
   std::any place(const MoleculePlan& plan, const System& /*system*/, std::int64_t /*spare_bytes*/,
                  Layout& layout) override {
-    const SurfaceRule& rule = model_ == SolventModel::kSmd ? kSmdSurface : kPcmSurface;
-    return SolventState{{place_surface(plan, kCoarseSurface, layout), place_surface(plan, rule, layout)}};
+    if (!planned_ || planned_->nuclei != plan.nuclei || planned_->numbers != plan.molecule.numbers)
+      planned_ = plan_cavities(plan);
+    return SolventState{
+        {place_surface(plan, planned_->cavities.coarse, layout), place_surface(plan, planned_->cavities.full, layout)}};
   }
 
   void prepare(System& system) override {
@@ -87,52 +92,31 @@ class SolventTerm final : public EnergyTerm {
   void set_up(Systems systems) override {
     States all;
     for (const System* system : systems) all.insert(all.end(), {of(*system, Level::kCoarse), of(*system)});
-    const auto factorise = [&](Matrix Surface::* matrix) {
-      queue().matrices().invert_cholesky(tasks_of(
-          all, [&](const Surface& own) { return InverseCholesky{own.*matrix, own.cholesky_scratch, own.singular}; }));
-    };
-    const auto fill = [&](bool double_layer) {
-      kernels().fill(
-          tasks_of(all, [&](const Surface& own) { return CavityMatrix{own.cavity, own.factor, double_layer}; }));
-    };
     queue().enter(Stage::kSolventSetup);
-    if (has_double_layer()) {
-      fill(true);
-      queue().matrices().multiply(tasks_of(all, [](const Surface& own) {
-        return Product{own.layer_factor, own.factor.data, own.factor.data, 1, Symmetry::kSymmetric};
-      }));
-      factorise(&Surface::layer_factor);
-    }
-    fill(false);
-    factorise(&Surface::factor);
     kernels().nuclear_potential(
-        tasks_of(all, [](const Surface& own) { return NuclearPotential{own.cavity, own.singular, own.of_nuclei}; }));
+        tasks_of(all, [](const Surface& own) { return NuclearPotential{own.cavity, own.of_nuclei}; }));
   }
 
-  void add_fock(FockRequests requests) override {
-    std::vector<const Surface*> all;
-    std::vector<Coulomb> coulombs;
-    for (const FockRequest& request : requests) {
-      all.push_back(of(*request.system, request.level));
-      coulombs.push_back(all.back()->coulomb(*request.system, request.level));
-    }
+  /// The solver makes the host wait. So it comes before all other work of a build, under which the host can then plan
+  /// new molecules.
+  void begin_fock(FockRequests requests) override {
+    const States all = surfaces_of(requests);
     queue().enter(Stage::kSolvent);
-    queue().integrals().project(coulombs);
+    queue().integrals().project(coulombs_of(requests));
     sum(all, &Surface::potential,
         [](const Surface& own) { return Terms{Term{own.potential, 1}, Term{own.of_nuclei, -1}}; });
-    queue().matrices().solve(
-        tasks_of(all, [](const Surface& own) { return own.solve(own.factor, own.potential, own.solved); }));
-    if (has_double_layer()) {
-      solve_integral_equation(all);
-    } else {
-      sum(all, &Surface::coefficients, [&](const Surface& own) { return Terms{Term{own.solved, -screening_}}; });
-    }
-    queue().integrals().add_coulomb(coulombs);
+    find_charges(requests, all);
+  }
+
+  /// Precedes the Coulomb term's, which overwrites the densities and potentials of the pairs.
+  void add_fock(FockRequests requests) override {
+    queue().enter(Stage::kSolvent);
+    queue().integrals().add_coulomb(coulombs_of(requests));
   }
 
   void list_energies(const System& system, std::vector<DotProduct>& products) const override {
-    products.push_back(
-        {energies(system), of(system)->potential, of(system)->coefficients, of(system)->factor.stride()});
+    products.push_back({energies(system), of(system)->potential, of(system)->coefficients,
+                        Matrix{nullptr, of(system)->cavity.point_count}.stride()});
   }
 
   [[nodiscard]] double energy_factor() const override { return 0.5; }
@@ -146,7 +130,7 @@ class SolventTerm final : public EnergyTerm {
       electrons.push_back({own.coulomb(system, Level::kFull), own.on_points, system.gradient});
       cavities.push_back(
           {own.cavity, own.coefficients, own.solved, has_double_layer() ? own.response : own.coefficients,
-           has_double_layer() ? (1 - screening_) / 2 : 0, own.left, own.right, own.on_points, system.gradient});
+           has_double_layer() ? (1 - screening_) / 2 : 0, own.left, own.right(), own.on_points, system.gradient});
     }
     queue().enter(Stage::kSolventGradient);
     kernels().add_charge_gradient(electrons);
@@ -168,6 +152,19 @@ class SolventTerm final : public EnergyTerm {
   }
   [[nodiscard]] EnvironmentKernels& kernels() const { return queue().environment(); }
 
+  [[nodiscard]] States surfaces_of(FockRequests requests) const {
+    States all;
+    for (const FockRequest& request : requests) all.push_back(of(*request.system, request.level));
+    return all;
+  }
+
+  [[nodiscard]] std::vector<Coulomb> coulombs_of(FockRequests requests) const {
+    std::vector<Coulomb> all;
+    for (const auto& [system, level, complete, precise] : requests)
+      all.push_back(of(*system, level)->coulomb(*system, precise ? level : Level::kCoarse));
+    return all;
+  }
+
   [[nodiscard]] double radius_of(int z) const {
     constexpr double kScale = 1.2;
     if (chem::is_ghost(z)) return 0;
@@ -175,30 +172,36 @@ class SolventTerm final : public EnergyTerm {
     return kScale * chem::van_der_waals_radius_bohr(z).value_or(0);
   }
 
-  Surface place_surface(const MoleculePlan& plan, const SurfaceRule& rule, Layout& layout) const {
+  [[nodiscard]] PlannedCavities plan_cavities(const MoleculePlan& plan) const {
     std::vector<double> radii;
     radii.reserve(plan.nuclei.size());
     for (const int z : plan.molecule.numbers) radii.push_back(radius_of(z));
-    const CavityPlan surface(plan.nuclei, plan.nuclear_charges, radii, rule);
+    const auto with = [&](const SurfaceRule& rule) {
+      return CavityPlan(plan.nuclei, plan.nuclear_charges, radii, rule);
+    };
+    return {plan.nuclei,
+            plan.molecule.numbers,
+            {with(kCoarseSurface), with(model_ == SolventModel::kSmd ? kSmdSurface : kPcmSurface)}};
+  }
+
+  Surface place_surface(const MoleculePlan& plan, const CavityPlan& surface, Layout& layout) const {
     const auto count = static_cast<int>(surface.points.size());
-    const auto vector = [&] { return layout.array<double>(Matrix{nullptr, count}.stride()); };
-    return {{layout.table(surface.points), layout.table(surface.spheres), count, static_cast<int>(radii.size()),
-             screening_ / (2 * std::numbers::pi)},
-            place_charges(surface.points, layout),
-            layout.matrix(count),
-            layout.matrix(has_double_layer() ? count : 0),
-            layout.array<double>(InverseCholesky::kScratch),
-            layout.array<double>(1),
-            vector(),
-            vector(),
-            vector(),
-            vector(),
-            vector(),
-            vector(),
-            vector(),
-            vector(),
-            layout.array<double>(3 * std::int64_t{count}),
-            plan.large_hybrid};
+    const auto vector = [&](int vectors = 1) {
+      return layout.array<double>(std::int64_t{vectors} * Matrix{nullptr, count}.stride());
+    };
+    return {
+        {layout.table(surface.points), layout.table(surface.spheres), count, static_cast<int>(surface.spheres.size()),
+         screening_ / (2 * std::numbers::pi), surface.extent, vector(Cavity::kSourceSize)},
+        place_charges(surface.points, layout),
+        vector(),
+        vector(2),
+        vector(2),
+        vector(),
+        vector(),
+        vector(),
+        layout.array<double>(CavitySolve::scratch_size(count)),
+        vector(3),
+        plan.large_hybrid};
   }
 
   template <typename MakeTerms>
@@ -207,23 +210,33 @@ class SolventTerm final : public EnergyTerm {
         tasks_of(all, [&](const Surface& own) { return VectorSum{own.*out, own.cavity.point_count, terms(own)}; }));
   }
 
-  /// The coefficients serve as scratch until the end.
-  void solve_integral_equation(const States& all) const {
+  void solve(FockRequests requests, CavityMatrix matrix, int sides, const auto& sides_of) const {
+    const double energy_tolerance = tables().method().conv_tol;
+    std::vector<CavitySolve> tasks;
+    for (const FockRequest& request : requests) {
+      const Surface& own = *of(*request.system, request.level);
+      const auto [b, x] = sides_of(own);
+      const double tolerance =
+          request.precise ? std::clamp(10 * energy_tolerance, 1e-12, 1e-8) : std::sqrt(energy_tolerance);
+      tasks.push_back({own.cavity, sides, b, x, tolerance, own.scratch});
+    }
+    kernels().solve(matrix, tasks);
+  }
+
+  void find_charges(FockRequests requests, const States& all) const {
     using S = Surface;
-    const auto solve = [&](Matrix S::* by, double* S::* in, double* S::* out) {
-      queue().matrices().solve(tasks_of(all, [&](const S& own) { return own.solve(own.*by, own.*in, own.*out); }));
-    };
-    const auto multiply = [&](bool transposed, double* S::* in, double* S::* out) {
-      kernels().multiply(
-          tasks_of(all, [&](const S& own) { return DoubleLayerProduct{own.cavity, transposed, own.*in, own.*out}; }));
-    };
-    multiply(true, &S::potential, &S::coefficients);
-    solve(&S::layer_factor, &S::coefficients, &S::right);
-    solve(&S::layer_factor, &S::solved, &S::coefficients);
-    multiply(false, &S::coefficients, &S::left);
-    solve(&S::factor, &S::right, &S::coefficients);
+    const auto of_potential = [](const S& own) { return std::pair{own.potential, own.solved}; };
+    if (!has_double_layer()) {
+      solve(requests, CavityMatrix::kInteraction, 1, of_potential);
+      return sum(all, &S::coefficients, [&](const S& own) { return Terms{Term{own.solved, -screening_}}; });
+    }
+    solve(requests, CavityMatrix::kDoubleLayer, 1, [](const S& own) { return std::pair{own.potential, own.right()}; });
+    solve(requests, CavityMatrix::kInteraction, 2, of_potential);
+    solve(requests, CavityMatrix::kTransposedDoubleLayer, 1,
+          [](const S& own) { return std::pair{own.solved, own.left}; });
     const double rest = 1 - screening_;
-    sum(all, &S::response, [&](const S& own) { return Terms{Term{own.coefficients, rest}, Term{own.solved, -1}}; });
+    sum(all, &S::response,
+        [&](const S& own) { return Terms{Term{own.solved + own.cavity.point_count, rest}, Term{own.solved, -1}}; });
     sum(all, &S::coefficients,
         [&](const S& own) { return Terms{Term{own.response, 0.5}, Term{own.left, rest / 2}, Term{own.solved, -0.5}}; });
   }
@@ -231,6 +244,7 @@ class SolventTerm final : public EnergyTerm {
   chem::Solvent solvent_;
   SolventModel model_;
   double screening_;  ///< f
+  std::optional<PlannedCavities> planned_;
 };
 
 }  // namespace
