@@ -16,14 +16,15 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-/// Beside slurm.conf, which a cluster without such a file on its nodes keeps under /run.
+/// Beside slurm.conf, which a cluster without such a file on its nodes keeps under /run. Empty if there is none.
 std::string slurm_topology_path() {
   if (variable("SLURM_JOB_ID").empty()) return {};
-  if (const std::filesystem::path chosen = variable("SLURM_CONF"); !chosen.empty())
-    return chosen.parent_path() / "topology.conf";
   std::error_code unreadable;
-  return std::filesystem::exists("/etc/slurm/slurm.conf", unreadable) ? "/etc/slurm/topology.conf"
-                                                                      : "/run/slurm/conf/topology.conf";
+  std::filesystem::path path = variable("SLURM_CONF");
+  if (path.empty())
+    path = std::filesystem::exists("/etc/slurm/slurm.conf", unreadable) ? "/etc/slurm/" : "/run/slurm/conf/";
+  path.replace_filename("topology.conf");
+  return std::filesystem::exists(path, unreadable) ? path : "";
 }
 
 /// By node: its host name with and without the domain, and what Slurm calls it.
@@ -39,10 +40,13 @@ std::vector<std::vector<std::string>> node_names(cluster::World& world) {
 
 Topology read_topology(cluster::World& world, const std::string& path) {
   constexpr std::size_t kMostFileBytes = 16 << 20;
-  std::string text;
-  world.on_root([&] { text = read_text_file(path, kMostFileBytes, path + " is larger than 16 MiB"); });
-  world.broadcast(text);
-  return parse_topology(text, path, node_names(world));
+  const auto read = [&](const std::string& file) {
+    std::string text;
+    world.on_root([&] { text = read_text_file(file, kMostFileBytes, file + " is larger than 16 MiB"); });
+    world.broadcast(text);
+    return text;
+  };
+  return parse_topology(read, path, node_names(world));
 }
 
 }  // namespace
@@ -76,8 +80,9 @@ NetworkDesign find_design(cluster::World& world, std::string topology_path, std:
   if (!is_given) topology_path = settings[3];
   try {
     if (!topology_path.empty() && topology_path != "none") design.topology = read_topology(world, topology_path);
-  } catch (const InputError&) {
+  } catch (const InputError& error) {
     if (is_given) throw;
+    design.note = std::string("Slurm's topology is not used: ") + error.what();
   }
   return design;
 }

@@ -33,6 +33,7 @@ struct NetworkDesign {
   /// holds for all higher levels.
   std::vector<double> taper{};
   bool uses_cliques = true;
+  std::string note{};  ///< Why the cluster's own file was left aside.
 };
 
 struct BlameOptions {

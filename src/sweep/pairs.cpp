@@ -99,6 +99,7 @@ PairResult diagnose(const std::vector<cluster::RankInfo>& ranks, const PairOptio
 
 PairResult run_pairs(cluster::World& world, cluster::Collectives& all, PairOptions options, const OnRound& on_round) {
   if (options.finds_design) options.blame.design = find_design(world);
+  options.loop.counts_each = true;
   Runner runner(world.device(), options.bytes, options.loop);
   const auto measure = [&](const Round& round) {
     const auto by_rank = world.all_gather_value(measure_own_pair(world, all, runner, round, options.bytes));

@@ -151,13 +151,18 @@ void Runner::warm_up(Collectives& group, const Operation& operation) {
   }
 }
 
+void Runner::run_timed(Collectives& group, const std::function<void()>& loop) {
+  if (loop_.counts_each) return loop();
+  group.as_one_operation(*stream_, loop);
+}
+
 double Runner::time_loop(Collectives& group, const Operation& operation) {
   shift_bytes_ = 0;
   if (loop_.blocking == Blocking::kWaitAndUntimedBarrier) return time_apart(group, operation);
   const int launches = std::max(loop_.graph_launches, 1);
   const double operations = static_cast<double>(launches) * loop_.iterations * loop_.aggregated;
   std::function<void()> loop = [&] { enqueue_iterations(group, operation, loop_.iterations); };
-  group.as_one_operation(*stream_, [&] {
+  run_timed(group, [&] {
     if (loop_.graph_launches > 0) {
       loop = kernels_->capture(loop, *stream_);
       setup_.barrier();  // Building a graph may wait for the other GPUs of this process.
@@ -192,7 +197,7 @@ double Runner::time_apart(Collectives& group, const Operation& operation) {
 
 std::vector<double> Runner::time_each(Collectives& group, const Operation& operation) {
   shift_bytes_ = 0;
-  group.as_one_operation(*stream_, [&] {
+  run_timed(group, [&] {
     enqueue_barrier(group);
     stream_->record(*events_[0]);
     for (std::size_t i = 1; i < events_.size(); ++i) {

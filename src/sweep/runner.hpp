@@ -25,6 +25,7 @@ struct LoopOptions {
   int graph_launches = 0;  ///< If not 0, the iterations are captured once and launched so often.
   Blocking blocking = Blocking::kNone;
   int unaligned_elements = 0;  ///< The buffers start this far into their allocations.
+  bool counts_each = false;    ///< So that a hang names its rank. It costs two events an operation, and needs no graph.
 };
 
 struct RunnerSetup {
@@ -65,6 +66,7 @@ class Runner {
   void enqueue(cluster::Collectives& group, const Operation& operation, Buffers buffers);
   void enqueue_transfers(cluster::Collectives& group, const Operation& operation, Buffers buffers);
   void enqueue_iterations(cluster::Collectives& group, const Operation& operation, int iterations);
+  void run_timed(cluster::Collectives& group, const std::function<void()>& loop);
   double time_apart(cluster::Collectives& group, const Operation& operation);
   void enqueue_barrier(cluster::Collectives& group);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <boost/pending/disjoint_sets.hpp>
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -17,6 +18,7 @@ namespace {
 using DisjointSets = boost::disjoint_sets_with_storage<>;
 
 constexpr std::size_t kMostNames = 1'000'000;
+constexpr std::size_t kMostFiles = 256;
 constexpr int kMostLevels = 16;
 
 /// Removes the text up to the first `separator`, and that, from `text`.
@@ -51,14 +53,19 @@ struct SwitchEntry {
   bool is_block = false;
   std::vector<std::string> nodes;
   std::vector<std::string> children;
-  int line = 0;
+  std::string place;  ///< The file and the line.
   int level = 0;
 };
 
 SwitchEntry read_entry(std::string_view line) {
   SwitchEntry entry;
-  std::vector<std::string_view> words;
-  split_words(line, words);
+  std::vector<std::string_view> pieces;
+  split_words(line, pieces);
+  std::vector<std::string> words;
+  for (const std::string_view piece : pieces) {  // Slurm allows blanks around the "=".
+    const bool continues = !words.empty() && (piece.starts_with('=') || words.back().ends_with('='));
+    (continues ? words.back() : words.emplace_back()) += piece;
+  }
   for (std::string_view value : words) {
     const std::string_view word = value;
     const std::string key = lower_case(take_until(value, '='));
@@ -81,30 +88,8 @@ SwitchEntry read_entry(std::string_view line) {
 
 class TopologyFile {
  public:
-  TopologyFile(std::string_view text, const std::string& path) : path_(path) {
-    std::size_t names = 0;
-    for (int line = 1; !text.empty(); ++line) {
-      const int first_line = line;
-      std::string whole;
-      for (bool continues = true; continues; line += continues ? 1 : 0) {
-        std::string_view part = take_line(text);
-        whole += trimmed(take_until(part, '#'));
-        continues = whole.ends_with('\\');
-        if (continues) whole.back() = whole.ends_with(",\\") ? '\\' : ' ';
-        std::erase(whole, '\\');
-      }
-      try {
-        SwitchEntry entry = read_entry(whole);
-        if (entry.name.empty()) continue;
-        names += entry.nodes.size() + entry.children.size();
-        if (names > 4 * kMostNames) throw InputError(fmt::format("a file may have {} names at most", 4 * kMostNames));
-        if (!places_.emplace(entry.name, entries_.size()).second) throw InputError(entry.name + " is defined twice");
-        entry.line = first_line;
-        entries_.push_back(std::move(entry));
-      } catch (const InputError& error) {
-        refuse(first_line, error.what());
-      }
-    }
+  TopologyFile(const std::function<std::string(const std::string&)>& read, const std::string& path) : files_{path} {
+    for (std::size_t n = 0; n < files_.size(); ++n) read_lines(read(files_[n]), files_[n]);
     for (SwitchEntry& entry : entries_) find_level(entry, 0);
   }
 
@@ -127,27 +112,65 @@ class TopologyFile {
     topology.switches.push_back({"", top_level + 1});
     for (const std::vector<std::string>& aliases : names) {
       const auto known = std::ranges::find_if(aliases, [&](const std::string& name) { return leaf_of.contains(name); });
-      if (known == aliases.end()) throw InputError(fmt::format("{} does not list the node {}", path_, aliases.front()));
+      if (known == aliases.end())
+        throw InputError(fmt::format("{} does not list the node {}", files_[0], aliases.front()));
       topology.leaves.push_back(static_cast<int>(same.find_set(leaf_of[*known])));
     }
     return topology;
   }
 
  private:
-  [[noreturn]] void refuse(int line, const std::string& cause) const {
-    throw InputError(fmt::format("{}, line {}: {}", path_, line, cause));
+  [[noreturn]] static void refuse(const std::string& place, const std::string& cause) {
+    throw InputError(place + ": " + cause);
+  }
+
+  void read_lines(std::string_view text, const std::filesystem::path& path) {
+    for (int line = 1; !text.empty(); ++line) {
+      const std::string place = fmt::format("{}, line {}", path.string(), line);
+      std::string whole;
+      for (bool continues = true; continues; line += continues ? 1 : 0) {
+        std::string_view part = take_line(text);
+        whole += trimmed(take_until(part, '#'));
+        continues = whole.ends_with('\\');
+        if (continues) whole.back() = whole.ends_with(",\\") ? '\\' : ' ';
+        std::erase(whole, '\\');
+      }
+      try {
+        add_line(whole, path.parent_path(), place);
+      } catch (const InputError& error) {
+        refuse(place, error.what());
+      }
+    }
+  }
+
+  void add_line(std::string_view line, const std::filesystem::path& folder, const std::string& place) {
+    std::vector<std::string_view> words;
+    split_words(line, words);
+    if (words.size() == 2 && lower_case(words[0]) == "include") {
+      if (files_.size() == kMostFiles)
+        throw InputError(fmt::format("the files form a loop, or are over {}", kMostFiles));
+      files_.push_back(folder / words[1]);
+      return;
+    }
+    SwitchEntry entry = read_entry(line);
+    if (entry.name.empty()) return;
+    names_ += entry.nodes.size() + entry.children.size();
+    if (names_ > 4 * kMostNames) throw InputError(fmt::format("a file may have {} names at most", 4 * kMostNames));
+    if (!places_.emplace(entry.name, entries_.size()).second) throw InputError(entry.name + " is defined twice");
+    entry.place = place;
+    entries_.push_back(std::move(entry));
   }
 
   int find_level(SwitchEntry& entry, int depth) {
     if (entry.level > 0) return entry.level;
     int level = 1;
     for (const std::string& child : entry.children) {
-      if (!places_.contains(child)) refuse(entry.line, "there is no switch " + excerpt(child));
+      if (!places_.contains(child)) refuse(entry.place, "there is no switch " + excerpt(child));
       level =
           depth >= kMostLevels ? kMostLevels + 1 : std::max(level, 1 + find_level(entries_[places_[child]], depth + 1));
     }
     if (level > kMostLevels)
-      refuse(entry.line, fmt::format("the switches form a loop, or over {} levels", kMostLevels));
+      refuse(entry.place, fmt::format("the switches form a loop, or over {} levels", kMostLevels));
     return entry.level = level;
   }
 
@@ -169,7 +192,8 @@ class TopologyFile {
     return fmt::format("{} {}", entry.is_block ? "block" : kind, fmt::join(twins, " and "));
   }
 
-  const std::string& path_;
+  std::vector<std::string> files_;
+  std::size_t names_ = 0;
   std::vector<SwitchEntry> entries_;
   std::map<std::string, int> places_;
 };
@@ -232,9 +256,9 @@ std::vector<std::string> expand_hosts(std::string_view list) {
   }
 }
 
-Topology parse_topology(std::string_view text, const std::string& path,
+Topology parse_topology(const std::function<std::string(const std::string& path)>& read, const std::string& path,
                         const std::vector<std::vector<std::string>>& names) {
-  return TopologyFile(text, path).tree(names);
+  return TopologyFile(read, path).tree(names);
 }
 
 Topology racks_of(const std::vector<cluster::RankInfo>& ranks) {

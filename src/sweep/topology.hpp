@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,9 +30,10 @@ struct Topology {
   [[nodiscard]] int common_switch(int node_a, int node_b) const;
 };
 
-/// Reads Slurm's topology.conf, with switches or with blocks. `names` has the names that each node may have in it.
-/// Switches that serve the same nodes or switches count as one. Throws InputError, with `path` and the line.
-Topology parse_topology(std::string_view text, const std::string& path,
+/// Reads Slurm's topology.conf, with switches or with blocks, and the files that it includes. `names` has the names
+/// that each node may have in it. Switches that serve the same nodes or switches count as one. Throws InputError, with
+/// the path and the line.
+Topology parse_topology(const std::function<std::string(const std::string& path)>& read, const std::string& path,
                         const std::vector<std::vector<std::string>>& names);
 
 /// The names in one of Slurm's host lists, such as "n[01-03,7],login". Throws InputError.

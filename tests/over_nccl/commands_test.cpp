@@ -171,6 +171,11 @@ TEST(Hang, NamesTheRankWhoseGpuNeverReachesACollective) {
   expect_late_rank(over_stand_in(2, with(mixtral(), {"-T", "2"}), {planted(0, 15, "stall")}), 0);
 }
 
+TEST(Hang, NamesTheRankThatStopsWithinATimedLoop) {
+  expect_late_rank(over_stand_in(3, {"check", "--only", "all-reduce-node", "-T", "2"}, {planted(2, 6, "stall")}), 2);
+  expect_late_rank(over_stand_in(2, {"nccl", "--pairs", "-e", "4K", "-T", "2"}, {planted(1, 8, "stall")}), 1);
+}
+
 TEST(Hang, InsideOneCallAccusesNoRankButQuotesNcclsDiagnostics) {
   const int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
   sockaddr_in address{};

@@ -40,7 +40,7 @@ struct Fleet {
     }
     std::vector<std::vector<std::string>> names(nodes);
     for (int node = 0; node < nodes; ++node) names[node] = {fmt::format("n{}", node)};
-    return parse_topology(text, "the fleet", names);
+    return parse_topology([&](const std::string&) { return text; }, "the fleet", names);
   }
 };
 

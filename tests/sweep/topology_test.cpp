@@ -1,5 +1,7 @@
 #include "sweep/topology.hpp"
 
+#include <map>
+
 #include "sweep/design.hpp"
 #include "tests/support/expect.hpp"
 
@@ -11,7 +13,9 @@ using Hosts = std::vector<std::string>;
 Topology read_tree(const std::string& text, const Hosts& hosts = {"n1", "n2", "n3", "n5"}) {
   std::vector<Hosts> names;
   for (const std::string& host : hosts) names.push_back({host + ".site", host});
-  return parse_topology(text, "topology.conf", names);
+  const std::map<std::string, std::string> files = {
+      {"etc/topology.conf", text}, {"etc/pods/b.conf", "SwitchName=b Nodes=n[3-5]"}, {"/bad.conf", "\nNodes=n1"}};
+  return parse_topology([&](const std::string& path) { return files.at(path); }, "etc/topology.conf", names);
 }
 
 std::string joined_by(const Topology& tree, int a, int b) { return tree.switches[tree.common_switch(a, b)].name; }
@@ -40,6 +44,13 @@ TEST(TopologyFile, CountsTheSwitchesOfAFatTreeAsOne) {
   EXPECT_EQ(joined_by(tree, 0, 3), "spine x and y");
 }
 
+TEST(TopologyFile, MayHaveBlanksAroundItsSignsAndIncludeOtherFiles) {
+  const Topology tree = read_tree("SwitchName = a Nodes =n[1-2]\nInclude pods/b.conf\nSwitchName= top Switches=a,b");
+  EXPECT_EQ(joined_by(tree, 0, 1), "leaf a");
+  EXPECT_EQ(joined_by(tree, 2, 3), "leaf b");
+  EXPECT_EQ(joined_by(tree, 0, 3), "spine top");
+}
+
 TEST(TopologyFile, MayHoldBlocks) {
   const Topology tree = read_tree("BlockName=b1 Nodes=n[1-2]\nBlockName=b2 Nodes=n[3-5]\nBlockSizes=2,4\n");
   EXPECT_EQ(joined_by(tree, 2, 3), "block b2");
@@ -50,6 +61,8 @@ TEST(TopologyFile, NamesWhatIsWrongAndWhere) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"SwitchName=a Nodes=n[1-3]", "does not list the node n5.site"},
            {"\nSwitchName=a Node=n1", "line 2: 'Node=n1' is none of"},
+           {"include /bad.conf", "/bad.conf, line 2: the line lacks"},
+           {"include topology.conf", "the files form a loop"},
            {"- topology: tree", "line 1: '-' is not Key=value"},
            {"SwitchName=a Switches=b", "line 1: there is no switch 'b'"},
            {"SwitchName=a Switches=b\nSwitchName=b Switches=a", "form a loop"},

@@ -139,7 +139,9 @@ class CheckCommand final : public HealthCommand {
     }
     const auto is_pairs = [](const health::Test* test) { return std::string_view(test->name) == "pairs"; };
     // A mistake in the design would otherwise show only when that test runs, and count against the nodes.
-    if (std::ranges::any_of(shared.plan.tests, is_pairs)) sweep::find_design(context.world);
+    if (std::ranges::any_of(shared.plan.tests, is_pairs)) {
+      if (const std::string note = sweep::find_design(context.world).note; !note.empty()) context.warn(note);
+    }
     if (shared.plan.mode == Mode::kPassive) require_passive_launch();
     if (!shared.plan.folder.empty()) context.world.together([&] { require_folder(); });
     if (baseline_path_.empty()) return;

@@ -80,6 +80,7 @@ std::string spread(const std::vector<sweep::Link>& links, sweep::Medium medium, 
 std::string design_note(const sweep::NetworkDesign& design, const std::vector<sweep::Finding>& findings) {
   const std::set<int> leaves(design.topology.leaves.begin(), design.topology.leaves.end());
   std::string text = leaves.empty() ? "" : fmt::format("Leaves in the topology: {}\n", leaves.size());
+  if (!design.note.empty()) text += design.note + '\n';
   const bool may_be_designed = design.taper.empty() && std::ranges::any_of(findings, [](const sweep::Finding& finding) {
                                  using enum sweep::Finding::Part;
                                  return !finding.corrupts && (finding.part == kSwitch || finding.part == kPartition);
@@ -169,9 +170,15 @@ std::string pair_report(const sweep::PairResult& pairs, const NcclOptions& optio
           design_note(options.pair.blame.design, pairs.findings);
   for (const sweep::Finding& finding : pairs.findings) text += "FAILED: " + describe(finding, ranks) + '\n';
   if (!pairs.findings.empty()) return text;
-  if (options.pair.blame.floor_in_node > 0 || options.pair.blame.floor_between_nodes > 0) {
+  const sweep::BlameOptions& blame = options.pair.blame;
+  const auto has_floor = [&](const sweep::Link& link) {
+    return (link.medium != sweep::Medium::kNetwork && blame.floor_in_node > 0) ||
+           (link.medium != sweep::Medium::kNode && blame.floor_between_nodes > 0);
+  };
+  if (std::ranges::any_of(pairs.links, has_floor))
     return text + "PASSED: no pair is slower than its peers or the floor\n";
-  }
+  if (blame.floor_in_node > 0 || blame.floor_between_nodes > 0)
+    text += "The given floor applies to none of these pairs\n";
   return text +
          (pairs.links.size() > 1 ? "PASSED: no pair is slower than its peers" : "PASSED: but one pair has no peers") +
          "; to catch a machine that is slow throughout, give --floor-in-node and --floor-between-nodes\n";

@@ -66,7 +66,8 @@ class AllReduceLoad final : public Load {
       : world_(context.world()),
         runner_(
             context.device(), bytes,
-            {.iterations = bytes == kLatencyBytes && context.world().min(context.has_own_gpu() ? 1 : 0) > 0 ? 200 : 5}),
+            {.iterations = bytes == kLatencyBytes && context.world().min(context.has_own_gpu() ? 1 : 0) > 0 ? 200 : 5,
+             .counts_each = bytes != kLatencyBytes}),
         operation_{.rank = world_.rank(), .ranks = world_.size()} {
     operation_.resize(bytes);
   }
