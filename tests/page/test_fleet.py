@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -19,7 +20,13 @@ ODD_HOST = '=1+1 <b>&"x"\\\n$(id)'
 
 def check_on(day, gpus=16, **faults):
     result = Cluster(gpus, noise=random.Random(day), **faults).result("check")
-    return result | {"started": f"2026-03-{day + 1:02}T06:00:00Z"}
+    return result | {"started": f"2025-03-{day + 1:02}T06:00:00Z"}
+
+
+def lu_on(day, gpus, **row):
+    result = check_on(day, gpus) | {"command": "hpl", "hpl": [{"n": 9, "gflops": 1, "residual": 99, **row}]}
+    del result["check"]
+    return result
 
 
 def slowed(result, rank, factor):
@@ -75,6 +82,53 @@ class Trends(Archive):
         self.assertEqual(self.report([failed, passive]), "Failed (1 of 2 nodes): n001\n")
         self.assertEqual(self.report([failed, passive, check_on(2)]), "")
 
+    def test_a_passive_check_clears_only_what_a_passive_check_found(self):
+        def sensors(day, mode, verdict):
+            result = check_on(day, gpus=8) | {"command": "check"}
+            finding = {"test": "sensors", "verdict": verdict, "ranks": [1], "message": "hot"}
+            result["check"] |= {"mode": mode, "tests": [{"name": "sensors"}], "findings": [finding]}
+            return result
+
+        for steps, printed in (
+            ("quick fail, passive pass", "Failed"),
+            ("quick fail, passive fail, passive warn", "Failed"),
+            ("quick warn, passive fail", "Failed"),
+            ("quick warn, passive fail, passive pass", "With warnings"),
+            ("passive fail, passive pass", ""),
+            ("passive fail, quick pass", ""),
+        ):
+            results = [sensors(day, *step.split()) for day, step in enumerate(steps.split(", "))]
+            self.assertEqual(self.report(results).split(" (")[0], printed, steps)
+
+    def test_work_that_fails_on_several_nodes_warns_of_each_and_clears_none(self):
+        alone, together = lu_on(0, 8, passed=False), lu_on(1, 16, passed=False)
+        self.assertEqual(
+            self.report([alone, together]),
+            "The cluster failed hpl: the residual is 99\n"
+            "Failed (1 of 2 nodes): n000\nWith warnings (1 of 2 nodes): n001\n",
+        )
+        self.assertEqual(self.report([alone, together, lu_on(2, 16)]), "")
+
+    def test_a_step_in_a_single_short_series_is_a_decline(self):
+        printed = self.report(lu_on(day, 16, gflops=1000 if day < 3 else 750) for day in range(6))
+        self.assertEqual(printed, "n[000-001]: hpl fell by 25%, from 1 to 0.75 TFLOPS\n")
+
+    def test_a_node_that_was_always_slow_is_named_among_results_of_their_own(self):
+        results = [renamed(check_on(day, 8, speed=0.8 if day == 2 else 1), [f"n{day}"]) for day in range(5)]
+        self.assertEqual(self.report(results), "With warnings (1 of 5 nodes): n2\n")
+
+    def test_a_date_in_the_future_hides_no_failure(self):
+        results = [check_on(0) | {"started": "2999-01-01T00:00:00Z"}, check_on(1, slow_gpu=9)]
+        self.assertEqual(self.report(results), "Failed (1 of 2 nodes): n001\n")
+        self.assertIn("dated in the future count as the oldest: all/99.json", self.warnings)
+
+    def test_a_looping_link_is_left_out_and_a_latin_1_name_is_converted(self):
+        self.report([check_on(0)])
+        (self.folder / "all/loop.json").symlink_to("loop.json")
+        self.write(os.fsdecode(b"all/M\xe4rz.json"), check_on(1, slow_gpu=9))
+        self.assertIn("all/loop.json", self.assay("report", "all", "-o", "r.xml"))
+        self.assertEqual(ElementTree.parse(self.folder / "r.xml").findtext(".//failure"), "all/März.json")
+
     def test_bad_nodes_are_listed_as_slurm_writes_them(self):
         hosts = ["a9", "a10", "a11", "b08", "b09", "b10", "b12", "c1", "login", "$(id)"]
         results = [renamed(check_on(0, gpus=8, slow_gpu=0), [host]) for host in hosts]
@@ -98,7 +152,7 @@ class Exports(Archive):
         self.assertEqual(len(rows), 7 * 16 * 4)
         self.assertEqual({row["host"] for row in rows}, {"'" + ODD_HOST, "'007"})
         (failed,) = (row for row in rows if row["passed"] == "false")
-        self.assertEqual((failed["started"], failed["test"], failed["gpu"]), ("2026-03-07T06:00:00Z", "gemm-fp16", "0"))
+        self.assertEqual((failed["started"], failed["test"], failed["gpu"]), ("2025-03-07T06:00:00Z", "gemm-fp16", "0"))
         self.assertAlmostEqual(float(failed["value"]), 450, delta=15)
 
     def test_junit_fails_the_test_of_the_node(self):
@@ -111,7 +165,7 @@ class Exports(Archive):
     def test_metrics_hold_each_series_once(self):
         lines = self.export("r.prom").read_text().splitlines()
         self.assertIn(r'assay_node_status{host="=1+1 <b>&\"x\"\\\n$(id)"} 2', lines)
-        self.assertIn('assay_node_checked_timestamp_seconds{host="007"} 1772863200', lines)
+        self.assertIn('assay_node_checked_timestamp_seconds{host="007"} 1741327200', lines)
         (declining,) = (line for line in lines if line.startswith("assay_rate_declining") and line.endswith(" 1"))
         self.assertIn('{host="007",gpu="3",pci_bus_id="0000:48:00.0",test="gemm-fp16"', declining)
         self.assertEqual(len({line.rsplit(" ", 1)[0] for line in lines}), len(lines))

@@ -1,6 +1,7 @@
 #include "cli/report/archive.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -23,9 +24,13 @@ report::PageInput read_archived(const std::string& path) {
 std::vector<std::string> list_archive(const std::string& folder) {
   std::vector<std::string> files;
   try {
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-      if (lower_case(entry.path().extension().string()) == ".json" && entry.is_regular_file())
-        files.push_back(entry.path());
+    // What cannot be opened is listed too, so that reading it gives a warning.
+    for (std::filesystem::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
+      std::error_code error;
+      const bool is_closed = entry->is_directory(error) && access(entry->path().c_str(), R_OK | X_OK) != 0;
+      if (is_closed) entry.disable_recursion_pending();
+      const bool is_json = lower_case(entry->path().extension().string()) == ".json";
+      if (is_closed || (is_json && (entry->is_regular_file(error) || error))) files.push_back(entry->path());
     }
   } catch (const std::filesystem::filesystem_error& error) {
     throw InputError(fmt::format("cannot read all of {}: {}", folder, error.code().message()));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ctime>
 #include <iterator>
 #include <nlohmann/json.hpp>
 
@@ -79,6 +80,20 @@ class ReportCommand final : public Command {
     return found == kExportFormats.end() ? nullptr : found;
   }
 
+  /// Such a result would hide all that follow it.
+  static void distrust_future_dates(std::vector<report::Digest>& digests, Context& context) {
+    const double tomorrow = static_cast<double>(std::time(nullptr)) + 86400;
+    std::vector<std::string> names;
+    for (report::Digest& digest : digests) {
+      if (digest.time <= tomorrow) continue;
+      digest.time = 0;
+      names.push_back(digest.name);
+    }
+    if (names.empty()) return;
+    context.warn(fmt::format("results dated in the future count as the oldest: {}{}", names.front(),
+                             names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : ""));
+  }
+
   [[nodiscard]] report::Fleet read_fleet(const std::vector<report::PageInput>& inputs, Context& context) const {
     constexpr std::size_t kMostWarnings = 10;
     std::vector<std::string> skipped;
@@ -89,6 +104,7 @@ class ReportCommand final : public Command {
     for (std::size_t i = 0; i < std::min(skipped.size(), kMostWarnings); ++i) context.warn("left out: " + skipped[i]);
     if (skipped.size() > kMostWarnings)
       context.warn(fmt::format("left out: {} more files", skipped.size() - kMostWarnings));
+    distrust_future_dates(digests, context);
     return report::Fleet(std::move(digests), least_decline_);
   }
 

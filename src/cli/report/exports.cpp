@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/encoding.hpp"
 #include "dataset/formats/cells.hpp"
 #include "report/fleet/host_list.hpp"
 
@@ -19,7 +20,8 @@ std::string without_controls(std::string text) {
 }
 
 /// For an attribute or an element. XML has no way to write most control characters.
-std::string as_xml(const std::string& text) {
+std::string as_xml(std::string text) {
+  make_utf8(text);
   std::string xml;
   for (const char c : without_controls(text)) {
     const bool is_markup = std::string_view("<>&\"").find(c) != std::string_view::npos;
@@ -100,6 +102,10 @@ std::string fleet_summary(const report::Fleet& fleet) {
     if (trend.declines && ++declines <= kMostLines) text += without_controls(fleet.trends.describe(trend)) + '\n';
   }
   if (declines > kMostLines) text += fmt::format("and {} more rates decline\n", declines - kMostLines);
+  for (const auto& [outcome, result] : fleet.outcomes) {
+    if (outcome.host.empty() && outcome.grade == Grade::kFail)
+      text += without_controls(fmt::format("The cluster failed {}: {}", outcome.test, outcome.message)) + '\n';
+  }
   for (const auto& [title, hosts] : fleet.bad_nodes())
     text += fmt::format("{} ({} of {} nodes): {}\n", title, hosts.size(), fleet.nodes.size(), report::host_list(hosts));
   return text;

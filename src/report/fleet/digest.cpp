@@ -85,7 +85,10 @@ class Digester {
     note(command == "check" || command == "burn" ? sole_host() : "", "launch", is_explained ? Grade::kPass : grade,
          fmt::format("assay {} {}{}{}", command, text_at(result, "status"), error.empty() ? "" : ": ",
                      error.substr(0, error.find('\n'))));
-    for (auto& [key, outcome] : outcomes_) digest_.outcomes.push_back(std::move(outcome));
+    for (auto& [key, outcome] : outcomes_) {
+      outcome.is_partial = outcome.is_partial || (command == "check" && !has_loads_);
+      digest_.outcomes.push_back(std::move(outcome));
+    }
     for (auto& [key, repeats] : rates_)
       digest_.rates.push_back({key.first, key.second, median_of(std::move(repeats.values)), repeats.passed});
   }
@@ -144,14 +147,22 @@ class Digester {
     repeats.passed = repeats.passed && passed;
   }
 
-  void note(const std::string& host, const std::string& test, Grade grade, const std::string& message = {}) {
+  void note(const std::string& host, const std::string& test, Grade grade, const std::string& message = {},
+            bool is_partial = false) {
     Outcome& kept = outcomes_.try_emplace({host, test}, Outcome{host, test}).first->second;
-    if (grade > kept.grade) kept = {host, test, grade, message};
+    if (grade > kept.grade) kept = {host, test, grade, message, is_partial};
   }
 
   void note_ran(const std::string& test) {
     for (const std::string& host : hosts_) note(host, test, Grade::kPass);
     note(sole_host(), test, Grade::kPass);
+  }
+
+  /// Of work that all nodes did together, so that any of them may be the cause.
+  void note_joint_failure(const std::string& test, const std::string& message) {
+    note(sole_host(), test, Grade::kFail, message);
+    for (const std::string& host : hosts_)
+      note(host, test, Grade::kWarn, fmt::format("on {} nodes together, {}", hosts_.size(), message), true);
   }
 
   /// Either end of a link may be the bad one, or the switch between them, so their nodes get only a warning.
@@ -171,6 +182,7 @@ class Digester {
   void read_health(const Json& section, const std::string& key) {
     if (!section.is_object()) return;
     const std::string mode = key == "burn" ? "burn-in" : text_at(section, "mode") + " check";
+    has_loads_ = has_loads_ || mode != "passive check";
     for (const Json& test : items_at(section, "tests")) read_health_test(test, key, mode);
     note_ran("launch");
     for (const Json& finding : items_at(section, "findings")) {
@@ -230,6 +242,12 @@ class Digester {
       read_numbers(counters, Reading::Kind::kPortCounter, first->node, port);
     NodeSettings settings{first->host, first->model, {}};
     for (const auto& [name, value] : member(row, "settings").items()) settings.values[name] = text_of(value);
+    if (const double gpus = std::max(number_at(row, "gpus_listed"), number_at(row, "gpus_on_bus")); gpus > 0) {
+      settings.values["number of GPUs"] = fmt::format("{:g}", gpus);
+      settings.values["rate of all active ports"] = fmt::format("{:g} Gb/s", number_at(row, "active_port_gbits"));
+    }
+    if (const std::string has = text_at(row, "gpudirect"); !has.empty())
+      settings.values["GPUDirect RDMA"] = has == "true" ? "on" : "off";
     if (!settings.values.empty()) digest_.settings.push_back(std::move(settings));
   }
 
@@ -238,7 +256,7 @@ class Digester {
     const bool passed = text_at(row, "passed") != "false";
     const std::span<const Json> problems = items_at(row, "problems");
     note_ran(test);
-    if (!passed) note(sole_host(), test, Grade::kFail, problems.empty() ? failure : text_of(problems[0]));
+    if (!passed) note_joint_failure(test, problems.empty() ? failure : text_of(problems[0]));
     return passed;
   }
 
@@ -254,7 +272,7 @@ class Digester {
   void read_collective(const Json& row) {
     const std::string name = text_at(row, "collective");
     if (!outcomes_.contains({sole_host(), "nccl"})) note_ran("nccl");
-    if (number_at(row, "wrong") > 0) return note(sole_host(), "nccl", Grade::kFail, name + " delivered wrong data");
+    if (number_at(row, "wrong") > 0) return note_joint_failure("nccl", name + " delivered wrong data");
     if (text_at(row, "in_place") == "true") return;
     add_rate({"nccl", name, describe_keys(row, {"bytes", "type", "op", "group_size"}) + ", " + machine_, "GB/s"},
              whole_, number_at(row, number_at(row, "group_size") > 1 ? "busbw" : "algbw"));
@@ -281,14 +299,16 @@ class Digester {
   }
 
   void read_inference(const Json& row) {
-    note_row(row, "infer", "its outputs are wrong");
+    const auto has_failed = [](const Json& own) { return text_at(own, "passed") == "false"; };
+    note_ran("infer");
+    if (std::ranges::none_of(items_at(row, "ranks"), has_failed)) note_row(row, "infer", "its outputs are wrong");
     const std::string setting = describe_keys(row, {"shape", "precision", "scenario", "batch", "length", "min_length",
                                                     "new_tokens", "tensor_parallel", "latency_bound_ms", "rate"});
     const bool generates = row.contains("tokens_per_second");
     for (const Json& own : items_at(row, "ranks")) {
       const Rank* rank = find_rank(member(own, "rank"));
       if (rank == nullptr) continue;
-      if (text_at(own, "passed") == "false") {
+      if (has_failed(own)) {
         const bool is_late = text_at(own, "bound_met") == "false" && number_at(own, "wrong_queries") == 0;
         note(rank->host, "infer", Grade::kFail,
              digest_.components[rank->gpu].name() +
@@ -321,6 +341,7 @@ class Digester {
   std::vector<Rank> ranks_;
   std::set<std::string> hosts_;
   int whole_ = 0;
+  bool has_loads_ = false;
   std::string machine_;
 };
 

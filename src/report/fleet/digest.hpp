@@ -1,6 +1,7 @@
 // What is kept of a result to compare it with others: its rates, and what it says about each node.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -58,6 +59,7 @@ struct Outcome {
   std::string test;
   Grade grade = Grade::kPass;
   std::string message{};
+  bool is_partial = false;  ///< Of a passive check, or of work that failed on several nodes. It clears no other kind.
 };
 
 /// A sensor's reading or an error counter, under its key in the result.
@@ -85,6 +87,8 @@ struct Digest {
   std::vector<Outcome> outcomes;
   std::vector<Reading> readings;
   std::vector<NodeSettings> settings;
+
+  [[nodiscard]] bool covers_several_nodes() const { return std::ranges::any_of(components, &Component::is_group); }
 };
 
 /// Leaves out whatever is not as expected.

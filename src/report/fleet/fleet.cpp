@@ -21,6 +21,20 @@ void warn_unless_known(LatestOutcomes& latest, const Outcome& warning, int resul
   if (kept.outcome.grade == Grade::kPass) kept = {warning, result};
 }
 
+LatestOutcomes latest_outcomes(const std::vector<Digest>& results) {
+  LatestOutcomes latest;
+  LatestOutcomes partial;
+  for (int at = 0; at < std::ssize(results); ++at) {
+    for (const Outcome& outcome : results[at].outcomes)
+      (outcome.is_partial ? partial : latest)[{outcome.host, outcome.test}] = {outcome, at};
+  }
+  for (const auto& [key, entry] : partial) {
+    LatestOutcome& kept = latest.try_emplace(key, entry).first->second;
+    if (entry.result > kept.result && entry.outcome.grade >= kept.outcome.grade) kept = entry;
+  }
+  return latest;
+}
+
 /// Nodes that are checked one by one have no peers in their own results. Only a majority makes a value the usual one.
 void compare_latest_settings(const std::vector<Digest>& results, LatestOutcomes& latest) {
   std::map<std::string, std::pair<const NodeSettings*, int>> by_host;
@@ -87,15 +101,15 @@ void add_trends(const Fleet& fleet, Json& json) {
 Fleet::Fleet(std::vector<Digest> digests, double least_decline) : results(std::move(digests)) {
   std::ranges::sort(results, {}, [](const Digest& each) { return std::tie(each.time, each.name); });
   trends = find_trends(results, least_decline);
-  LatestOutcomes latest;
-  for (int at = 0; at < std::ssize(results); ++at) {
-    for (const Outcome& outcome : results[at].outcomes) latest[{outcome.host, outcome.test}] = {outcome, at};
-  }
+  LatestOutcomes latest = latest_outcomes(results);
   compare_latest_settings(results, latest);
   for (const Trend& trend : trends.all) {
-    if (!trend.declines) break;
     const std::string host = trend.component.is_group ? "" : trend.component.host;
-    warn_unless_known(latest, {host, "trend", Grade::kWarn, trends.describe(trend)}, trend.results.back());
+    if (trend.declines) {
+      warn_unless_known(latest, {host, "trend", Grade::kWarn, trends.describe(trend)}, trend.results.back());
+    } else if (trend.is_slow) {
+      warn_unless_known(latest, {host, "peers", Grade::kWarn, trends.describe_gap(trend)}, trend.results.back());
+    }
   }
   for (const auto& [key, entry] : latest) {
     const auto& [outcome, result] = outcomes.emplace_back(entry);

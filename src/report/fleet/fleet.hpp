@@ -28,8 +28,8 @@ struct Fleet {
 
   std::vector<Digest> results;  ///< The oldest first.
   Trends trends;
-  /// By host and test. A decline is a warning of the test `trend`, and settings that differ between the nodes' latest
-  /// results one of `drift`.
+  /// By host and test. A decline is a warning of the test `trend`, a rate below the fleet's one of `peers`, and a
+  /// setting that differs between the nodes' latest results one of `drift`.
   std::vector<LatestOutcome> outcomes;
   std::vector<NodeState> nodes;  ///< By host.
 

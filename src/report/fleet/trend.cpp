@@ -26,7 +26,7 @@ void set_levels(Trend& trend) {
 }
 
 /// By metric, the relative scatter σ from one result to the next. Second differences do not see a steady slope, and for
-/// normal noise the median of their size is 0.6745 √6 σ.
+/// normal noise the median of their size is 0.6745 √6 σ. The largest two are left out, since one step makes two.
 std::vector<double> scatter_of(const Trends& trends) {
   std::vector<std::vector<double>> differences(trends.metrics.size());
   for (const Trend& trend : trends.all) {
@@ -36,9 +36,33 @@ std::vector<double> scatter_of(const Trends& trends) {
   }
   std::vector<double> scatter;
   scatter.reserve(differences.size());
-  for (std::vector<double>& each : differences)
+  for (std::vector<double>& each : differences) {
+    for (int n = 0; n < 2 && !each.empty(); ++n) each.erase(std::ranges::max_element(each));
     scatter.push_back(each.empty() ? 0 : median_of(std::move(each)) / 1.652);
+  }
   return scatter;
+}
+
+/// A repair counts at once.
+double highest_now(const Trend& trend) { return std::max(trend.recent, trend.values.back()); }
+
+/// For normal noise the median deviation from the median is 0.6745 σ.
+void find_slow_parts(std::span<const Digest> results, double least_gap, Trends& trends) {
+  constexpr std::size_t kLeastParts = 3;
+  std::vector<std::vector<Trend*>> by_metric(trends.metrics.size());
+  for (Trend& trend : trends.all) by_metric[trend.metric].push_back(&trend);
+  for (const std::vector<Trend*>& parts : by_metric) {
+    if (parts.size() < kLeastParts) continue;
+    std::vector<double> levels(parts.size());
+    std::ranges::transform(parts, levels.begin(), &Trend::recent);
+    const double median = median_of(levels);
+    for (double& level : levels) level = std::abs(level / median - 1);
+    const double gap = std::max(least_gap, std::min(4 * median_of(levels) / 0.6745, 0.5));
+    for (Trend* part : parts) {
+      part->of_fleet = median;
+      part->is_slow = highest_now(*part) < (1 - gap) * median && !results[part->results.back()].covers_several_nodes();
+    }
+  }
 }
 
 int index_of_metric(std::vector<Metric>& metrics, const Metric& metric) {
@@ -85,9 +109,9 @@ Trends find_trends(std::span<const Digest> results, double least_decline) {
   for (Trend& trend : trends.all) {
     set_levels(trend);
     const double limit = std::max(least_decline, std::min(4 * scatter[trend.metric], 0.3));
-    const double highest_now = std::max(trend.recent, trend.values.back());  // A repair counts at once.
-    trend.declines = std::ssize(trend.values) >= kLeastPoints && highest_now < (1 - limit) * trend.earlier;
+    trend.declines = std::ssize(trend.values) >= kLeastPoints && highest_now(trend) < (1 - limit) * trend.earlier;
   }
+  find_slow_parts(results, 2 * least_decline, trends);
   std::ranges::sort(trends.all, {}, [](const Trend& trend) { return trend.declines ? trend.change() : 0; });
   return trends;
 }
@@ -96,6 +120,12 @@ std::string Trends::describe(const Trend& trend) const {
   const Metric& metric = metrics[trend.metric];
   return fmt::format("{}: {} fell by {:.0f}%, from {} to {} {}", trend.component.name(), metric.test,
                      -100 * trend.change(), rate_text(trend.earlier), rate_text(trend.recent), metric.unit);
+}
+
+std::string Trends::describe_gap(const Trend& trend) const {
+  const Metric& metric = metrics[trend.metric];
+  return fmt::format("{}: {} gives {} {}, where the fleet's median is {}", trend.component.name(), metric.test,
+                     rate_text(trend.recent), metric.unit, rate_text(trend.of_fleet));
 }
 
 std::string rate_text(double value) {

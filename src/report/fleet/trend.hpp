@@ -1,4 +1,4 @@
-// The course of each rate over many results, and the rule that finds a decline.
+// The course of each rate over many results, and the rules that find a decline and a slow part.
 #pragma once
 
 #include <span>
@@ -17,7 +17,9 @@ struct Trend {
   std::vector<int> results;  ///< Ascending, with a value for each.
   std::vector<double> values;
   double earlier = 0, recent = 0;
+  double of_fleet = 0;  ///< The median of the recent levels of all parts.
   bool declines = false;
+  bool is_slow = false;  ///< Beside the fleet, which a node that ran by itself could not see.
 
   [[nodiscard]] double change() const { return recent / earlier - 1; }
 };
@@ -28,6 +30,9 @@ struct Trends {
 
   /// "n1 GPU 3: gemm-fp16 fell by 6%, from 739 to 694 TFLOPS".
   [[nodiscard]] std::string describe(const Trend& trend) const;
+
+  /// "n1 GPU 3: gemm-fp16 gives 590 TFLOPS, where the fleet's median is 739".
+  [[nodiscard]] std::string describe_gap(const Trend& trend) const;
 };
 
 /// `results` are in the order of their dates. `least_decline` is a fraction.
