@@ -50,6 +50,7 @@ Configuration gpu_settings(const device::GpuFacts& gpu) {
   note_setting(all, "ECC mode", on_or_off(gpu.ecc_enabled));
   note_setting(all, "MIG mode", on_or_off(gpu.mig_enabled));
   note_setting(all, "persistence mode", on_or_off(gpu.persistent));
+  note_setting(all, "highest PCIe generation", gpu.pcie_max_generation);
   note_setting(all, "power limit",
                gpu.power_limit_watts.map([](double watts) { return fmt::format("{:.0f} W", watts); }));
   return all;

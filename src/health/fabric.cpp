@@ -15,7 +15,7 @@ namespace {
 
 using Port = device::InfinibandPort;
 
-/// [^][=]ADAPTER[:PORT],... where ^ excludes, and a name without = is a prefix.
+/// [^][=]ADAPTER[:PORT[:RAIL[:PLANE]]],... where ^ excludes, and a name without = is a prefix.
 bool is_selected(const Port& port, std::string_view setting) {
   const bool excludes = setting.starts_with('^');
   if (excludes) setting.remove_prefix(1);
@@ -26,7 +26,8 @@ bool is_selected(const Port& port, std::string_view setting) {
   split_words(list, entries);
   const auto halves = [](std::string_view name) {
     const std::size_t colon = std::min(name.find(':'), name.size());
-    return std::pair(name.substr(0, colon), name.substr(colon));
+    const std::string_view rest = name.substr(std::min(colon + 1, name.size()));
+    return std::pair(name.substr(0, colon), rest.substr(0, rest.find(':')));
   };
   const auto own = halves(port.name);
   return excludes != std::ranges::any_of(entries, [&](std::string_view entry) {
@@ -49,15 +50,39 @@ double fastest_active(const Ports& ports) {
   return gbits;
 }
 
+bool has_been_up(const Port& port) { return port.is_active() || port.link_downed > 0; }
+
+/// A card that replaces a broken one may have another part number. It counts while a GPU lacks a card.
+void add_replacements(const Ports& candidates, int gpus, Ports& fabric) {
+  const Port usual = fabric.front();
+  const auto ports_on = [&](const Port& port) { return std::ranges::count(candidates, port.card, &Port::card); };
+  std::set<std::string> cards;
+  for (const Port& port : fabric) cards.insert(port.card);
+  for (const Port& port : candidates) {
+    const bool is_alike = port.chip == usual.chip && port.link_layer == usual.link_layer &&
+                          ports_on(port) == ports_on(usual) && has_been_up(port) &&
+                          (!port.is_active() || port.rate_gbits == fastest_active(fabric));
+    if (!is_alike || port.model == usual.model || (std::ssize(cards) >= gpus && !cards.contains(port.card))) continue;
+    cards.insert(port.card);
+    fabric.push_back(port);
+  }
+}
+
 }  // namespace
 
-Ports fabric_ports(const Ports& all, std::string_view nccl_ib_hca) {
+Ports fabric_ports(const Ports& all, std::string_view nccl_ib_hca, int gpus) {
+  constexpr double kLeastInfinibandGbits = 100;   // By design, in a cluster of GPUs.
   constexpr std::size_t kSpareEthernetCards = 2;  // Many servers have that many without a cable.
   std::map<std::string, Ports> kinds;
   const bool are_named = names_adapters(all, nccl_ib_hca);
+  // A setting that was meant for other machines must not turn the rules off.
+  const bool applies = nccl_ib_hca.starts_with('^') ||
+                       std::ranges::any_of(all, [&](const Port& port) { return is_selected(port, nccl_ib_hca); });
+  Ports candidates;
   for (const Port& port : all) {
-    if (nccl_ib_hca.empty() || port.link_layer == "EFA" || is_selected(port, nccl_ib_hca))
-      kinds[are_named ? "" : port.model + port.link_layer].push_back(port);
+    if (applies && port.link_layer != "EFA" && !is_selected(port, nccl_ib_hca)) continue;
+    candidates.push_back(port);
+    kinds[are_named ? "" : port.model + port.link_layer].push_back(port);
   }
   Ports fabric;
   std::pair<double, bool> best;
@@ -69,12 +94,14 @@ Ports fabric_ports(const Ports& all, std::string_view nccl_ib_hca) {
     if (gbits == 0 && is_ethernet && cards.size() <= kSpareEthernetCards && !are_named) continue;
     // A dead fabric tells no rate, and must not lose to the storage network.
     if (gbits == 0) gbits = std::max(fastest_active(all), 1.0);
+    if (!is_ethernet && std::ranges::any_of(ports, has_been_up)) gbits = std::max(gbits, kLeastInfinibandGbits);
     const std::pair weight(gbits * static_cast<double>(cards.size()), !is_ethernet);
     if (weight > best) {
       best = weight;
       fabric = ports;
     }
   }
+  if (!fabric.empty() && !are_named) add_replacements(candidates, gpus, fabric);
   return fabric;
 }
 

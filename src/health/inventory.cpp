@@ -95,9 +95,10 @@ Inventory take_node_inventory() {
   Inventory inventory;
   inventory.topology = device::read_topology();
   inventory.infiniband = device::read_infiniband();
-  const char* chosen_ports = std::getenv("NCCL_IB_HCA");
-  inventory.fabric = fabric_ports(inventory.infiniband.value, chosen_ports == nullptr ? "" : chosen_ports);
   inventory.gpus_on_bus = device::count_gpus_on_bus();
+  const char* chosen_ports = std::getenv("NCCL_IB_HCA");
+  inventory.fabric =
+      fabric_ports(inventory.infiniband.value, chosen_ports == nullptr ? "" : chosen_ports, inventory.gpus_in_node());
   inventory.gpudirect = device::read_gpudirect();
   inventory.fabric_manager_runs = device::fabric_manager_runs();
   inventory.kernel_log = device::read_kernel_log();

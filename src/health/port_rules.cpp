@@ -2,9 +2,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "health/most_common.hpp"
 #include "health/rules.hpp"
@@ -13,6 +15,15 @@ namespace assay::health {
 namespace {
 
 using device::InfinibandPort;
+
+/// SDR, at which an InfiniBand link stays if it cannot train for more.
+constexpr double kFallbackGbits = 10;
+
+/// InfiniBand's counters stop at these values.
+constexpr auto kCounterLimits = std::to_array<std::pair<const char*, int>>({{"port_rcv_errors", 65535},
+                                                                            {"link_error_recovery", 255},
+                                                                            {"local_link_integrity_errors", 15},
+                                                                            {"excessive_buffer_overrun_errors", 15}});
 
 Finding about_ports(Verdict verdict, std::string message) { return {verdict, Part::kNode, {}, std::move(message)}; }
 
@@ -40,7 +51,7 @@ void judge_unusable(const Ports& fabric, const Ports& good, int gpus, std::vecto
   const bool enough = std::ssize(good) >= std::max(gpus, 1);
   const Ports missing = missing_ports(fabric);
   for (const InfinibandPort& port : missing) {
-    const bool may_be_spare = port.link_downed == 0 && (enough || missing.size() >= good.size());
+    const bool may_be_spare = port.link_downed == 0 && (enough || missing.size() == good.size());
     found.push_back(about_ports(may_be_spare ? Verdict::kWarn : Verdict::kFail, "port " + port.name + " is down"));
   }
   for (const InfinibandPort& port : fabric) {
@@ -64,6 +75,12 @@ void judge_quality(const InfinibandPort& port, std::vector<Finding>& found) {
     found.push_back(
         about_ports(Verdict::kWarn, fmt::format("port {} has lost its link {} times and had {} symbol errors",
                                                 port.name, port.link_downed, port.symbol_errors)));
+  }
+  for (const auto& [name, most] : kCounterLimits) {
+    if (device::count_of(port.counters, name) != most) continue;
+    found.push_back(about_ports(
+        Verdict::kWarn,
+        fmt::format("{} of port {} has reached its limit of {}, and hides new errors", name, port.name, most)));
   }
   if (port.pcie_width > 0 && port.pcie_width < port.pcie_max_width && port.pcie_max_width <= kMostLanes) {
     found.push_back(about_ports(Verdict::kWarn, fmt::format("the PCIe link of port {} is x{}, of x{}", port.name,
@@ -108,6 +125,9 @@ std::vector<Finding> judge_ports(const Inventory& inventory, const Limits& limit
     found.push_back(about_ports(Verdict::kWarn,
                                 fmt::format("most ports run at {:g} Gb/s ({}), but {} at {:g}", good.front().rate_gbits,
                                             name_ports(slow), good.back().name, good.back().rate_gbits)));
+  } else if (!good.empty() && good.back().link_layer == "InfiniBand" && good.back().rate_gbits <= kFallbackGbits) {
+    found.push_back(about_ports(
+        Verdict::kWarn, fmt::format("its ports run at only {:g} Gb/s ({})", good.back().rate_gbits, name_ports(good))));
   }
   for (const InfinibandPort& port : good) judge_quality(port, found);
   if (!good.empty() && inventory.gpudirect.value == "none" && classify(inventory.gpu).value == GpuClass::kDataCentre) {

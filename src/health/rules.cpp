@@ -126,8 +126,8 @@ int links_on_board(std::string_view name) {
   return model == nullptr ? 0 : model->nvlinks;
 }
 
-// Whatever the model, all links are wired if any leads to a switch. MIG turns the links off, and so may a virtual
-// machine that is given only some of a board's GPUs.
+// Whatever the model, all links are wired if any leads to a switch or the GPU belongs to a fabric, and an SXM module
+// has some. MIG turns the links off, and so may a virtual machine that is given only some of a board's GPUs.
 void judge_nvlinks(const Inventory& inventory, std::vector<Finding>& found) {
   constexpr int kWholeBoard = 8;
   constexpr int kExportLinks = 8;  // The A800 and H800 have no more, and are also sold under other names.
@@ -136,7 +136,9 @@ void judge_nvlinks(const Inventory& inventory, std::vector<Finding>& found) {
   const std::int64_t active = gpu.nvlinks_active.value;
   const bool on_switch = gpu.nvlinks_to_switch.value > 0;
   std::int64_t wired = links_on_board(gpu.model.value);
-  if (wired == 0 && on_switch && active != kExportLinks) wired = gpu.nvlinks.value;
+  const bool needs_all = (on_switch || gpu.fabric_ready.known()) && active != kExportLinks;
+  const bool needs_some = active == 0 && gpu.model.value.find("SXM") != std::string::npos;
+  if (wired == 0 && (needs_all || needs_some)) wired = gpu.nvlinks.value;
   if (active > 0 && active < wired) {
     found.push_back(about_gpu(kFail, fmt::format("only {} of its {} NVLinks are active", active, wired)));
   } else if (active < wired && inventory.gpus_in_node() > 1) {
@@ -208,6 +210,17 @@ std::vector<Finding> judge_gpu_counts(const std::vector<RankFacts>& rank_facts, 
                                                       given ? "--expect-gpus is" : "its peers have", wanted)));
     }
     judge_use(node, rank_facts, choice, limits, found);
+  }
+  return found;
+}
+
+std::vector<Finding> compare_listed_gpus(const std::vector<RankFacts>& rank_facts, const Limits& limits) {
+  if (limits.expected_gpus > 0) return {};
+  const int most = std::ranges::max_element(rank_facts, {}, &RankFacts::gpus_listed)->gpus_listed;
+  std::vector<Finding> found;
+  for (const Node& node : nodes_of(rank_facts)) {
+    if (const int own = node.first->gpus_listed; own > 0 && own < most)
+      found.push_back(node.finding(kFail, fmt::format("it has {}, where its peers have {}", gpus_text(own), most)));
   }
   return found;
 }

@@ -11,6 +11,9 @@ namespace assay::health {
 std::vector<Finding> judge_gpu_counts(const std::vector<RankFacts>& rank_facts, const cluster::DeviceChoice& choice,
                                       const Limits& limits);
 
+/// For nodes that ran apart: fewer GPUs in the driver than another has. A node that gives no number is left out.
+std::vector<Finding> compare_listed_gpus(const std::vector<RankFacts>& rank_facts, const Limits& limits);
+
 /// Fewer active NVLinks or ports than the peers have, another VBIOS, or no GPUDirect RDMA where they have it.
 std::vector<Finding> judge_wiring(const std::vector<RankFacts>& rank_facts, const Limits& limits);
 

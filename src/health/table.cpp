@@ -63,8 +63,10 @@ Target adapter_target(const RankFacts& facts, int /*ranks*/, bool /*sustained*/)
 ///   time = 2 bytes / (rate / 2) + 2 log2(nodes) latency.
 Target fabric_target(const RankFacts& facts, int /*ranks*/, bool /*sustained*/) {
   constexpr double kLatencySeconds = 50e-6;
+  constexpr double kLeastGbsOfALink = 25;
   const Specification* model = model_of(facts);
-  const double nvlink_gbs = model == nullptr || facts.nvlinks_active == 0 ? 0 : model->nvlink_gbs;
+  double nvlink_gbs = facts.on_nvswitch ? kLeastGbsOfALink * facts.nvlinks_active : 0;
+  if (model != nullptr && facts.nvlinks_active > 0) nvlink_gbs = model->nvlink_gbs;
   double gbs = std::min(facts.fastest_port_gbits / 8, facts.pcie_gbs > 0 ? facts.pcie_gbs : kUnknown);
   if (nvlink_gbs > 0) gbs = std::min(facts.ranks_in_node * port_gbs_per_gpu(facts), nvlink_gbs);
   if (gbs == 0) return {};

@@ -11,7 +11,7 @@ import unittest
 from dataclasses import replace
 from pathlib import Path
 
-from profiles import CLOUD_EFA, GB200_NVL72, GH200, HGX_A100, HGX_B200, HGX_H100, MACHINES, WORKSTATION
+from profiles import CLOUD_EFA, GB200_NVL72, GH200, HGX_A100, HGX_B200, HGX_H100, MACHINES, WORKSTATION, Place, Port
 from simulation import Simulation, write_files
 
 ASSAY = os.environ["ASSAY_BINARY"]
@@ -126,6 +126,22 @@ class Gpus(MachineTest):
             node.answer(*(f"GetNvLinkState {link} = 0" for link in range(12)))
             self.assertEqual(self.check(node), [f"{verdict} gpu [0]: none of its 12 NVLinks is active"])
 
+    def test_an_unknown_model_without_any_link_fails_in_a_fabric_or_as_an_sxm_module(self):
+        for machine, links in ((replace(HGX_H100, model="Z900"), 18), (replace(HGX_A100, model="Z1-SXM2"), 12)):
+            node = self.simulate(machine)
+            node.answer(*(f"GetNvLinkState {link} = 0" for link in range(links)))
+            self.assertEqual(self.check(node), [f"fail gpu [0]: none of its {links} NVLinks is active"])
+
+    def test_a_node_that_lacks_a_gpu_fails_once_the_burn_ins_are_merged(self):
+        nodes = [self.simulate(HGX_H100) for _ in range(2)]
+        nodes[1].answer("GetCount = 7")
+        files = [str(self.folder / f"{at}.json") for at in range(2)]
+        for node, file in zip(nodes, files, strict=True):
+            self.run_assay(node, "burn", "--duration", "0.1", "--only", "gpus,bandwidth")
+            self.json.rename(file)
+        merged = self.run_assay(nodes[0], "burn", "--merge", *files)["burn"]
+        self.assertEqual(self.findings(merged), ["fail node [1]: it has 7 GPUs, where its peers have 8"])
+
     def test_a_fault_of_one_gpu_names_it(self):
         for change, verdict, message in (
             ("GetRemappedRows = 0 400 0 0", "fail", "rows of its memory remapped after uncorrected errors: 400"),
@@ -181,6 +197,22 @@ class Ports(MachineTest):
             plant(node)
             self.assertEqual(self.check(node), [finding])
 
+    def test_a_counter_at_its_limit_warns(self):
+        node = self.simulate(HGX_H100)
+        node.set_counters("mlx5_4", port_rcv_errors=65535, link_error_recovery=254)
+        (finding,) = self.check(node)
+        self.assertIn("warn node [0]: port_rcv_errors of port mlx5_4:1 has reached its limit of 65535", finding)
+
+    def test_an_ethernet_port_counts_the_losses_of_its_carrier(self):
+        node = self.simulate(replace(HGX_A100, ports=[replace(port, layer="Ethernet") for port in HGX_A100.ports]))
+        node.take_down(*compute_adapters(HGX_A100)[4:])
+        for number, losses in ((0, 21), (4, 1), (5, 2)):
+            write_files(node.adapter(f"mlx5_ib{number}") / "device/net/eth", carrier_down_count=losses)
+        findings = self.check(node)
+        self.assertIn("warn node [0]: port mlx5_ib0:1 has lost its link 20 times and had 0 symbol errors", findings)
+        self.assertIn("warn node [0]: port mlx5_ib4:1 is down", findings)
+        self.assertIn("fail node [0]: port mlx5_ib5:1 is down", findings)
+
     def test_a_slow_majority_of_ports_is_named(self):
         node = self.simulate(HGX_A100)
         for adapter in compute_adapters(HGX_A100)[:5]:
@@ -196,6 +228,39 @@ class Ports(MachineTest):
         self.assertEqual(self.check(node, NCCL_IB_HCA="^=mlx5_ib4,mlx5_ib5:1,mlx5_ib6,mlx5_ib7"), [])
         (finding,) = self.check(node, "--expect-ports", "8")
         self.assertIn("fail node [0]: --expect-ports is 8, but it has 4 active at full rate; down or slow: ", finding)
+
+    def test_more_than_half_the_ports_are_not_spare(self):
+        node = self.simulate(HGX_A100)
+        node.take_down(*compute_adapters(HGX_A100)[1:])
+        self.assertEqual(self.check(node), [f"fail node [0]: port mlx5_ib{i}:1 is down" for i in range(1, 8)])
+
+    def test_nccl_ib_hca_may_give_rails_and_turns_no_rule_off_by_naming_nothing(self):
+        node = self.simulate(HGX_H100)
+        rails = ",".join(f"{name}:{'1' * (at % 2)}:{at}" for at, name in enumerate(compute_adapters(HGX_H100)))
+        self.assertEqual(self.check(node, "--expect-ports", "8", NCCL_IB_HCA="=" + rails), [])
+        node.take_down("mlx5_4")
+        for setting in ("=" + rails, "ibp"):
+            self.assertEqual(self.check(node, NCCL_IB_HCA=setting), ["fail node [0]: port mlx5_4:1 is down"])
+
+    def test_a_card_with_another_part_number_counts_only_in_the_place_of_one(self):
+        node = self.simulate(HGX_H100)
+        write_files(node.adapter("mlx5_4"), board_id="newer")
+        self.assertEqual(self.check(node, "--expect-ports", "8"), [])
+        node.take_down("mlx5_4")
+        node.set_counters("mlx5_4", link_downed=1)
+        self.assertEqual(self.check(node), ["fail node [0]: port mlx5_4:1 is down"])
+        ninth = replace(HGX_A100.ports[0], adapter="storage", place=HGX_H100.ports[0].place, part="storage")
+        (finding,) = self.check(self.simulate(replace(HGX_A100, ports=[*HGX_A100.ports, ninth])), "--expect-ports", "9")
+        self.assertIn("it has 8 active", finding)
+
+    def test_ethernet_does_not_stand_in_for_infiniband_that_broke(self):
+        ethernet = [Port(f"eth{i}", Place(f"0000:4{i}:00.0"), 25, "Ethernet", "storage") for i in range(2)]
+        node = self.simulate(replace(GH200, ports=GH200.ports + ethernet))
+        node.set_port("mlx5_0", rate="10 Gb/sec (4X SDR)")
+        self.assertEqual(self.check(node), ["warn node [0]: its ports run at only 10 Gb/s (mlx5_0:1)"])
+        node.take_down("mlx5_0")
+        node.set_counters("mlx5_0", link_downed=3)
+        self.assertRegex(self.check(node)[0], r"^fail node \[0\]: no InfiniBand port is active")
 
     def test_a_pattern_in_nccl_ib_hca_does_not_make_storage_ports_count(self):
         node = self.simulate(replace(HGX_H100, ports=HGX_H100.ports[4:]))
@@ -245,6 +310,14 @@ class Passive(MachineTest):
     def passive(self, nodes, *arguments, **options):
         self.result = self.run_assay(nodes, "check", "--mode", "passive", *arguments, **options)
         return self.findings(self.result["check"])
+
+    def report_one_by_one(self, nodes):
+        for at, node in enumerate(nodes):
+            self.assertEqual(self.passive(node), [])
+            text = self.json.read_text().replace(f'"{self.result["ranks"][0]["host"]}"', f'"n{at}"')
+            write_files(self.folder / "all", **{f"{at}.json": text})
+        metrics = self.folder / "assay.prom"
+        return subprocess.check_output([ASSAY, "report", self.folder / "all", "-o", metrics, "--quiet"], text=True)
 
     def test_one_process_reads_every_gpu_of_a_busy_node(self):
         for name, machine in MACHINES.items():
@@ -314,6 +387,15 @@ class Passive(MachineTest):
         self.assertEqual(self.passive(node), [])
         self.assertIn("Skipped kernel-log: /dev/kmsg cannot be read", self.output)
 
+    def test_the_kernel_log_names_a_gpu_under_mig_and_can_withdraw_a_request(self):
+        node = self.simulate(HGX_H100)
+        node.log("NVRM: Xid (PCI:0000:19:00 GPU-I:05): 94, pid=7194, Contained: CE User Channel (0x9)")
+        change = "NVRM: Xid (PCI:0000:{}:00): 154, GPU recovery action changed from {} to {}"
+        for bus in ("19", "3b"):
+            node.log(change.format(bus, "0x0 (None)", "0x1 (GPU Reset Required)"))
+        node.log(change.format("19", "0x1 (GPU Reset Required)", "0x0 (None)"))
+        self.assertEqual([line[:21] for line in self.passive(node)], ["fail gpu [0]: Xid 94:", "fail gpu [1]: Xid 154"])
+
     def test_acs_in_a_switch_and_a_translating_iommu_warn_on_bare_metal(self):
         node = self.simulate(HGX_H100)
         # Error reporting, and then ACS with its source validation and redirections.
@@ -353,14 +435,16 @@ class Passive(MachineTest):
                 "warn node [1]: its driver is 570.86, where its peers have 580.178.04",
             ],
         )
-        for at, node in enumerate(nodes):
-            self.assertEqual(self.passive(node), [])
-            text = self.json.read_text().replace(f'"{self.result["ranks"][0]["host"]}"', f'"n{at}"')
-            write_files(self.folder / "all", **{f"{at}.json": text})
-        metrics = self.folder / "assay.prom"
-        printed = subprocess.check_output([ASSAY, "report", self.folder / "all", "-o", metrics, "--quiet"], text=True)
-        self.assertEqual(printed, "With warnings (2 of 3 nodes): n[1-2]\n")
-        self.assertIn('assay_port_errors_total{host="n0",port="mlx5_0:1",counter="link_downed"} 0', metrics.read_text())
+        self.assertEqual(self.report_one_by_one(nodes), "With warnings (2 of 3 nodes): n[1-2]\n")
+        metrics = (self.folder / "assay.prom").read_text()
+        self.assertIn('assay_port_errors_total{host="n0",port="mlx5_0:1",counter="link_downed"} 0', metrics)
+
+    def test_a_node_with_fewer_or_slower_parts_is_named_among_results_of_their_own(self):
+        nodes = [self.simulate(HGX_H100) for _ in range(6)] + [self.simulate(replace(HGX_H100, gpus=HGX_H100.gpus[1:]))]
+        shutil.rmtree(nodes[3].adapter("mlx5_9"))
+        nodes[4].answer("GetMaxPcieLinkGeneration = 3")
+        write_files(nodes[5].gpu(0) / "iommu_group", type="identity")
+        self.assertEqual(self.report_one_by_one(nodes), "With warnings (4 of 7 nodes): n[3-6]\n")
 
 
 class Growth(MachineTest):

@@ -118,6 +118,7 @@ void add_configuration(Object& node, const health::RankFacts& first, const Repor
   for (const auto& [name, all] : values) settings.with(name.c_str(), fmt::format("{}", fmt::join(all, " and ")));
   for (const auto& [name, counters] : first.port_counters) ports.with(name.c_str(), to_json(counters));
   node.with("settings", settings.take()).with("port_counters", ports.take());
+  node.with("gpus_listed", first.gpus_listed).with("gpus_on_bus", first.gpus_on_bus);
   node.with("active_port_gbits", first.all_ports_gbits).with("fastest_port_gbits", first.fastest_port_gbits);
   node.with("gpudirect", first.has_gpudirect || first.lacks_gpudirect ? Json(first.has_gpudirect) : Json());
 }

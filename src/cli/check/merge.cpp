@@ -15,6 +15,7 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "cli/check/output.hpp"
+#include "health/rules.hpp"
 #include "report/console.hpp"
 
 namespace assay::cli {
@@ -153,6 +154,8 @@ void read_configuration(const Json& row, NodeBurn& burn) {
     first->node_settings.emplace_back(name, value.get<std::string>());
   for (const auto& [port, counts] : row.at("port_counters").items())
     first->port_counters.emplace_back(port, read_counts(counts));
+  first->gpus_listed = row.value("gpus_listed", 0);
+  first->gpus_on_bus = row.value("gpus_on_bus", 0);
   if (!row.contains("active_port_gbits")) return;
   first->gpu_model = first->placement.device.name;  // A node without it is no peer of the others.
   row.at("active_port_gbits").get_to(first->all_ports_gbits);
@@ -326,11 +329,13 @@ void add_burn(const NodeBurn& burn, MergedBurn& merged) {
   merged.duration_seconds = std::max(merged.duration_seconds, burn.duration_seconds);
 }
 
-/// Ports, versions and settings. A file of several nodes may already hold a finding.
+/// GPUs, ports, versions and settings. A file of several nodes may already hold a finding.
 void compare_merged_nodes(health::TestResult& result, const std::vector<health::RankFacts>& rank_facts,
                           const health::Limits& limits) {
-  if (result.test->compare == nullptr) return;
-  for (const health::Finding& finding : result.test->compare(rank_facts, limits)) {
+  const auto compare =
+      result.test->name == std::string_view("gpus") ? health::compare_listed_gpus : result.test->compare;
+  if (compare == nullptr) return;
+  for (const health::Finding& finding : compare(rank_facts, limits)) {
     const auto is_same = [&](const health::Finding& known) {
       return known.ranks == finding.ranks && known.message == finding.message;
     };

@@ -113,7 +113,7 @@ std::string sensor_table(const Report& report, const health::Verdicts& verdicts)
   return rows.size() == 1 ? "" : '\n' + align_columns(rows);
 }
 
-/// Each reason for a skip with its tests, and each note once.
+/// A single node's parts, each reason for a skip with its tests, and each note once.
 std::string remarks(const Report& report, health::Mode mode) {
   std::map<std::string, std::string> skips;
   std::set<std::string> notes;
@@ -132,6 +132,10 @@ std::string remarks(const Report& report, health::Mode mode) {
   if (mode != health::Mode::kNetwork && first.nodes == 1 && first.ranks_in_node > 1 && first.all_ports_gbits > 0)
     notes.insert("the network adapters carried no data; `assay check --mode network` tests each with its GPU");
   std::string text;
+  if (first.nodes == 1 && first.gpus_listed + first.gpus_on_bus > 0) {  // slurm/common.sh reads this line.
+    text = fmt::format("Found {} in the driver, {} on the PCI bus, and {}\n", counted(first.gpus_listed, "GPU"),
+                       first.gpus_on_bus, counted(first.port_counters.size(), "network port"));
+  }
   for (const auto& [reason, tests] : skips) text += fmt::format("Skipped {}{}\n", tests, reason);
   for (const std::string& note : notes) text += "Note: " + note + '\n';
   return text.empty() ? "" : '\n' + text;

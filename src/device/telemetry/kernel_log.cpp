@@ -15,6 +15,8 @@
 namespace assay::device {
 namespace {
 
+constexpr int kRecoveryAction = 154;
+
 /// The device gives a record for each read, and EPIPE where records were overwritten meanwhile.
 Known<std::string> read_records(const std::string& path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -34,7 +36,7 @@ Known<std::string> read_records(const std::string& path) {
 }
 
 /// "PRIORITY,NUMBER,MICROSECONDS,FLAGS;" and then "NVRM: Xid (PCI:0000:3b:00): 79, ..." or
-/// "nvidia-nvswitch0: SXid (PCI:0000:c2:00.0): 20034, Fatal, ...".
+/// "nvidia-nvswitch0: SXid (PCI:0000:c2:00.0): 20034, Fatal, ...". Under MIG, the instance follows the address.
 std::optional<LoggedError> parse_record(std::string_view record, double uptime_seconds) {
   constexpr std::string_view kMark = "Xid (PCI:";
   const std::size_t mark = record.find(kMark);
@@ -44,7 +46,7 @@ std::optional<LoggedError> parse_record(std::string_view record, double uptime_s
   const std::string address = lower_case(line.substr(mark + kMark.size(), end - mark - kMark.size()));
   const double microseconds = std::strtod(&line[line.find(',', line.find(',') + 1) + 1], nullptr);
   return LoggedError{.of_switch = line[mark - 1] == 'S',
-                     .pci_bus_id = address.substr(0, address.find('.')) + ".0",
+                     .pci_bus_id = address.substr(0, address.find_first_of(". ")) + ".0",
                      .code = static_cast<int>(std::strtol(&line[end + 3], nullptr, 10)),
                      .fatal = line.find(" Fatal", end) != std::string::npos,
                      .age_seconds = uptime_seconds - 1e-6 * microseconds};
@@ -60,7 +62,14 @@ Known<std::vector<LoggedError>> read_kernel_log(const std::string& root) {
     while (!text.empty()) {
       const std::string_view record = take_line(text);
       if (record.find(";NVRM: loading NVIDIA") != std::string_view::npos) errors.clear();
-      if (const auto error = parse_record(record, uptime_seconds)) errors.push_back(*error);
+      const std::optional<LoggedError> error = parse_record(record, uptime_seconds);
+      if (!error) continue;
+      errors.push_back(*error);
+      // "154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)" withdraws the request.
+      if (error->code != kRecoveryAction || record.find(" to 0x0 ") == std::string_view::npos) continue;
+      std::erase_if(errors, [&](const LoggedError& each) {
+        return each.code == kRecoveryAction && each.pci_bus_id == error->pci_bus_id;
+      });
     }
     return errors;
   });

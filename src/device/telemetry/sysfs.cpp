@@ -73,19 +73,23 @@ InfinibandPort read_port(const fs::path& adapter, const fs::path& port) {
   constexpr const char* kAmazon = "0x1d0f";  // Its adapters give their link layer as "Unknown".
   const fs::path device = resolved(adapter / "device");
   const std::string state = first_line(port / "state");  // "4: ACTIVE"
+  const Counters errors = read_port_errors(adapter, port);
+  const std::int64_t carrier_losses =
+      count_of(errors, "carrier_down_count") - 1;  // The driver's start may count as one.
   const bool is_efa = first_line(adapter / "device/vendor") == kAmazon;
   return {.name = adapter.filename().string() + ':' + port.filename().string(),
           .state = state.substr(state.find(' ') + 1),
           .link_layer = is_efa ? "EFA" : first_line(port / "link_layer"),
           .rate_gbits = std::strtod(first_line(port / "rate").c_str(), nullptr),
+          .chip = first_line(adapter / "device/device"),
           .model = first_line(adapter / "device/device") + first_line(adapter / "board_id"),
           .card = device.empty() ? adapter.filename() : device.stem(),  // Without the PCI function.
           .pci_path = device,
           .pcie_width = number_in(adapter / "device/current_link_width"),
           .pcie_max_width = number_in(adapter / "device/max_link_width"),
-          .link_downed = number_in(port / "counters/link_downed"),
+          .link_downed = std::max(number_in(port / "counters/link_downed"), carrier_losses),
           .symbol_errors = number_in(port / "counters/symbol_error"),
-          .counters = read_port_errors(adapter, port),
+          .counters = errors,
           .firmware = first_line(adapter / "fw_ver")};
 }
 
@@ -150,6 +154,7 @@ PciSetup read_pci_setup(const std::string& pci_bus_id, const std::string& root) 
   PciSetup setup;
   const std::string domain_type = first_line(device / "iommu_group/type");
   setup.iommu = domain_type.substr(0, domain_type.find('-'));  // DMA-FQ only flushes later.
+  if (!is_there(device / "iommu_group")) setup.iommu = "off";
   const std::vector<fs::path> slots = entries(root + "/sys/bus/pci/slots");
   for (fs::path step = device; is_there(step / "class"); step = step.parent_path()) {
     for (const fs::path& slot : slots) {

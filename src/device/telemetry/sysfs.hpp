@@ -19,6 +19,7 @@ struct InfinibandPort {
   std::string state;       ///< "ACTIVE", "INIT", "ARMED" or "DOWN".
   std::string link_layer;  ///< "InfiniBand", "Ethernet" for RoCE, or "EFA".
   double rate_gbits = 0;   ///< Meaningless unless it is active.
+  std::string chip;        ///< The PCI device ID.
   std::string model;       ///< Equal for cards of one part number.
   std::string card;        ///< Equal for the ports of one card.
   std::string pci_path;    ///< As PciPlace::path.
