@@ -126,10 +126,11 @@ launch_until_done() {
 }
 
 # fault_of STATUS OUTPUT: the reason to drain a node for, given how `assay check` ended. A mistake in the options, a
-# limit or a test that does not apply, a build that does not suit the GPUs or a full disk for the results gives none,
+# limit or a test that does not apply, a build that does not suit the GPUs, or a full or closed folder gives none,
 # since it would drain every node.
 fault_of() {
   local line
+  local closed=': storage-[a-z]*: cannot .*: (Permission denied|Read-only file|No space left|Disk quota|No such file)'
   if grep -qE 'this build (has no (CUDA backend|code for)|needs a driver)' <<<"$2"; then return; fi
   case $1 in
     0) ;;
@@ -138,20 +139,28 @@ fault_of() {
     1) line=$(grep -E '^(FAIL|WARN): ' <<<"$2" | tail -n 1) ;;
     3) line=$(grep -E '^(FAIL|assay: error): ' <<<"$2" | grep -v -m 1 ': cannot write ') ;;
   esac
+  if [[ ${line:-} == *': storage-'* ]] && grep -qE "$closed" <<<"$2"; then
+    line=$(grep -vE "$closed" <<<"$2" | sed -n 's/^  FAIL /FAIL: /p' | head -n 1)
+  fi
   if [[ ${line:-} == *': cluster: '*': not judged: '* ]]; then return; fi
   if [[ ${line:-} == *': cluster: work: '* && $2 == *'Skipped network: '* ]]; then return; fi
   if [[ -n ${line:-} ]]; then tr -d '"' <<<"${line#assay: }" | cut -c 1-200; fi
 }
 
 # record_of STATUS OUTPUT [OPTION...]: what a later check must repeat to cover a failed one, in the form
-# "memory,peer: --device=cuda --mode=deep". These are the tests that failed ("-" after a hang or a crash), and the
-# options that bear on the verdict.
+# "memory,peer: --device=cuda --mode=deep gpus=8 ports=8". These are the tests that failed ("-" after a hang or a
+# crash), the options that bear on the verdict, and the parts that the node had.
 record_of() {
-  local verdict=FAIL tests
+  local verdict=FAIL tests listed on_bus ports parts
+  read -r listed on_bus ports < <(parts_found "$2")
+  parts=${ports:+ gpus=$((listed > on_bus ? listed : on_bus)) ports=$ports}
   if [[ $1 == 1 ]] && ! grep -q '^FAIL: ' <<<"$2"; then verdict=WARN; fi
   tests=$(tests_with "$verdict" "$2" | paste -s -d ,)
-  echo "${tests:--}: $(deciding_options "${@:2}" | paste -s -d ' ')"
+  echo "${tests:--}: $(deciding_options "${@:2}" | paste -s -d ' ')$parts"
 }
+
+# parts_found OUTPUT: the numbers of GPUs in the driver and on the bus, and of network ports.
+parts_found() { sed -nE 's/^Found ([0-9]+) GPU.*, ([0-9]+) on the PCI bus, and ([0-9]+) .*/\1 \2 \3/p' <<<"$1"; }
 
 # tests_with VERDICT OUTPUT: the tests of the check's table that have a row or a finding with this verdict.
 tests_with() {
@@ -183,10 +192,14 @@ deciding_options() {
 }
 
 # covers RECORD OUTPUT [OPTION...]: true if this passed check has the limits of the recorded one, is at least as thorough,
-# leaves out no other tests, and has passed each test that failed then on every GPU.
+# leaves out no other tests, has found all parts again, and has passed each test that failed then on every GPU.
 covers() {
-  local before now passed test chosen='^--(only|skip)=' modes=" passive  quick  medium  deep "
-  before=$(tr ' ' '\n' <<<"${1#*: }")
+  local before now passed test listed ports chosen='^--(only|skip)=' modes=" passive  quick  medium  deep "
+  read -r listed _ ports < <(parts_found "$2")
+  if [[ $1 =~ \ gpus=([0-9]+)\ ports=([0-9]+)$ ]]; then
+    ((${listed:-0} >= BASH_REMATCH[1] && ${ports:-0} >= BASH_REMATCH[2])) || return 1
+  fi
+  before=$(tr ' ' '\n' <<<"${1#*: }" | grep '^-')
   now=$(deciding_options "${@:2}")
   [[ $(grep -vE "$chosen|^--mode=" <<<"$before") == "$(grep -vE "$chosen|^--mode=" <<<"$now")" ]] || return 1
   if grep -qE "$chosen" <<<"$now"; then
@@ -240,11 +253,13 @@ find_this_node() {
 # check_this_node NAME SECONDS [OPTION...]: prints the check, sets `output`, `status` and `fault`, and drains the node
 # for a fault. The result is kept as assay-NAME-NODE.json.
 check_this_node() {
+  local here=(--allow-run-as-root --oversubscribe --bind-to none)
+  if [[ $(mpirun --version 2>&1) == *HYDRA* ]]; then here=(-launcher fork -iface lo); fi
   # All ranks are on this node, so neither the state of its network nor the job of a prolog must matter.
   output=$(
     unset CUDA_VISIBLE_DEVICES "${!SLURM_JOB@}" SLURM_NODELIST
     OMPI_MCA_btl=self,vader OMPI_MCA_oob_tcp_if_include=lo NCCL_SOCKET_IFNAME=lo timeout --kill-after=2 "$2" \
-      mpirun --allow-run-as-root --oversubscribe --bind-to none -np "$gpus" \
+      mpirun "${here[@]}" -np "$gpus" \
       "$ASSAY" check --device cuda --json "${ASSAY_LOCK_FOLDER:-/run}/assay-$1-$node.json" "${@:3}" 2>&1 9>&- </dev/null
   )
   status=$?

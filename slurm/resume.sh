@@ -29,7 +29,7 @@ fi
 left=$(uncovered "${comment#assay: }" "$output" "$@")
 if [[ -n $left ]]; then
   scontrol update nodename="$node" comment="assay: $left"
-  refuse 1 "this check does not cover these failed tests and their options: $left"
+  refuse 1 "this check does not cover these failed tests, their options and the parts: $left"
 fi
 scontrol update nodename="$node" state=undrain comment= || exit 3
 echo "$node is back in service."

@@ -35,9 +35,10 @@ fail() {
   local records
   failed=1
   if records=$(records_of "$1") && patch_node "$1" '
-    {metadata: {labels: {"assay/health": "fail"}, annotations: {"assay/reason": $why, "assay/failed-checks": $records}}}
+    {metadata: {labels: {"assay/health": "fail"}, annotations:
+      {"assay/reason": $why, "assay/failed-checks": $records, "assay/gpus": $gpus}}}
     + if env.HEALTH_ACTION == "cordon" then {spec: {unschedulable: true}} else {} end' \
-    --arg why "$2" --arg records "$(add_record "$records" "$3")"; then
+    --arg why "$2" --arg gpus "${wanted[$1]}" --arg records "$(add_record "$records" "$3")"; then
     conclude "$1" "${HEALTH_ACTION}ed: $2"
   else
     conclude "$1" "could not be ${HEALTH_ACTION}ed: $2"
@@ -52,13 +53,26 @@ pass() {
   if cordoned_by_assay "$1"; then ours=true; fi
   if [[ -n $left ]]; then
     patch_node "$1" '{metadata: {annotations: {"assay/failed-checks": $left}}}' --arg left "$left" &&
-      conclude "$1" "passed, but this check does not cover these failed tests and their options: $left"
+      conclude "$1" "passed, but this check does not cover these failed tests, their options and the parts: $left"
   elif [[ $ours == true && $HEALTH_RESUME == false ]]; then
     conclude "$1" "passed, and stays cordoned since HEALTH_RESUME is false"
   else
     patch_node "$1" '
-      {metadata: {labels: {"assay/health": "pass"}, annotations: {"assay/reason": null, "assay/failed-checks": null}}}
+      {metadata: {labels: {"assay/health": "pass"}, annotations:
+        {"assay/reason": null, "assay/failed-checks": null, "assay/gpus": null}}}
       + if $ours then {spec: {unschedulable: null}} else {} end' --argjson ours "$ours" && conclude "$1" passed
+  fi
+}
+
+# fail_by_plugin NODE FAULT
+fail_by_plugin() { fail "$1" "the device plugin $2" "$(record_of 3 "" "${options[@]}")"; }
+
+# never_started NODE WHY. No GPU is usable while the device plugin restarts, so that counts only after the wait.
+never_started() {
+  if [[ $(kubectl get node "$1" --output 'jsonpath={.status.allocatable.nvidia\.com/gpu}') == 0 ]]; then
+    fail_by_plugin "$1" "finds none of its ${wanted[$1]} GPUs healthy"
+  else
+    not_checked "$1" "$2"
   fi
 }
 
@@ -111,16 +125,18 @@ states() {
 
 template=$(kubectl get podtemplate check --output json) || exit 3
 nodes=$(kubectl get nodes --selector "$HEALTH_NODES" --output json | jq --raw-output '
-  .items[] | [.metadata.name, (.status.capacity, .status.allocatable | ."nvidia.com/gpu" // "0")] | @tsv') || exit 3
+  .items[] | [.metadata.name, (.status.capacity, .status.allocatable | ."nvidia.com/gpu" // "0"),
+    (.metadata.annotations."assay/gpus" // "" | tonumber? // 0)] | @tsv') || exit 3
 if [[ -z $nodes ]]; then echo "No node has the labels of HEALTH_NODES, $HEALTH_NODES." >&2 && exit 2; fi
 kubectl delete pods "${checks[@]}" --timeout 60s >/dev/null # Those of a job that was killed.
 
-declare -A waiting=()
-while read -r node gpus usable; do
+declare -A waiting=() wanted=()
+while read -r node gpus usable at_failure; do
+  wanted[$node]=$((gpus > at_failure ? gpus : at_failure))
   if ((gpus == 0)); then
     not_checked "$node" "it offers no nvidia.com/gpu"
-  elif ((usable < gpus && usable > 0)); then # None is usable while the device plugin restarts.
-    fail "$node" "the device plugin finds only $usable of $gpus GPUs healthy" "$(record_of 3 "" "${options[@]}")"
+  elif ((usable < ${wanted[$node]} && usable > 0)); then
+    fail_by_plugin "$node" "finds only $usable of ${wanted[$node]} GPUs healthy"
   elif [[ $passive == true ]] && ((usable == 0)); then
     not_checked "$node" "the device plugin offers none of its GPUs"
   elif start_check "$node" "$gpus"; then
@@ -142,7 +158,7 @@ while ((${#waiting[@]} > 0)); do
       running) continue ;;
       [0-9]*) judge "$node" "$pod" "$state" ;;
       lost:*) not_checked "$node" "its pod was $state" ;;
-      *) if ((SECONDS < HEALTH_WAIT_SECONDS)); then continue; else not_checked "$node" "$state"; fi ;;
+      *) if ((SECONDS < HEALTH_WAIT_SECONDS)); then continue; else never_started "$node" "$state"; fi ;;
     esac
     unset "waiting[$node]"
     if [[ -n $pod ]]; then kubectl delete pod "$pod" --wait=false >/dev/null; fi

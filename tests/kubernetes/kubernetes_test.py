@@ -162,6 +162,17 @@ class Health(ClusterTest):
         self.assertRegex(log, r"n1: marked: .*1 of 2 GPUs.*\nn2: not checked: it stayed busy.*\nn3: .*exit code 2")
         self.assertEqual(self.states(), [("fail", False), (None, False), (None, False)])
 
+    def test_a_node_stays_cordoned_until_all_its_gpus_are_back(self):
+        settings = {"HEALTH_NODES": "kubernetes.io/hostname=n1", "HEALTH_RESUME": "true"}
+        kubelet.set_gpus("n1", gpus=2, usable=0)
+        self.assertIn("finds none of its 2 GPUs", self.check("Failed", HEALTH_WAIT_SECONDS=4, **settings))
+        kubelet.set_gpus("n1", gpus=1, usable=1)
+        self.assertIn("finds only 1 of 2 GPUs", self.check("Failed", **settings))
+        self.assertEqual(self.states()[0], ("fail", True))
+        kubelet.set_gpus("n1", gpus=2, usable=2)
+        self.check("Complete", **settings)
+        self.assertEqual(self.states()[0], ("pass", False))
+
 
 if __name__ == "__main__":
     unittest.main(verbosity=2, warnings="ignore")

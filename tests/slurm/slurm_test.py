@@ -212,6 +212,12 @@ class Launchers(SlurmTest):
     def test_mpich_under_mpirun(self) -> None:
         self.expect_both_kinds_of_job("_mpich", PATH=self.mpich_path, ASSAY_LAUNCHER="mpirun")
 
+    def test_the_check_of_an_idle_node_works_with_mpich(self) -> None:
+        mpich = {"ASSAY": os.environ["ASSAY"] + "_mpich", "PATH": self.mpich_path, "SLURMD_NODENAME": "n1"}
+        done = run(SCRIPTS / "health_check.sh", *CPU, "--only", "bandwidth", "--inject", "flip", **mpich)
+        self.assertIn("2 ranks on 1 node", done.stdout)
+        self.assertRegex(node("n1"), r"^IDLE\+DRAIN: assay: FAIL: .*bandwidth")
+
     def test_tasks_that_mpi_does_not_join_are_refused_and_drain_nothing(self) -> None:
         job = self.submit("-w n1", "health.sbatch", *CPU, ASSAY=os.environ["ASSAY"] + "_mpich", SLURM_MPI_TYPE="pmix")
         self.expect_end(job, 2)
@@ -343,6 +349,14 @@ class Health(SlurmTest):
             self.assertEqual(node("n1"), "IDLE")
             self.reset()
 
+    def test_a_closed_folder_drains_nothing_and_hides_no_fault(self) -> None:
+        self.assertEqual(self.check("--only", "storage", "--folder", "/proc").returncode, 1)
+        self.assertEqual(node("n1"), "IDLE")
+        self.reset()
+        closed = "n1: storage-read: cannot write in /x: Disk quota exceeded"
+        self.check(ASSAY=script("both", f"printf '  FAIL {closed}\\n  FAIL n1: slow\\nFAIL: {closed}\\n'; exit 1"))
+        self.assertEqual(node("n1"), "IDLE+DRAIN: assay: FAIL: n1: slow")
+
     def test_a_busy_or_drained_node_is_left_alone(self) -> None:
         spy = script("spy", "touch ran")
         run("sbatch", "--nodelist=n1", "--mem=1G", "--wrap", "sleep 300")
@@ -442,6 +456,22 @@ class Resume(SimulatedNode):
         self.expect_refusal("does not cover", "--only state,bandwidth")
         self.set_uncorrected_errors(0)
         self.assertEqual(self.on_n1("resume.sh", "--only state,bandwidth", **self.simulated).returncode, 0)
+
+    def test_a_bad_part_that_is_gone_is_not_repaired(self) -> None:
+        whole = replace(self.gpus.machine, ports=HGX_A100.ports[:3])
+        broken = Simulation(whole, Path("broken").resolve())
+        broken.answer("1: GetHandleByIndex = !15")
+        self.on_n1("prolog.sh", "", **broken.environment(os.environ["ASSAY"]))
+        for name, machine, answer in (
+            ("no-gpu", replace(whole, gpus=whole.gpus[:1]), ""),
+            ("unlisted", whole, "GetCount = 1"),
+            ("no-port", replace(whole, ports=whole.ports[:2]), ""),
+            ("whole", whole, ""),
+        ):
+            now = Simulation(machine, Path(name).resolve())
+            now.answer(answer)
+            done = self.on_n1("resume.sh", "--mode passive", **now.environment(os.environ["ASSAY"]))
+            self.assertIn("back in service" if name == "whole" else "gpus=2 ports=3.", done.stdout + done.stderr, name)
 
     def test_an_administrators_drain_or_comment_stands(self) -> None:
         run("scontrol", "update", "nodename=n1", "comment=rack 7")
