@@ -130,7 +130,7 @@ launch_until_done() {
 # since it would drain every node.
 fault_of() {
   local line
-  local closed=': storage-[a-z]*: cannot .*: (Permission denied|Read-only file|No space left|Disk quota|No such file)'
+  local closed=': storage-[a-z]*: cannot .*: (Permission denied|No space left|Disk quota|No such file)'
   if grep -qE 'this build (has no (CUDA backend|code for)|needs a driver)' <<<"$2"; then return; fi
   case $1 in
     0) ;;
@@ -153,7 +153,7 @@ fault_of() {
 record_of() {
   local verdict=FAIL tests listed on_bus ports parts
   read -r listed on_bus ports < <(parts_found "$2")
-  parts=${ports:+ gpus=$((listed > on_bus ? listed : on_bus)) ports=$ports}
+  parts=${ports:+ gpus=$((listed > 0 ? listed : on_bus)) ports=$ports}
   if [[ $1 == 1 ]] && ! grep -q '^FAIL: ' <<<"$2"; then verdict=WARN; fi
   tests=$(tests_with "$verdict" "$2" | paste -s -d ,)
   echo "${tests:--}: $(deciding_options "${@:2}" | paste -s -d ' ')$parts"

@@ -67,9 +67,10 @@ pass() {
 # fail_by_plugin NODE FAULT
 fail_by_plugin() { fail "$1" "the device plugin $2" "$(record_of 3 "" "${options[@]}")"; }
 
-# never_started NODE WHY. No GPU is usable while the device plugin restarts, so that counts only after the wait.
+# never_started NODE WHY. No GPU is usable while the device plugin restarts, so that counts only before and after the
+# wait.
 never_started() {
-  if [[ $(kubectl get node "$1" --output 'jsonpath={.status.allocatable.nvidia\.com/gpu}') == 0 ]]; then
+  if [[ ${waiting[$1]} == 0 && $(kubectl get node "$1" --output 'jsonpath={.status.allocatable.nvidia\.com/gpu}') == 0 ]]; then
     fail_by_plugin "$1" "finds none of its ${wanted[$1]} GPUs healthy"
   else
     not_checked "$1" "$2"
@@ -140,7 +141,7 @@ while read -r node gpus usable at_failure; do
   elif [[ $passive == true ]] && ((usable == 0)); then
     not_checked "$node" "the device plugin offers none of its GPUs"
   elif start_check "$node" "$gpus"; then
-    waiting[$node]=1
+    waiting[$node]=$usable
   else
     not_checked "$node" "its pod was refused"
   fi

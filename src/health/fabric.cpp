@@ -52,18 +52,28 @@ double fastest_active(const Ports& ports) {
 
 bool has_been_up(const Port& port) { return port.is_active() || port.link_downed > 0; }
 
-/// A card that replaces a broken one may have another part number. It counts while a GPU lacks a card.
+/// A card that replaces a broken one may have another part number. Unlike a card for storage, it fills a gap: the other
+/// cards do not divide among the GPUs, and its PCIe switch has fewer of them than another.
 void add_replacements(const Ports& candidates, int gpus, Ports& fabric) {
   const Port usual = fabric.front();
   const auto ports_on = [&](const Port& port) { return std::ranges::count(candidates, port.card, &Port::card); };
+  const auto depth = [](const Port& port) { return std::ranges::count(port.pci_path, '/'); };
+  const auto switch_of = [](const Port& port) {
+    return std::filesystem::path(port.pci_path).parent_path().parent_path();
+  };
   std::set<std::string> cards;
-  for (const Port& port : fabric) cards.insert(port.card);
+  std::map<std::filesystem::path, int> cards_below;
+  int most_below = 0;
+  for (const Port& port : fabric) {
+    if (cards.insert(port.card).second) most_below = std::max(most_below, ++cards_below[switch_of(port)]);
+  }
   for (const Port& port : candidates) {
     const bool is_alike = port.chip == usual.chip && port.link_layer == usual.link_layer &&
-                          ports_on(port) == ports_on(usual) && has_been_up(port) &&
+                          ports_on(port) == ports_on(usual) && depth(port) == depth(usual) && has_been_up(port) &&
                           (!port.is_active() || port.rate_gbits == fastest_active(fabric));
-    if (!is_alike || port.model == usual.model || (std::ssize(cards) >= gpus && !cards.contains(port.card))) continue;
-    cards.insert(port.card);
+    const bool fills_gap = gpus % std::ssize(cards) != 0 && cards_below[switch_of(port)] < most_below;
+    if (!is_alike || port.model == usual.model || !(fills_gap || cards.contains(port.card))) continue;
+    if (cards.insert(port.card).second) ++cards_below[switch_of(port)];
     fabric.push_back(port);
   }
 }

@@ -35,13 +35,16 @@ Ports ports_where(const Ports& ports, Matches matches) {
 }
 
 /// The ports that are down on cards with fewer active ports than is usual. Many sites cable one port of two.
-Ports missing_ports(const Ports& fabric) {
+/// `lacking` becomes the number of cables that would make up for them.
+Ports missing_ports(const Ports& fabric, int& lacking) {
   std::map<std::string, int> active_on;
   for (const InfinibandPort& port : fabric) active_on[port.card] += port.is_active() ? 1 : 0;
   std::vector<int> counts;
   counts.reserve(active_on.size());
   for (const auto& [card, count] : active_on) counts.push_back(count);
   const int usual = std::max(most_common(counts), 1);
+  lacking = 0;
+  for (const int count : counts) lacking += std::max(usual - count, 0);
   return ports_where(fabric, [&](const auto& port) { return port.state == "DOWN" && active_on[port.card] < usual; });
 }
 
@@ -49,9 +52,9 @@ Ports missing_ports(const Ports& fabric) {
 // either every GPU has a port without it or half of the ports are like it.
 void judge_unusable(const Ports& fabric, const Ports& good, int gpus, std::vector<Finding>& found) {
   const bool enough = std::ssize(good) >= std::max(gpus, 1);
-  const Ports missing = missing_ports(fabric);
-  for (const InfinibandPort& port : missing) {
-    const bool may_be_spare = port.link_downed == 0 && (enough || missing.size() == good.size());
+  int lacking = 0;
+  for (const InfinibandPort& port : missing_ports(fabric, lacking)) {
+    const bool may_be_spare = port.link_downed == 0 && (enough || lacking == std::ssize(good));
     found.push_back(about_ports(may_be_spare ? Verdict::kWarn : Verdict::kFail, "port " + port.name + " is down"));
   }
   for (const InfinibandPort& port : fabric) {

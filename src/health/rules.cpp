@@ -136,7 +136,8 @@ void judge_nvlinks(const Inventory& inventory, std::vector<Finding>& found) {
   const std::int64_t active = gpu.nvlinks_active.value;
   const bool on_switch = gpu.nvlinks_to_switch.value > 0;
   std::int64_t wired = links_on_board(gpu.model.value);
-  const bool needs_all = (on_switch || gpu.fabric_ready.known()) && active != kExportLinks;
+  const bool is_unknown = device::find_specification(gpu.model.value) == nullptr;
+  const bool needs_all = (on_switch || (is_unknown && gpu.fabric_ready.known())) && active != kExportLinks;
   const bool needs_some = active == 0 && gpu.model.value.find("SXM") != std::string::npos;
   if (wired == 0 && (needs_all || needs_some)) wired = gpu.nvlinks.value;
   if (active > 0 && active < wired) {

@@ -229,6 +229,11 @@ class Ports(MachineTest):
         (finding,) = self.check(node, "--expect-ports", "8")
         self.assertIn("fail node [0]: --expect-ports is 8, but it has 4 active at full rate; down or slow: ", finding)
 
+    def test_half_the_cards_with_two_ports_may_be_uncabled(self):
+        ports = [Port(f"ib{i}", Place(f"0000:4{i // 2}:00.{i % 2}"), 400, active=i == 0) for i in range(4)]
+        node = self.simulate(replace(GB200_NVL72, ports=ports))
+        self.assertEqual(self.check(node), [f"warn node [0]: port ib{i}:1 is down" for i in (2, 3)])
+
     def test_more_than_half_the_ports_are_not_spare(self):
         node = self.simulate(HGX_A100)
         node.take_down(*compute_adapters(HGX_A100)[1:])
@@ -249,9 +254,10 @@ class Ports(MachineTest):
         node.take_down("mlx5_4")
         node.set_counters("mlx5_4", link_downed=1)
         self.assertEqual(self.check(node), ["fail node [0]: port mlx5_4:1 is down"])
-        ninth = replace(HGX_A100.ports[0], adapter="storage", place=HGX_H100.ports[0].place, part="storage")
-        (finding,) = self.check(self.simulate(replace(HGX_A100, ports=[*HGX_A100.ports, ninth])), "--expect-ports", "9")
-        self.assertIn("it has 8 active", finding)
+        for cards, switch in ((8, "9"), (4, "7"), (7, "0"), (7, "")):
+            storage = Port("storage", Place("0000:01:00.0", 0, switch), 400, part="storage")
+            node = self.simulate(replace(HGX_H100, ports=[*HGX_H100.ports[:cards], storage]))
+            self.assertIn(f"it has {cards} active", self.check(node, "--expect-ports", "9")[0])
 
     def test_ethernet_does_not_stand_in_for_infiniband_that_broke(self):
         ethernet = [Port(f"eth{i}", Place(f"0000:4{i}:00.0"), 25, "Ethernet", "storage") for i in range(2)]
@@ -442,6 +448,7 @@ class Passive(MachineTest):
     def test_a_node_with_fewer_or_slower_parts_is_named_among_results_of_their_own(self):
         nodes = [self.simulate(HGX_H100) for _ in range(6)] + [self.simulate(replace(HGX_H100, gpus=HGX_H100.gpus[1:]))]
         shutil.rmtree(nodes[3].adapter("mlx5_9"))
+        nodes[0].add_port(replace(HGX_H100.ports[0], adapter="ninth", place=Place("0000:01:00.0")))
         nodes[4].answer("GetMaxPcieLinkGeneration = 3")
         write_files(nodes[5].gpu(0) / "iommu_group", type="identity")
         self.assertEqual(self.report_one_by_one(nodes), "With warnings (4 of 7 nodes): n[3-6]\n")

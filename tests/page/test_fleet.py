@@ -84,7 +84,7 @@ class Trends(Archive):
 
     def test_a_passive_check_clears_only_what_a_passive_check_found(self):
         def sensors(day, mode, verdict):
-            result = check_on(day, gpus=8) | {"command": "check"}
+            result = check_on(day, gpus=8)
             finding = {"test": "sensors", "verdict": verdict, "ranks": [1], "message": "hot"}
             result["check"] |= {"mode": mode, "tests": [{"name": "sensors"}], "findings": [finding]}
             return result
@@ -115,7 +115,10 @@ class Trends(Archive):
 
     def test_a_node_that_was_always_slow_is_named_among_results_of_their_own(self):
         results = [renamed(check_on(day, 8, speed=0.8 if day == 2 else 1), [f"n{day}"]) for day in range(5)]
-        self.assertEqual(self.report(results), "With warnings (1 of 5 nodes): n2\n")
+        for factor, printed in ((1, "With warnings (1 of 5 nodes): n2\n"), (2.5, ""), (0, "")):
+            for result in results:
+                result["check"]["tests"][3]["tolerance_factor"] = factor
+            self.assertEqual(self.report(results), printed)
 
     def test_a_date_in_the_future_hides_no_failure(self):
         results = [check_on(0) | {"started": "2999-01-01T00:00:00Z"}, check_on(1, slow_gpu=9)]

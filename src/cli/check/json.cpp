@@ -68,6 +68,9 @@ Json to_json(const health::TestResult& result, const Report& report, Mode mode) 
   row.with("name", test.name).with("summary", test.summary);
   row.with("scope", std::array{"gpu", "node", "cluster"}[static_cast<int>(test.scope)]).with("unit", test.unit);
   row.number("seconds", result.seconds).with("verdict", word_for(result.verdict()));
+  const bool is_compared =
+      std::ranges::all_of(report.rank_facts, &health::RankFacts::timed) && !(mode == Mode::kBurn && test.shares_bus);
+  row.with("tolerance_factor", is_compared ? test.tolerance_factor : 0);
   row.with("skipped", std::move(skipped)).with("figures", std::move(figures));
   Json links;
   for (const sweep::Link& link : result.links) {

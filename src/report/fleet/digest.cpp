@@ -86,11 +86,12 @@ class Digester {
          fmt::format("assay {} {}{}{}", command, text_at(result, "status"), error.empty() ? "" : ": ",
                      error.substr(0, error.find('\n'))));
     for (auto& [key, outcome] : outcomes_) {
-      outcome.is_partial = outcome.is_partial || (command == "check" && !has_loads_);
+      outcome.is_partial = outcome.is_partial || is_passive_;
       digest_.outcomes.push_back(std::move(outcome));
     }
     for (auto& [key, repeats] : rates_)
-      digest_.rates.push_back({key.first, key.second, median_of(std::move(repeats.values)), repeats.passed});
+      digest_.rates.push_back(
+          {key.first, key.second, median_of(std::move(repeats.values)), repeats.passed, repeats.tolerance_factor});
   }
 
  private:
@@ -102,6 +103,7 @@ class Digester {
   struct Repeats {
     std::vector<double> values;
     bool passed = true;
+    double tolerance_factor = 1;
   };
 
   int index_of(const Component& component) {
@@ -135,7 +137,7 @@ class Digester {
     return rank >= 0 && rank < static_cast<double>(ranks_.size()) ? &ranks_[static_cast<std::size_t>(rank)] : nullptr;
   }
 
-  void add_rate(const Metric& metric, int component, double value, bool passed = true) {
+  void add_rate(const Metric& metric, int component, double value, bool passed = true, double tolerance_factor = 1) {
     if (!(value > 0 && std::isfinite(value))) return;
     std::vector<Metric>& metrics = digest_.metrics;
     const auto known =
@@ -145,6 +147,7 @@ class Digester {
     Repeats& repeats = rates_[{static_cast<int>(index), component}];
     repeats.values.push_back(value);
     repeats.passed = repeats.passed && passed;
+    repeats.tolerance_factor = tolerance_factor;
   }
 
   void note(const std::string& host, const std::string& test, Grade grade, const std::string& message = {},
@@ -182,7 +185,7 @@ class Digester {
   void read_health(const Json& section, const std::string& key) {
     if (!section.is_object()) return;
     const std::string mode = key == "burn" ? "burn-in" : text_at(section, "mode") + " check";
-    has_loads_ = has_loads_ || mode != "passive check";
+    is_passive_ = mode == "passive check";
     for (const Json& test : items_at(section, "tests")) read_health_test(test, key, mode);
     note_ran("launch");
     for (const Json& finding : items_at(section, "findings")) {
@@ -224,7 +227,7 @@ class Digester {
       const std::string sizes = detail.empty() ? "" : detail.substr(0, detail.find(',')) + ", ";
       const int component = scope == "cluster" ? whole_ : scope == "node" ? rank->node : rank->gpu;
       add_rate({key, name, fmt::format("{}, {}{}", mode, sizes, rank->model), text_at(test, "unit")}, component, value,
-               grade == Grade::kPass);
+               grade == Grade::kPass, std::fmax(number_at(test, "tolerance_factor"), 0));
     }
   }
 
@@ -341,7 +344,7 @@ class Digester {
   std::vector<Rank> ranks_;
   std::set<std::string> hosts_;
   int whole_ = 0;
-  bool has_loads_ = false;
+  bool is_passive_ = false;
   std::string machine_;
 };
 

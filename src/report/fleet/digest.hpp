@@ -51,6 +51,7 @@ struct Rate {
   int metric = 0, component = 0;
   double value = 0;
   bool passed = true;
+  double tolerance_factor = 1;  ///< Scales how far it may lie below other parts' rates. At 0, it is not compared.
 };
 
 /// The worst that one test found on one node.

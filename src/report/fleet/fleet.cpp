@@ -52,6 +52,8 @@ void compare_latest_settings(const std::vector<Digest>& results, LatestOutcomes&
     for (const auto& [value, hosts] : values) voters += hosts.size();
     for (const auto& [value, hosts] : values) {
       if (value == usual->first || 2 * usual->second.size() <= voters) continue;
+      const bool is_amount = setting.second.starts_with("number of") || setting.second.starts_with("rate of");
+      if (is_amount && std::stod(value) > std::stod(usual->first)) continue;
       const std::string message =
           fmt::format("its {} is {}, where the fleet has {}", setting.second, value, usual->first);
       for (const std::string& host : hosts)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace assay::report {
@@ -37,7 +38,7 @@ std::vector<double> scatter_of(const Trends& trends) {
   std::vector<double> scatter;
   scatter.reserve(differences.size());
   for (std::vector<double>& each : differences) {
-    for (int n = 0; n < 2 && !each.empty(); ++n) each.erase(std::ranges::max_element(each));
+    for (int n = 0; n < 2 && each.size() > 1; ++n) each.erase(std::ranges::max_element(each));
     scatter.push_back(each.empty() ? 0 : median_of(std::move(each)) / 1.652);
   }
   return scatter;
@@ -48,17 +49,21 @@ double highest_now(const Trend& trend) { return std::max(trend.recent, trend.val
 
 /// For normal noise the median deviation from the median is 0.6745 σ.
 void find_slow_parts(std::span<const Digest> results, double least_gap, Trends& trends) {
-  constexpr std::size_t kLeastParts = 3;
+  constexpr std::size_t kLeastNodes = 3;
   std::vector<std::vector<Trend*>> by_metric(trends.metrics.size());
   for (Trend& trend : trends.all) by_metric[trend.metric].push_back(&trend);
   for (const std::vector<Trend*>& parts : by_metric) {
-    if (parts.size() < kLeastParts) continue;
+    std::set<std::string> hosts;
+    for (const Trend* part : parts) hosts.insert(part->component.host);
+    if (hosts.size() < kLeastNodes) continue;
     std::vector<double> levels(parts.size());
     std::ranges::transform(parts, levels.begin(), &Trend::recent);
     const double median = median_of(levels);
     for (double& level : levels) level = std::abs(level / median - 1);
-    const double gap = std::max(least_gap, std::min(4 * median_of(levels) / 0.6745, 0.5));
+    const double by_spread = std::min(4 * median_of(levels) / 0.6745, 0.5);
     for (Trend* part : parts) {
+      if (part->tolerance_factor == 0) continue;
+      const double gap = std::max(least_gap * part->tolerance_factor, by_spread);
       part->of_fleet = median;
       part->is_slow = highest_now(*part) < (1 - gap) * median && !results[part->results.back()].covers_several_nodes();
     }
@@ -91,6 +96,7 @@ Trends collect_trends(std::span<const Digest> results) {
       Trend& trend = (*places[rate.component])[metrics[rate.metric]];
       trend.metric = metrics[rate.metric];
       trend.component = result.components[rate.component];
+      trend.tolerance_factor = rate.tolerance_factor;
       trend.results.push_back(at);
       trend.values.push_back(rate.value);
     }

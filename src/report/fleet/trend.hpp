@@ -17,7 +17,8 @@ struct Trend {
   std::vector<int> results;  ///< Ascending, with a value for each.
   std::vector<double> values;
   double earlier = 0, recent = 0;
-  double of_fleet = 0;  ///< The median of the recent levels of all parts.
+  double tolerance_factor = 0;  ///< Of the latest value.
+  double of_fleet = 0;          ///< The median of the recent levels of all parts.
   bool declines = false;
   bool is_slow = false;  ///< Beside the fleet, which a node that ran by itself could not see.
 
