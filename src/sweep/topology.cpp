@@ -89,7 +89,10 @@ SwitchEntry read_entry(std::string_view line) {
 class TopologyFile {
  public:
   TopologyFile(const std::function<std::string(const std::string&)>& read, const std::string& path) : files_{path} {
-    for (std::size_t n = 0; n < files_.size(); ++n) read_lines(read(files_[n]), files_[n]);
+    for (std::size_t done = 0; done < files_.size();) {  // Each file may add more.
+      const std::string file = files_[done++];
+      read_lines(read(file), file);
+    }
     for (SwitchEntry& entry : entries_) find_level(entry, 0);
   }
 
