@@ -11,8 +11,8 @@ namespace assay::health {
 
 using Ports = std::vector<device::InfinibandPort>;
 
-/// Those that `nccl_ib_hca` selects, in the syntax of NCCL_IB_HCA; empty selects all. Unless it names adapters in full,
-/// only the ports of the kind of card that carries most between all its cards.
+/// Those that `nccl_ib_hca` selects, in the syntax of NCCL_IB_HCA; all if it matches none. Unless it names adapters in
+/// full, only the ports of the kind of card that carries most between all its cards, and of their replacements.
 Ports fabric_ports(const Ports& all, std::string_view nccl_ib_hca, int gpus);
 
 /// "mlx5_0:1, mlx5_3:1", with at most four names.

@@ -34,27 +34,32 @@ Ports ports_where(const Ports& ports, Matches matches) {
   return found;
 }
 
+struct MissingPorts {
+  Ports down;
+  int cables = 0;  ///< That would make up for them.
+};
+
 /// The ports that are down on cards with fewer active ports than is usual. Many sites cable one port of two.
-/// `lacking` becomes the number of cables that would make up for them.
-Ports missing_ports(const Ports& fabric, int& lacking) {
+MissingPorts missing_ports(const Ports& fabric) {
   std::map<std::string, int> active_on;
   for (const InfinibandPort& port : fabric) active_on[port.card] += port.is_active() ? 1 : 0;
   std::vector<int> counts;
   counts.reserve(active_on.size());
   for (const auto& [card, count] : active_on) counts.push_back(count);
   const int usual = std::max(most_common(counts), 1);
-  lacking = 0;
-  for (const int count : counts) lacking += std::max(usual - count, 0);
-  return ports_where(fabric, [&](const auto& port) { return port.state == "DOWN" && active_on[port.card] < usual; });
+  MissingPorts missing{
+      ports_where(fabric, [&](const auto& port) { return port.state == "DOWN" && active_on[port.card] < usual; })};
+  for (const int count : counts) missing.cables += std::max(usual - count, 0);
+  return missing;
 }
 
 // A port without a cable looks like one with a broken cable. It is taken to be spare only if it has never been up, and
 // either every GPU has a port without it or half of the ports are like it.
 void judge_unusable(const Ports& fabric, const Ports& good, int gpus, std::vector<Finding>& found) {
   const bool enough = std::ssize(good) >= std::max(gpus, 1);
-  int lacking = 0;
-  for (const InfinibandPort& port : missing_ports(fabric, lacking)) {
-    const bool may_be_spare = port.link_downed == 0 && (enough || lacking == std::ssize(good));
+  const MissingPorts missing = missing_ports(fabric);
+  for (const InfinibandPort& port : missing.down) {
+    const bool may_be_spare = port.link_downed == 0 && (enough || missing.cables == std::ssize(good));
     found.push_back(about_ports(may_be_spare ? Verdict::kWarn : Verdict::kFail, "port " + port.name + " is down"));
   }
   for (const InfinibandPort& port : fabric) {

@@ -182,7 +182,8 @@ constexpr Test model(const char* name, const char* summary, const char* unit,
 
 // Loads that draw little power alternate with those that draw much, and have a small share of a burn-in.
 constexpr auto kTests = std::to_array<Test>({
-    inspection("gpus", "each node has all its GPUs, and a rank for each", Scope::kNode, {.run = inspect_gpu_counts}),
+    inspection("gpus", "each node has all its GPUs, and a rank for each", Scope::kNode,
+               {.compare = compare_listed_gpus, .run = inspect_gpu_counts}),
     inspection("state", "ECC, row remapping, NVLinks, network ports, power limit, other processes", Scope::kGpu,
                {.read = read_state, .compare = judge_wiring}),
     inspection("kernel-log", "Xid and SXid errors from before the run", Scope::kGpu, {.read = read_logged_errors}),

@@ -15,7 +15,6 @@
 #include "base/text.hpp"
 #include "base/text_file.hpp"
 #include "cli/check/output.hpp"
-#include "health/rules.hpp"
 #include "report/console.hpp"
 
 namespace assay::cli {
@@ -332,10 +331,8 @@ void add_burn(const NodeBurn& burn, MergedBurn& merged) {
 /// GPUs, ports, versions and settings. A file of several nodes may already hold a finding.
 void compare_merged_nodes(health::TestResult& result, const std::vector<health::RankFacts>& rank_facts,
                           const health::Limits& limits) {
-  const auto compare =
-      result.test->name == std::string_view("gpus") ? health::compare_listed_gpus : result.test->compare;
-  if (compare == nullptr) return;
-  for (const health::Finding& finding : compare(rank_facts, limits)) {
+  if (result.test->compare == nullptr) return;
+  for (const health::Finding& finding : result.test->compare(rank_facts, limits)) {
     const auto is_same = [&](const health::Finding& known) {
       return known.ranks == finding.ranks && known.message == finding.message;
     };

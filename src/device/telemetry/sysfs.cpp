@@ -74,15 +74,16 @@ InfinibandPort read_port(const fs::path& adapter, const fs::path& port) {
   const fs::path device = resolved(adapter / "device");
   const std::string state = first_line(port / "state");  // "4: ACTIVE"
   const Counters errors = read_port_errors(adapter, port);
-  const std::int64_t carrier_losses =
-      count_of(errors, "carrier_down_count") - 1;  // The driver's start may count as one.
+  // The driver's start may count as one.
+  const std::int64_t carrier_losses = count_of(errors, "carrier_down_count") - 1;
+  const std::string chip = first_line(adapter / "device/device");
   const bool is_efa = first_line(adapter / "device/vendor") == kAmazon;
   return {.name = adapter.filename().string() + ':' + port.filename().string(),
           .state = state.substr(state.find(' ') + 1),
           .link_layer = is_efa ? "EFA" : first_line(port / "link_layer"),
           .rate_gbits = std::strtod(first_line(port / "rate").c_str(), nullptr),
-          .chip = first_line(adapter / "device/device"),
-          .model = first_line(adapter / "device/device") + first_line(adapter / "board_id"),
+          .chip = chip,
+          .model = chip + first_line(adapter / "board_id"),
           .card = device.empty() ? adapter.filename() : device.stem(),  // Without the PCI function.
           .pci_path = device,
           .pcie_width = number_in(adapter / "device/current_link_width"),
