@@ -55,7 +55,8 @@ test-slurm:
 	$(call setup,slurm)
 	$(MAKE) configure
 	cmake --build $(BUILD) -j $(JOBS) --target assay assay_mpich nvml_stand_in
-	ASSAY="$(abspath $(BUILD))/assay" scripts/with_slurm.sh python3 tests/slurm/slurm_test.py
+	ASSAY="$(abspath $(BUILD))/assay" PYTHONPATH="$(CURDIR)/tests/machines" \
+	  scripts/with_slurm.sh python3 -m unittest discover --verbose -s tests/slurm -p '*_test.py'
 
 test-container:
 	$(call setup,container)

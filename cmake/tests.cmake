@@ -77,7 +77,8 @@ find_program(ASSAY_PYTHON python3)
 if(ASSAY_PYTHON)
   add_test(NAME page COMMAND ${ASSAY_PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/page/run.py)
   set_tests_properties(page PROPERTIES ENVIRONMENT ASSAY_BINARY=$<TARGET_FILE:assay> TIMEOUT 900 SKIP_RETURN_CODE 77)
-  add_test(NAME machines COMMAND ${ASSAY_PYTHON} -B ${PROJECT_SOURCE_DIR}/tests/machines/machines_test.py)
+  add_test(NAME machines COMMAND ${ASSAY_PYTHON} -B -m unittest discover -s ${PROJECT_SOURCE_DIR}/tests/machines
+    -p *_test.py)
   set_tests_properties(machines PROPERTIES ENVIRONMENT ASSAY_BINARY=$<TARGET_FILE:assay> TIMEOUT 900)
 endif()
 
