@@ -19,7 +19,8 @@ template <typename T, typename Op>
 __global__ void __launch_bounds__(kCellThreads) cell_kernel(const Op op, const Extent extent) {
   wait_for_earlier_kernels();
   let_next_kernel_start();
-  const std::int64_t cell = std::int64_t{blockIdx.x} * kCellThreads + threadIdx.x;
+  // From the end, which the product before has left in the cache, to the start, which the next one reads first.
+  const std::int64_t cell = std::int64_t{gridDim.x - 1 - blockIdx.x} * kCellThreads + threadIdx.x;
   const std::int64_t row = cell / extent.columns;
   if (row < extent.rows) apply<T>(op, row, static_cast<int>(cell - row * extent.columns));
 }

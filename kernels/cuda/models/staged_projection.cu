@@ -31,15 +31,18 @@ __device__ void fetch_steadily(const std::byte* first, std::int64_t to_second, i
       asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async.shared::cta;" ::"r"(barrier) : "memory"));
   ASSAY_HOPPER(
       asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(barrier), "r"(2 * bytes) : "memory"));
+  // Weights are read once, and must not drive the keys, the values and the small vectors out of L2.
+  [[maybe_unused]] std::uint64_t policy = 0;
+  ASSAY_HOPPER(asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy)));
   std::int64_t due = clock64();
   for (int done = 0, size = 0; done < bytes; done += size, due += cycles / pieces) {
     while (clock64() < due && !needed) __nanosleep(32);
     size = needed ? bytes - done : min((bytes / pieces / 512 + 1) * 512, bytes - done);
     for (int run = 0; run < 2; ++run) {
       ASSAY_HOPPER(
-          asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                           shared_address(shared_bytes<128>() + run * bytes + done)),
-                       "l"(first + run * to_second + done), "r"(size), "r"(barrier) : "memory"));
+          asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+                       "[%0], [%1], %2, [%3], %4;" ::"r"(shared_address(shared_bytes<128>() + run * bytes + done)),
+                       "l"(first + run * to_second + done), "r"(size), "r"(barrier), "l"(policy) : "memory"));
     }
   }
   for (unsigned waits = 1; waits != 0;) {
@@ -183,7 +186,7 @@ bool try_with_steps(const Projection& op, int split_bits, Stream& stream) {
   const int most = std::min((waits ? kMostBlockBytes : kMostBlockBytes / 2) / pair_bytes, kMostSums >> split_bits);
   const auto count = static_cast<int>(blocks_for(op.outputs / 2, multiprocessors * blocks_for(share, most)));
   // The gate and up make the largest matrix of a layer, and have the time of the attention to arrive in.
-  constexpr int kCyclesOfAttention = 12000;
+  constexpr int kCyclesOfAttention = 16000;
   const int cycles = waits && op.gated != nullptr ? kCyclesOfAttention : 0;
   launch_beside_others<kKernel>({blocks_for(op.outputs / 2, count), kWarps * kWarp, count * pair_bytes}, stream, op,
                                 Division{count, split_bits, cycles});
