@@ -16,6 +16,7 @@ struct Kernels {
   std::unique_ptr<IntegralKernels> integrals;
   std::unique_ptr<GridKernels> grid;
   std::unique_ptr<ExchangeKernels> exchange;
+  std::unique_ptr<RoundedExchangeKernels> rounded_exchange{};  ///< Null without the tensor cores of Ampere.
 };
 
 namespace on_cpu {

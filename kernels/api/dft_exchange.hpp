@@ -158,6 +158,41 @@ struct ElementGaussians {
   double* gradient;
 };
 
+/// Copies values of a fitted tensor to their place, and in single precision to `rounded`, in the backend's own layout.
+struct TensorCopy {
+  const double* from;
+  double* to;
+  float* rounded;
+  std::int64_t count;  ///< A multiple of 32.
+};
+
+/// A HalfTransform of a whole rounded tensor and the symmetric Gram of its result, for many molecules at once.
+struct RoundedExchange {
+  PairPattern pattern;
+  const float* tensor;
+  int width;
+  Matrix orbitals;  ///< [function][orbital]
+  int count;        ///< Of the orbitals.
+  float* work;
+  double scale;
+  Matrix out;
+
+  [[nodiscard]] constexpr std::int64_t coefficient_count() const {
+    return (std::int64_t{pattern.functions} + 1) * Matrix{nullptr, count}.stride();
+  }
+  [[nodiscard]] constexpr std::int64_t work_size() const {
+    return coefficient_count() + std::int64_t{count} * pattern.functions * width;
+  }
+};
+
+class RoundedExchangeKernels {
+ public:
+  virtual ~RoundedExchangeKernels() = default;
+
+  virtual void copy(const TensorCopy& task) = 0;
+  virtual void add_matrices(std::span<const RoundedExchange> tasks) = 0;
+};
+
 class ExchangeKernels {
  public:
   virtual ~ExchangeKernels() = default;

@@ -15,23 +15,27 @@ namespace assay::kernels::dft {
 
 inline constexpr int kMaxHermiteOrder = 2 * kMaxOrbitalL;
 
-/// The coarse level of the SCF leaves out the weakest Hermite Gaussians and uses a small grid.
-enum class Level : std::uint8_t { kCoarse, kFull };
+/// The coarse level of the SCF leaves out the weakest Hermite Gaussians and uses a small grid. Only the Coulomb kernels
+/// have a rough one, which takes still fewer.
+enum class Level : std::uint8_t { kRough, kCoarse, kFull };
 
 struct alignas(16) HermiteGaussian {
   Point centre;
   double width;  ///< 1 / exponent.
 };
 
-/// The Hermite Gaussians of one order; those of the coarse level come first.
+/// The Hermite Gaussians of one order; those of the lower levels come first.
 struct HermiteClass {
   int first = 0;
   int count = 0;
   int coarse_count = 0;
+  int rough_count = 0;
   std::int64_t offset =
       0;  ///< Coefficient t of Hermite Gaussian i is at offset + t * count + i. There is room for one order more.
 
-  [[nodiscard]] constexpr int count_at(Level level) const { return level == Level::kFull ? count : coarse_count; }
+  [[nodiscard]] constexpr int count_at(Level level) const {
+    return level == Level::kFull ? count : (level == Level::kCoarse ? coarse_count : rough_count);
+  }
 };
 
 /// A Hermite Gaussian's energy in a potential is sum_t density[t] * potential[t]: potential[t] are Taylor coefficients
@@ -125,6 +129,8 @@ struct Interaction {
   int row_stride = 0;
   int first_monomial = 0;
 
+  bool in_floats = false;  ///< The densities and the multipoles are then stored as floats too.
+
   [[nodiscard]] constexpr int gaussian_count(int order) const { return gaussians.classes[order].count_at(level); }
   [[nodiscard]] constexpr int group_count(int l) const { return aux.group_ranges[l + 1] - aux.group_ranges[l]; }
   [[nodiscard]] constexpr int bundle_count(int l) const { return aux.bundle_ranges[l + 1] - aux.bundle_ranges[l]; }
@@ -173,6 +179,11 @@ struct Coulomb {
   double* projection;          ///< (P|density)
   const double* coefficients;  ///< Of the fitted density.
   Matrix half_fock;
+  bool in_floats = false;
+
+  [[nodiscard]] constexpr Interaction with_fit() const {
+    return {.gaussians = pairs.gaussians, .aux = fit.aux, .level = level, .in_floats = in_floats};
+  }
 };
 
 /// Adds the derivatives of tr(D h) - tr(W S) + the Coulomb energy, per atom and direction.

@@ -74,12 +74,17 @@ struct Purification {
     kDominantEigenvector,  ///< Of a positive semi-definite matrix: the projector on it, or a mean of equal ones.
   };
 
+  static constexpr double kAnywhere = 1e100;
+
   Goal goal;
   Matrix matrix;     ///< Replaced by the result.
   double* scratch;   ///< Another matrix.
   double* progress;  ///< progress_size() values.
   int rank;          ///< Rows and columns beyond this are zero and stay so.
   int count;
+
+  /// Where the gap is expected. A narrow range saves steps, and a wrong one makes the task fail.
+  std::array<double, 2> gap_range = {-kAnywhere, kAnywhere};
 
   static constexpr int progress_size(int size) { return 8 + 2 * (size / 64 + 1) * (size / 64 + 2); }
 };
@@ -94,7 +99,8 @@ class MatrixKernels {
   virtual void invert_cholesky(std::span<const InverseCholesky> tasks) = 0;
   virtual void solve(std::span<const FactoredSolve> tasks) = 0;
 
-  /// Waits for the device. False for a task whose spectrum has no gap at `count`; its matrix is then lost.
+  /// Waits for the device. False for a task whose spectrum has no gap at `count`, or has it out of range; its matrix is
+  /// then lost.
   virtual std::vector<bool> purify(std::span<const Purification> tasks) = 0;
 
   /// Replaces the leading `rank` rows, read from the lower triangle, by the eigenvectors, and returns the eigenvalues

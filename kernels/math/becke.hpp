@@ -42,16 +42,27 @@ ASSAY_INLINE CellStep cell_step(double mu, double size_adjustment) {
   return {0.5 - 0.5 * t, -0.5 * slope};
 }
 
+/// cell_step().value in fewer operations: for u = k t, u (3 k^2 - u^2) is 2 k^3 f(t).
+ASSAY_INLINE double cell_value(double mu, double size_adjustment) {
+  constexpr double kSecond = 0.6299605249474366;  // 2 k^3 = 1/2
+  constexpr double kFirst = 0.6803950000871885;   // 2 k^3 = kSecond
+  const double t = mu + size_adjustment * (1 - mu * mu);
+  double u = t * (1.5 * kFirst - 0.5 * kFirst * (t * t));
+  u *= 3 * kFirst * kFirst - u * u;
+  return 0.5 - u * (3 * kSecond * kSecond - u * u);
+}
+
 /// Calls visit(A, P_A) for every atom, and returns their sum. A few are taken together, so that they share each
-/// distance to B. The nearest atoms come first, both as A and as B, so a far atom's product is soon negligible, and is
-/// then taken as 0.
+/// distance to B. The nearest atoms come first, both as A and as B, so a far atom's product is soon too small to move
+/// the share of the block's own atom by `tolerance`, and is then taken as 0.
 template <typename Visit>
-ASSAY_INLINE double for_each_cell(const Grid& grid, const GridBlock& block, const Point& offset, const Visit& visit) {
+ASSAY_INLINE double for_each_cell(const Grid& grid, const GridBlock& block, const Point& offset, double tolerance,
+                                  const Visit& visit) {
   constexpr int kTogether = 7;
-  constexpr double kNegligibleShare = 1e-14;
   const int atoms = grid.atom_count;
   const std::uint16_t* nearest = grid.neighbours + std::int64_t{block.atom} * atoms;
   double all = 0;
+  double own = 1;
   for (int first = 0; first < atoms; first += kTogether) {
     double distances[kTogether];
     double cells[kTogether];
@@ -64,6 +75,7 @@ ASSAY_INLINE double for_each_cell(const Grid& grid, const GridBlock& block, cons
       rows[n] = a * atoms;
     }
     bool negligible = false;
+    const double least = first == 0 ? -1 : tolerance * all * all;
     for (int k = 0; k < atoms && !negligible; ++k) {
       const int b = nearest[k];
       const double distance = length(point_from(grid, block, offset, b));
@@ -71,11 +83,12 @@ ASSAY_INLINE double for_each_cell(const Grid& grid, const GridBlock& block, cons
       ASSAY_UNROLL
       for (int n = 0; n < kTogether; ++n) {
         const CellBoundary boundary = read_only(grid.boundaries + (rows[n] + b));
-        cells[n] *= cell_step((distances[n] - distance) * boundary.inverse_distance, boundary.size_adjustment).value;
+        cells[n] *= cell_value((distances[n] - distance) * boundary.inverse_distance, boundary.size_adjustment);
         sum += cells[n];
       }
-      negligible = sum < kNegligibleShare * all;
+      negligible = sum * own < least;
     }
+    if (first == 0) own = std::fabs(cells[0]);
     ASSAY_UNROLL
     for (int n = 0; n < kTogether; ++n) {
       if (first + n >= atoms) break;
@@ -86,11 +99,11 @@ ASSAY_INLINE double for_each_cell(const Grid& grid, const GridBlock& block, cons
   return all;
 }
 
-ASSAY_INLINE double partitioned_weight(const Grid& grid, std::int64_t index) {
+ASSAY_INLINE double partitioned_weight(const Grid& grid, std::int64_t index, double tolerance) {
   const GridBlock block = grid.blocks[index / kBlockPoints];
   const auto point = static_cast<int>(index % kBlockPoints);
   double own = 0;
-  const double all = for_each_cell(grid, block, point_offset(block, point), [&](int atom, double cell) {
+  const double all = for_each_cell(grid, block, point_offset(block, point), tolerance, [&](int atom, double cell) {
     if (atom == block.atom) own = cell;
   });
   return block.points->weights[point] * own / all;
@@ -137,7 +150,8 @@ ASSAY_INLINE void add_weight_shares(const WeightGradient& task, std::int64_t ite
     const double energy = grid.weights[index] * task.energy_density[index];
     if (energy == 0) continue;
     const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
-    const double all = for_each_cell(grid, block, offset, [&](int atom, double cell) { shares[atom * stride] = cell; });
+    const double all =
+        for_each_cell(grid, block, offset, 1e-15, [&](int atom, double cell) { shares[atom * stride] = cell; });
     // d ln w = d ln P_own - sum_A (P_A / sum P) d ln P_A
     for (int a = 0; a < grid.atom_count; ++a) shares[a * stride] = (a == block.atom ? 1 : 0) - shares[a * stride] / all;
     for (int c = 0; c < grid.atom_count; ++c) {

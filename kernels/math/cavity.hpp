@@ -7,22 +7,12 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <type_traits>
 
 #include "kernels/api/dft_environment.hpp"
 #include "kernels/math/boys.hpp"
 #include "kernels/math/exact_sum.hpp"
 
 namespace assay::kernels::dft {
-
-ASSAY_INLINE float single_inverse_sqrt(float x) {
-#ifdef __CUDA_ARCH__
-  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
-  return x;
-#else
-  return 1 / std::sqrt(x);
-#endif
-}
 
 /// g[n] = (-d/ds)^n of the energy of two Gaussians at the offset r, with s = r^2.
 template <int kHighest>
@@ -42,18 +32,13 @@ struct GaussianPair {
 template <bool kNear, int kHighest, typename Real>
 ASSAY_INLINE bool pair_kernel(const IntegralTables& tables, Real s, Real width, Real (&g)[kHighest + 1]) {
   if constexpr (kNear) {
-    double far[kHighest + 1];
-    double exact[kHighest + 1];
+    Real far[kHighest + 1];
     point_kernel(0, kHighest, s, far);
-    gaussian_kernel(tables, 0, kHighest, s, width, far, exact);
-    for (int n = 0; n <= kHighest; ++n) g[n] = static_cast<Real>(exact[n]);
+    gaussian_kernel(tables, 0, kHighest, s, width, far, g);
     return true;
   } else {
-    constexpr Real kFarField = std::is_same_v<Real, float> ? 18 : far_field_start(kHighest);
-    const bool is_far = s >= kFarField * width;
-    Real inverse = 0;
-    if constexpr (std::is_same_v<Real, float>) inverse = single_inverse_sqrt(s);
-    if constexpr (std::is_same_v<Real, double>) inverse = inverse_sqrt(s);
+    const bool is_far = s >= far_field_start<Real>(kHighest) * width;
+    const Real inverse = inverse_sqrt(s);
     g[0] = is_far ? inverse : 0;
     for (int n = 0; n < kHighest; ++n) g[n + 1] = g[n] * (g[0] * g[0] * (n + Real{0.5}));
     return is_far;

@@ -3,16 +3,22 @@
 
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstdint>
 #include <numbers>
+#include <type_traits>
 
 #include "kernels/api/dft_basis.hpp"
 #include "kernels/math/host_device.hpp"
 
 namespace assay::kernels::dft {
 
+template <typename Real>
+inline constexpr bool kIsFloat = std::is_same_v<Real, float>;
+
 /// Adding this rounds to an integer, which then stands in the low word.
-inline constexpr double kIntegerRounder = 0x1.8p52;
+template <typename Real>
+inline constexpr Real kIntegerRounder = kIsFloat<Real> ? 0x1.8p23 : 0x1.8p52;
 
 /// The start of a sum. Unlike +0.0, it lets the compiler drop the first addition.
 inline constexpr double kEmptySum = -0.0;
@@ -25,8 +31,17 @@ ASSAY_INLINE int low_word(double x) {
 #endif
 }
 
+ASSAY_INLINE int low_word(float x) {
+#ifdef __CUDA_ARCH__
+  return __float_as_int(x) & 0xffff;
+#else
+  return std::bit_cast<int>(x) & 0xffff;
+#endif
+}
+
 /// A load from memory that the kernel does not write.
-ASSAY_INLINE double read_only(const double* address) {
+template <std::floating_point Real>
+ASSAY_INLINE Real read_only(const Real* address) {
 #ifdef __CUDA_ARCH__
   return __ldg(address);
 #else
@@ -34,21 +49,12 @@ ASSAY_INLINE double read_only(const double* address) {
 #endif
 }
 
-/// The same for two adjacent doubles, such as a Primitive.
+/// The same for two adjacent doubles or floats, such as a Primitive.
 template <typename Pair>
-  requires(sizeof(Pair) == 16 && alignof(Pair) == 16)
+  requires(std::is_class_v<Pair> && sizeof(Pair) == alignof(Pair))
 ASSAY_INLINE Pair read_only(const Pair* address) {
 #ifdef __CUDA_ARCH__
-  const double2 value = __ldg(reinterpret_cast<const double2*>(address));
-  return {value.x, value.y};
-#else
-  return *address;
-#endif
-}
-
-ASSAY_INLINE PrimitiveOf<float> read_only(const PrimitiveOf<float>* address) {
-#ifdef __CUDA_ARCH__
-  const float2 value = __ldg(reinterpret_cast<const float2*>(address));
+  const auto value = __ldg(reinterpret_cast<const std::conditional_t<sizeof(Pair) == 16, double2, float2>*>(address));
   return {value.x, value.y};
 #else
   return *address;
@@ -67,6 +73,15 @@ ASSAY_INLINE double inverse_sqrt(double x) {
 #endif
 }
 
+ASSAY_INLINE float inverse_sqrt(float x) {
+#ifdef __CUDA_ARCH__
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / std::sqrt(x);
+#endif
+}
+
 /// A Chebyshev fit of 2^f on [-1/2, 1/2], by ascending power.
 ASSAY_CONSTANT double kPowerOfTwoFit[] = {1.0000000000000135,    0.6931471805599462,     0.2402265069564034,
                                           0.05550410866465167,   0.009618129193934313,   0.0013333558200794592,
@@ -76,8 +91,8 @@ ASSAY_CONSTANT double kPowerOfTwoFit[] = {1.0000000000000135,    0.6931471805599
 /// exp(-exponent * r2) to 2e-14, for products from 0 to 1e9, as 2^n 2^f.
 ASSAY_INLINE double gaussian(double exponent, double r2) {
   const double power = exponent * (-std::numbers::log2e * r2);
-  const double rounded = power + kIntegerRounder;
-  const double f = power - (rounded - kIntegerRounder);
+  const double rounded = power + kIntegerRounder<double>;
+  const double f = power - (rounded - kIntegerRounder<double>);
   const double f2 = f * f;
   const double* c = kPowerOfTwoFit;
   const double even = c[0] + f2 * (c[2] + f2 * (c[4] + f2 * (c[6] + f2 * c[8])));

@@ -29,18 +29,16 @@ ASSAY_INLINE void add_three_centre_share(const IntegralTables& tables, const Thr
   gaussian.width += task.interaction.extra_width;
   double series[monomials_up_to(Order::kMost)];
   potential_series(tables, order, l, gaussian, run, task.functions.primitives, task.functions.multipoles, series);
-  const PairBlock block(task.pairs, pair);
+  const PairBlock block(task.pairs, {pair});
   const PairRows rows(task.pattern, block, pair);
   // A shell with itself lists each pair of primitives once, and both orders give the same product of functions.
   const double weight = (&block.a == &block.b ? 2 : 1) * task.interaction.weight;
-  const int first_row = block.a.first_function;
-  const int first_column = block.b.first_function;
   const std::int64_t stride = task.stride;
   block.for_each_element(order, [&](int row, int column, const double* expansion) {
     double sum = kEmptySum;
     ASSAY_UNROLL
     for (int t = 0; t < monomials_up_to(order.value()); ++t) sum += series[t] * read_only(expansion + t);
-    add_exact<Resolution::kMatrix>(out[rows.at(row - first_row, column - first_column) * stride], weight * sum);
+    add_exact<Resolution::kMatrix>(out[rows.at(row, column) * stride], weight * sum);
   });
 }
 
@@ -62,39 +60,63 @@ ASSAY_INLINE bool is_counted(const PairPattern& pattern, const PairBlock& block)
 }
 
 /// The element Hermite Gaussians of one pair, whose densities are those that a density matrix element of 1 would give.
-ASSAY_INLINE void place_pair_elements(const ElementGaussians& task, int pair) {
-  const PairBlock block(task.pairs, pair);
+ASSAY_INLINE void place_pair_elements(const ElementGaussians& task, const PairShare& share) {
+  const int pair = share.pair;
+  const PairBlock block(task.pairs, share);
   if (!is_counted(task.pattern, block)) return;
   const PairRows rows(task.pattern, block, pair);
   const int order = block.place.order;
-  int index = task.elements.classes[order].first + task.pairs.pairs[pair].first_element;
+  const int first = task.elements.classes[order].first + task.pairs.pairs[pair].first_element;
   block.for_each_element(UpTo<kMaxHermiteOrder>{order}, [&](int row, int column, const double* expansion) {
+    const int index = first + row * block.columns() + column;
     const HermiteIndex place(task.elements, order, index);
     task.elements.gaussians[index] = task.pairs.gaussians.gaussians[pair];
-    task.rows[index++] = rows.at(row - block.a.first_function, column - block.b.first_function);
+    task.rows[index] = rows.at(row, column);
     for (int t = 0; t < monomials_up_to(order); ++t) task.elements.density[place[t]] = 2 * expansion[t];
     for (int t = 0; t < monomials_up_to(order + 1); ++t) task.elements.potential[place[t]] = 0;
   });
 }
 
-ASSAY_INLINE void add_pair_element_gradient(const IntegralTables& tables, const ElementGaussians& task, int pair) {
-  const PairBlock block(task.pairs, pair);
-  if (!is_counted(task.pattern, block)) return;
+ASSAY_INLINE void add_pair_element_gradient(const IntegralTables& tables, const ElementGaussians& task,
+                                            const PairShare& share) {
+  const int pair = share.pair;
+  const PairBlock block(task.pairs, share);
+  if (!is_counted(task.pattern, block) || !block.has_elements()) return;
   const HermiteSet& elements = task.elements;
   const int order = block.place.order;
   const int first = elements.classes[order].first + task.pairs.pairs[pair].first_element;
-  const int columns = 2 * block.b.l + 1;
+  const int columns = block.columns();
   Point both = {};
-  for (int n = 0; n < (2 * block.a.l + 1) * columns; ++n)
+  for (int n = share.part; n < block.elements(); n += share.parts)
     add_shift_gradient(elements, HermiteIndex(elements, order, first + n), both);
 
   const GaussianProduct product(task.pairs, task.pairs.pairs[pair]);
-  const Point on_a = gradient_on_a(
-      tables, block, product,
-      [&](int row, int column, const HermiteLine& x, const HermiteLine& y, const HermiteLine& z) {
+  const Point on_a =
+      gradient_on_a(tables, block, product, [&](int row, int column, const auto& x, const auto& y, const auto& z) {
         return potential_energy(elements, HermiteIndex(elements, order, first + row * columns + column), x, y, z);
       });
   add_to_both_atoms(block, on_a, both, task.gradient);
 }
+
+struct SpreadItems {
+  const IntegralTables* tables;
+  static constexpr std::int64_t count(const SpreadRows& task) { return task.rows * task.fit.shell_count; }
+  ASSAY_INLINE void operator()(const SpreadRows& task, std::int64_t index) const { spread_row(*tables, task, index); }
+};
+
+struct PlaceElements {
+  static constexpr int count(const ElementGaussians& task) { return share_count(task.pairs.gaussians); }
+  ASSAY_INLINE void operator()(const ElementGaussians& task, std::int64_t index) const {
+    place_pair_elements(task, share_at(task.pairs.gaussians, index));
+  }
+};
+
+struct ElementGradients {
+  const IntegralTables* tables;
+  static constexpr int count(const ElementGaussians& task) { return share_count(task.pairs.gaussians); }
+  ASSAY_INLINE void operator()(const ElementGaussians& task, std::int64_t index) const {
+    add_pair_element_gradient(*tables, task, share_at(task.pairs.gaussians, index));
+  }
+};
 
 }  // namespace assay::kernels::dft

@@ -72,8 +72,9 @@ ASSAY_INLINE void collect_projection(const IntegralTables& tables, const Coulomb
 }
 
 /// Turns a shell's fit coefficients into the multipoles of its auxiliary primitives.
+template <typename Real>
 ASSAY_INLINE void spread_shell(const IntegralTables& tables, const FitSet& fit, int index, const double* coefficients,
-                               double* multipoles) {
+                               Real* multipoles) {
   const FitShell shell = fit.shells[index];
   const int monomials = monomials_of_degree(shell.l);
   double polynomial[monomials_of_degree(kMaxAuxiliaryL)] = {};
@@ -85,8 +86,15 @@ ASSAY_INLINE void spread_shell(const IntegralTables& tables, const FitSet& fit, 
   multipoles += shell.run.first_monomial;
   for (int member = 0; member < shell.run.count; ++member, multipoles += monomials) {
     const double strength = fit.aux.primitives[shell.run.first_primitive + member].strength;
-    for (int monomial = 0; monomial < monomials; ++monomial) multipoles[monomial] = strength * polynomial[monomial];
+    for (int monomial = 0; monomial < monomials; ++monomial)
+      multipoles[monomial] = static_cast<Real>(strength * polynomial[monomial]);
   }
+}
+
+ASSAY_INLINE void spread_shell(const IntegralTables& tables, const Coulomb& task, int index) {
+  with_real(task.in_floats, [&]<typename Real>(Real) {
+    spread_shell(tables, task.fit, index, task.coefficients, reinterpret_cast<Real*>(task.fit.aux.multipoles));
+  });
 }
 
 /// Writes minus the fitted density as Hermite Gaussians. The auxiliary primitives feel the true density less

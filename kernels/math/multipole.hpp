@@ -13,12 +13,18 @@
 
 namespace assay::kernels::dft {
 
-/// factors[axis][i][a] is the coefficient of h^a in (r + h)^i.
-template <typename L>
-struct Binomials {
-  double factors[3][L::kMost + 1][L::kMost + 1];
+/// Calls body(0.0F) or body(0.0).
+template <typename Body>
+ASSAY_INLINE void with_real(bool in_floats, const Body& body) {
+  in_floats ? body(0.0F) : body(0.0);
+}
 
-  ASSAY_INLINE Binomials(L l, const Point& r) {
+/// factors[axis][i][a] is the coefficient of h^a in (r + h)^i.
+template <typename L, typename Real>
+struct Binomials {
+  Real factors[3][L::kMost + 1][L::kMost + 1];
+
+  ASSAY_INLINE Binomials(L l, const Vector<Real>& r) {
     ASSAY_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
       auto& rows = factors[axis];
@@ -71,11 +77,12 @@ ASSAY_INLINE void for_each_monomial(int degree, const Visit& visit) {
 }
 
 /// Multiplies a series of order - 1 by 2 r.h + h^2, in place.
-ASSAY_INLINE void raise_series(int order, const Point& twice_r, double* series) {
+template <typename Real>
+ASSAY_INLINE void raise_series(int order, const Vector<Real>& twice_r, Real* series) {
   ASSAY_UNROLL
   for (int degree = order; degree >= 0; --degree) {
     for_each_monomial(degree, [&](int i, int j, int k) {
-      double sum = kEmptySum;
+      Real sum = kEmptySum;
       if (i > 1) sum += series[graded_index(i - 2, j, k)];
       if (j > 1) sum += series[graded_index(i, j - 2, k)];
       if (k > 1) sum += series[graded_index(i, j, k - 2)];
@@ -88,11 +95,12 @@ ASSAY_INLINE void raise_series(int order, const Point& twice_r, double* series) 
 }
 
 /// The adjoint of raise_series(): from a density of `order` to one of order - 1.
-ASSAY_INLINE void lower_density(int order, const Point& twice_r, double* density) {
+template <typename Real>
+ASSAY_INLINE void lower_density(int order, const Vector<Real>& twice_r, Real* density) {
   ASSAY_UNROLL
   for (int degree = 0; degree < order; ++degree) {
     for_each_monomial(degree, [&](int i, int j, int k) {
-      double sum = kEmptySum;
+      Real sum = kEmptySum;
       if (degree + 2 <= order) {
         sum = density[graded_index(i + 2, j, k)] + density[graded_index(i, j + 2, k)] +
               density[graded_index(i, j, k + 2)];
@@ -108,33 +116,33 @@ ASSAY_INLINE void lower_density(int order, const Point& twice_r, double* density
 constexpr double series_factor(int n) { return (n % 2 == 0 ? 1 : -1) / factorial(n); }
 
 /// The Taylor series in h of sum_n polynomials[n](r + h) (-1)^n / n! (2 r.h + h^2)^n.
-template <typename L>
-ASSAY_INLINE void sum_series(int order, L l, const Point& r, const double (*polynomials)[monomials_of_degree(L::kMost)],
-                             double* series) {
-  const Binomials<L> binomials(l, r);
-  const Point twice_r = {2 * r[0], 2 * r[1], 2 * r[2]};
+template <typename L, typename Real>
+ASSAY_INLINE void sum_series(int order, L l, const Vector<Real>& r,
+                             const Real (*polynomials)[monomials_of_degree(L::kMost)], Real* series) {
+  const Binomials<L, Real> binomials(l, r);
+  const Vector<Real> twice_r = {2 * r[0], 2 * r[1], 2 * r[2]};
   ASSAY_UNROLL
   for (int n = order; n >= 0; --n) {
     raise_series(order - n, twice_r, series);
-    const double scale = series_factor(n);
-    binomials.for_each(l, order - n, [&](int monomial, int term, double factor) {
+    const auto scale = static_cast<Real>(series_factor(n));
+    binomials.for_each(l, order - n, [&](int monomial, int term, Real factor) {
       series[term] += scale * polynomials[n][monomial] * factor;
     });
   }
 }
 
 /// The Taylor series of the potential that a run of auxiliary primitives has at a Hermite Gaussian.
-template <typename Order, typename L>
+template <typename Order, typename L, typename Real>
 ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L l, const HermiteGaussian& gaussian,
-                                   const AuxRun& run, const AuxPrimitive* primitives, const double* multipoles,
-                                   double* series) {
+                                   const AuxRun& run, const AuxPrimitive* primitives, const Real* multipoles,
+                                   Real* series) {
   const int monomials = monomials_of_degree(l.value());
-  const Point r = difference(gaussian.centre, run.centre);
-  const double s = dot(r, r);
-  double far[Order::kMost + 1];
+  const auto r = rounded_to<Real>(difference(gaussian.centre, run.centre));
+  const Real s = dot(r, r);
+  Real far[Order::kMost + 1];
   point_kernel(l.value(), order.value(), s, far);
 
-  double polynomials[Order::kMost + 1][monomials_of_degree(L::kMost)];
+  Real polynomials[Order::kMost + 1][monomials_of_degree(L::kMost)];
   ASSAY_UNROLL
   for (int n = 0; n <= order.value(); ++n) {
     ASSAY_UNROLL
@@ -144,12 +152,12 @@ ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L 
   multipoles += run.first_monomial;
   ASSAY_NO_UNROLL
   for (int member = 0; member < run.count; ++member, multipoles += monomials) {
-    double radial[Order::kMost + 1];
-    gaussian_kernel(tables, l.value(), order.value(), s, gaussian.width + read_only(&primitives[member].width), far,
-                    radial);
+    Real radial[Order::kMost + 1];
+    const auto width = static_cast<Real>(gaussian.width + read_only(&primitives[member].width));
+    gaussian_kernel(tables, l.value(), order.value(), s, width, far, radial);
     ASSAY_UNROLL
     for (int monomial = 0; monomial < monomials; ++monomial) {
-      const double multipole = read_only(multipoles + monomial);
+      const Real multipole = read_only(multipoles + monomial);
       ASSAY_UNROLL
       for (int n = 0; n <= order.value(); ++n) polynomials[n][monomial] += multipole * radial[n];
     }
@@ -159,7 +167,7 @@ ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L 
 
 /// The derivative of sum_t density[t * stride] series[t] by the Hermite Gaussian's centre; the series has one order
 /// more.
-ASSAY_INLINE Point gaussian_gradient(int order, const double* density, int stride, const double* series) {
+ASSAY_INLINE Point gaussian_gradient(int order, const double* density, int stride, const auto* series) {
   Point gradient = {kEmptySum, kEmptySum, kEmptySum};
   ASSAY_UNROLL
   for (int degree = 0; degree <= order; ++degree) {
@@ -175,27 +183,27 @@ ASSAY_INLINE Point gaussian_gradient(int order, const double* density, int strid
 
 /// The adjoint of potential_series(): adds what each auxiliary primitive of a bundle feels from a Hermite Gaussian, by
 /// monomial.
-template <typename Order, typename L, int kBundle>
+template <typename Order, typename L, typename Real, int kBundle>
 ASSAY_INLINE void add_moments(const IntegralTables& tables, Order order, L l, const HermiteGaussian& gaussian,
-                              const double* density, int stride, const AuxRun& bundle, const AuxPrimitive* primitives,
-                              double (&moments)[kBundle][monomials_of_degree(L::kMost)]) {
+                              const Real* density, int stride, const AuxRun& bundle, const AuxPrimitive* primitives,
+                              Real (&moments)[kBundle][monomials_of_degree(L::kMost)]) {
   const int monomials = monomials_of_degree(l.value());
-  const Point r = difference(gaussian.centre, bundle.centre);
-  const Point twice_r = {2 * r[0], 2 * r[1], 2 * r[2]};
-  const double s = dot(r, r);
-  double far[Order::kMost + 1];
+  const auto r = rounded_to<Real>(difference(gaussian.centre, bundle.centre));
+  const Vector<Real> twice_r = {2 * r[0], 2 * r[1], 2 * r[2]};
+  const Real s = dot(r, r);
+  Real far[Order::kMost + 1];
   point_kernel(l.value(), order.value(), s, far);
 
-  double lowered[monomials_up_to(Order::kMost)];
+  Real lowered[monomials_up_to(Order::kMost)];
   ASSAY_UNROLL
   for (int t = 0; t < monomials_up_to(order.value()); ++t) lowered[t] = read_only(density + std::int64_t{t} * stride);
-  const Binomials<L> binomials(l, r);
-  double polynomials[Order::kMost + 1][monomials_of_degree(L::kMost)];
+  const Binomials<L, Real> binomials(l, r);
+  Real polynomials[Order::kMost + 1][monomials_of_degree(L::kMost)];
   ASSAY_UNROLL
   for (int n = 0; n <= order.value(); ++n) {
     ASSAY_UNROLL
     for (int monomial = 0; monomial < monomials; ++monomial) polynomials[n][monomial] = kEmptySum;
-    binomials.for_each(l, order.value() - n, [&](int monomial, int term, double factor) {
+    binomials.for_each(l, order.value() - n, [&](int monomial, int term, Real factor) {
       polynomials[n][monomial] += lowered[term] * factor;
     });
     lower_density(order.value() - n, twice_r, lowered);
@@ -204,12 +212,13 @@ ASSAY_INLINE void add_moments(const IntegralTables& tables, Order order, L l, co
   ASSAY_UNROLL
   for (int member = 0; member < kBundle; ++member) {
     if (member >= bundle.count) break;
-    double radial[Order::kMost + 1];
-    const double width = gaussian.width + read_only(&primitives[bundle.first_primitive + member].width);
+    Real radial[Order::kMost + 1];
+    const auto width =
+        static_cast<Real>(gaussian.width + read_only(&primitives[bundle.first_primitive + member].width));
     gaussian_kernel(tables, l.value(), order.value(), s, width, far, radial);
     ASSAY_UNROLL
     for (int n = 0; n <= order.value(); ++n) {
-      const double scaled = series_factor(n) * radial[n];
+      const Real scaled = static_cast<Real>(series_factor(n)) * radial[n];
       ASSAY_UNROLL
       for (int monomial = 0; monomial < monomials; ++monomial) {
         moments[member][monomial] += polynomials[n][monomial] * scaled;

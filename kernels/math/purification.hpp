@@ -1,8 +1,11 @@
-// Projectors from matrix products alone. Every step is X <- square * X^2 + linear * X, chosen from tr X and tr X^2.
+// Projectors from matrix products alone. Every step is X <- square * X^2 + linear * X + constant.
 //
 // Lowest eigenvectors: the spectrum is mapped into [0, 1], highest first, and each step takes X^2 or 2X - X^2,
-// whichever brings the trace nearer to the count (SP2: Niklasson, Phys. Rev. B 66, 155115). Dominant eigenvector: X^2 /
-// tr X^2, again and again.
+// whichever brings the trace nearer to the count (SP2: Niklasson, Phys. Rev. B 66, 155115). Before that, steeper steps
+// widen the gap's range, and fold what lies outside it onto itself (Rubensson, J. Chem. Theory Comput. 7, 1233). The
+// order of the eigenvalues is lost there, so the result holds only if the range's ends have gone to 0 and 1.
+//
+// Dominant eigenvector: X^2 / tr X^2, again and again.
 #pragma once
 
 #include <cmath>
@@ -19,40 +22,69 @@ inline constexpr int kMaxPurificationSteps = 80;
 inline constexpr int kMaxSquarings = 34;
 
 /// Steps end in pairs, so that two alternating buffers leave the result in the first.
-enum class PurificationPhase : std::uint8_t { kRunning, kLastStep, kDone, kFailed };
+enum class PurificationPhase : std::uint8_t { kFolding, kRunning, kLastStep, kDone, kFailed };
+
+struct PurificationState {
+  PurificationPhase phase;
+  double low;  ///< What the steps so far have made of the gap's range.
+  double high;
+};
 
 struct PurificationStep {
   double square;
   double linear;
-  PurificationPhase next;
+  double constant;
+  PurificationState next;
 
   [[nodiscard]] constexpr bool needed() const { return square != 0; }
 };
 
 /// X_0 = scale * F + shift, from bounds on the spectrum. The margin keeps a single eigenvalue away from 0 and 1.
 struct SpectrumMap {
-  double scale;
-  double shift;
+  double scale = 1;
+  double shift = 0;
 
+  SpectrumMap() = default;
   constexpr SpectrumMap(double lowest, double highest)
       : scale(-1 / (highest - lowest + 0.02)), shift(-scale * (highest + 0.01)) {}
+
+  [[nodiscard]] ASSAY_INLINE PurificationState start(const Purification& task) const {
+    const double low = std::fmax(scale * task.gap_range[1] + shift, 0);
+    const double high = std::fmin(scale * task.gap_range[0] + shift, 1);
+    if (task.goal == Purification::Goal::kLowestEigenvectors && low < high)
+      return {PurificationPhase::kFolding, low, high};
+    return {PurificationPhase::kRunning, 0, 1};
+  }
 };
 
-ASSAY_INLINE PurificationStep next_step(const Purification& task, PurificationPhase phase, int step, double trace,
-                                        double square_trace) {
+ASSAY_INLINE PurificationStep next_step(const Purification& task, const PurificationState& state, int step,
+                                        double trace, double square_trace) {
   using enum PurificationPhase;
-  if (phase == kDone || phase == kFailed) return {0, 0, phase};
+  const double low = state.low;
+  const double high = state.high;
+  const auto take = [&](double square, double linear, double constant, PurificationPhase phase) {
+    const auto image = [&](double x) { return (square * x + linear) * x + constant; };
+    return PurificationStep{square, linear, constant, {phase, image(low), image(high)}};
+  };
+  const auto end = [&](PurificationPhase phase) { return take(0, 0, 0, phase); };
+  if (state.phase >= kDone) return end(state.phase);
   const bool even = step % 2 == 0;
   if (task.goal == Purification::Goal::kDominantEigenvector) {
-    if (even && step > 0 && (step >= kMaxSquarings || !(1 - square_trace > 1e-12))) return {0, 0, kDone};
-    return {1 / square_trace, 0, kRunning};
+    if (even && step > 0 && (step >= kMaxSquarings || !(1 - square_trace > 1e-12))) return end(kDone);
+    return take(1 / square_trace, 0, 0, kRunning);
+  }
+  if (even && step >= kMaxPurificationSteps) return end(kFailed);
+  if (state.phase == kFolding && high - low < 0.9) {
+    const bool lowers = low + high > 1;
+    const double a = 2 / (lowers ? 2 - low : 1 + high);
+    return lowers ? take(a * a, 2 * a * (1 - a), (1 - a) * (1 - a), kFolding) : take(-a * a, 2 * a, 0, kFolding);
   }
   // One step of each kind squares an error of 1e-8 away.
-  if (phase == kLastStep) return {-1, 2, kDone};
-  if (even && std::fabs(trace - square_trace) < 1e-8 && std::fabs(trace - task.count) < 0.5) return {1, 0, kLastStep};
-  if (even && step >= kMaxPurificationSteps) return {0, 0, kFailed};
-  const bool lower = std::fabs(square_trace - task.count) < std::fabs(2 * trace - square_trace - task.count);
-  return lower ? PurificationStep{1, 0, kRunning} : PurificationStep{-1, 2, kRunning};
+  if (state.phase == kLastStep) return take(-1, 2, 0, kDone);
+  if (even && std::fabs(trace - square_trace) < 1e-8 && std::fabs(trace - task.count) < 0.5)
+    return high - low > 0.9 ? take(1, 0, 0, kLastStep) : end(kFailed);
+  const bool lowers = std::fabs(square_trace - task.count) < std::fabs(2 * trace - square_trace - task.count);
+  return lowers ? take(1, 0, 0, kRunning) : take(-1, 2, 0, kRunning);
 }
 
 }  // namespace assay::kernels::dft

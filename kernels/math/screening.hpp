@@ -40,9 +40,6 @@ ASSAY_INLINE float squared_distance(const Vector<float>& a, const Vector<float>&
 /// Sets a point's weight and its importance.
 ASSAY_INLINE void weigh_point(const GridSetup& task, std::int64_t index) {
   const Grid& grid = task.grid;
-  const double weight = partitioned_weight(grid, index);
-  grid.weights[index] = weight;
-
   const GridBlock block = grid.blocks[index / kBlockPoints];
   const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
   const Point origin = grid.nuclei[block.atom];
@@ -61,6 +58,11 @@ ASSAY_INLINE void weigh_point(const GridSetup& task, std::int64_t index) {
     }
     if (radial != 0) largest = std::fmax(largest, std::fabs(radial) * angular_bound(shell.l, r2));
   }
+  // A point holds about |w| m^2 electrons, and 1e4 points belong to an atom.
+  const double electrons = std::fabs(block.points->weights[index % kBlockPoints]) * largest * largest;
+  const double weight =
+      partitioned_weight(grid, index, task.threshold / std::fmax(1e4 * electrons, 1e6 * task.threshold));
+  grid.weights[index] = weight;
   const float cube_root = std::cbrt(largest);
   point.importance = static_cast<float>(std::fabs(weight)) * largest * cube_root * cube_root;
   screening_points(task)[index] = point;

@@ -46,6 +46,7 @@ enum class Stage : std::uint8_t {
   kExchangeTransform,
   kExchangeMatrix,
   kExchangeOccupied,
+  kExchangeRounded,
   kEigensolver,
   kProperties,
   kIntegralGradient,
@@ -67,6 +68,9 @@ class DeviceQueue {
   [[nodiscard]] kernels::dft::IntegralKernels& integrals() const { return *kernels_.integrals; }
   [[nodiscard]] kernels::dft::GridKernels& grid() const { return *kernels_.grid; }
   [[nodiscard]] kernels::dft::ExchangeKernels& exchange() const { return *kernels_.exchange; }
+  [[nodiscard]] kernels::dft::RoundedExchangeKernels* rounded_exchange() const {
+    return kernels_.rounded_exchange.get();
+  }
   [[nodiscard]] kernels::dft::FunctionalKernels& functional() const { return *functional_; }
 
   /// Made on first use: most runs never need them, and the eigensolver is slow to start.

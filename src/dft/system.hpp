@@ -31,6 +31,7 @@ using SpareBytes = std::array<std::int64_t, kMaxTerms>;
 struct SystemScalars {
   double overlap_singular;
   double inverse_overlap_trace;
+  std::array<double, 16> inverse_metric_trace;  ///< In parts, since a dot product has only one multiprocessor.
   std::array<double, 2> metric_singular;
   double core_energy;
   std::array<double, 2> grid_electrons;  ///< By channel, of the last complete build on the full grid. Else 0.
@@ -70,6 +71,13 @@ struct System {
   [[nodiscard]] bool restricted() const { return channels.size() == 1; }
   [[nodiscard]] double electrons_per_orbital() const { return restricted() ? 2 : 1; }
 
+  /// What the rough level leaves out is amplified by S^-1, and the rounding of its floats also by the metric's inverse.
+  /// Organic molecules in a double-zeta basis pass.
+  [[nodiscard]] bool suits_rough_level() const {
+    const double mean = inverse_overlap_trace / functions;
+    return mean < 100 && mean * inverse_metric_trace / metrics.front().factor.size < 1e6;
+  }
+
   /// The atoms, and then the point charges.
   [[nodiscard]] std::int64_t centre_count() const { return atom_count + std::ssize(molecule.point_charges); }
 
@@ -81,7 +89,8 @@ struct System {
   int atom_count;
   int functions;
   int rank;  ///< Orthonormal orbitals: fewer than functions where the overlap is nearly singular.
-  double inverse_overlap_trace = 0;  ///< Infinite in that case.
+  double inverse_overlap_trace = 0;  ///< Of the orbitals that are kept.
+  double inverse_metric_trace = 0;   ///< Of the Coulomb metric; infinite if that is singular.
   SystemScalars* scalars;
 
   kernels::dft::PairSet pairs;

@@ -30,7 +30,7 @@ struct MoleculeSize {
 /// On kMeasuredCard, fitted to the times in docs/performance.md and docs/states.md.
 double seconds_for(const MoleculeSize& size, const chem::Functional& functional, const dft::Method& method) {
   const double n = size.functions;
-  const double semilocal = (7.5e-6 * n) + (5.3e-8 * n * n) + (1.2e-10 * n * n * n);
+  const double semilocal = (6e-6 * n) + (4.2e-8 * n * n) + (7.5e-11 * n * n * n);
   const double grid_points = std::pow(1.65, method.grid_level - 3) * (method.grid_prune ? 1 : 1.5);
   const double on_grid = 0.6 * grid_points * (functional.needs_tau ? 1.5 : 1);
   const double on_host = functional.runs_on_device ? 0 : 0.0075 * size.atoms * grid_points;

@@ -229,6 +229,8 @@ class WaterMatrices : public testing::Test {
   Channel& channel = system.channels.front();
 };
 
+TEST(CoarseBuilds, AddRoughChangesOfTheCoulombMatrix) { expect_rough_changes_to_follow_the_coarse_level(cpu()); }
+
 TEST_F(WaterMatrices, OneElectronIntegralsEqualPyscfs) {
   EXPECT_LT(largest_difference(prepared.read(system.overlap), pyscf("overlap")), 1e-11);
   EXPECT_LT(largest_difference(prepared.read(system.core), pyscf("core")), 1e-10);

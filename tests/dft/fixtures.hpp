@@ -182,6 +182,31 @@ inline chem::Molecule cation(chem::Molecule molecule) {
   return molecule;
 }
 
+/// After a first build at the guess, one spin's density moves a little toward X X^T.
+inline void expect_rough_changes_to_follow_the_coarse_level(device::Device& device) {
+  dft::Standalone prepared(device, on_grid(1), {cation(water_cluster(2))});
+  dft::System& system = *prepared.systems.front();
+  const dft::Channel& channel = system.channels.back();
+  const auto fock = [&](double tolerance) {
+    build_fock(prepared.queue, prepared.terms,
+               std::array{dft::FockRequest{.system = &system, .level = dft::Level::kCoarse, .tolerance = tolerance}});
+    return prepared.read(channel.fock);
+  };
+  constexpr double kTooTightForTheGrid = 1e-9;
+  const std::vector<double> first = fock(kTooTightForTheGrid);
+  EXPECT_LT(largest_difference(first, fock(0)), 1e-12);
+  using kernels::dft::Term;
+  const dft::Matrix& step = channel.scratch[0];
+  prepared.queue.matrices().multiply(
+      std::array{kernels::dft::Product{step, system.orthonormal.data, system.orthonormal.data}});
+  prepared.queue.matrices().combine(
+      std::array{kernels::dft::Combination{channel.density, {Term{channel.density.data, 0.9}, Term{step.data, 0.01}}}});
+  const std::vector<double> second = fock(kTooTightForTheGrid);
+  const double error = largest_difference(second, fock(0));
+  EXPECT_GT(error, 1e-9) << "the change is rough";
+  EXPECT_LT(error, 1e-4 * largest_difference(second, first));
+}
+
 inline constexpr std::int64_t kStateMemory = 1 << 20;
 
 /// At the same geometry, and one step of a finite-difference Hessian away.

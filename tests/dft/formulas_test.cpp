@@ -2,11 +2,16 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
+#include <optional>
 #include <random>
+#include <vector>
 
 #include "chem/atomic_grid.hpp"
+#include "kernels/math/becke.hpp"
 #include "kernels/math/boys.hpp"
 #include "kernels/math/exact_sum.hpp"
+#include "kernels/math/purification.hpp"
 
 namespace assay::kernels::dft {
 namespace {
@@ -33,6 +38,17 @@ TEST(Boys, EqualsItsIntegralBetweenTheNodes) {
   }
 }
 
+TEST(Boys, IsGoodToSinglePrecisionInFloats) {
+  const auto tables = std::make_unique<IntegralTables>();
+  for (const int top : {0, 3, kMaxBoysOrder}) {
+    for (const float t : {0.0F, 0.03124F, 0.7813F, 5.4062F, static_cast<float>(far_field_start<float>(top)) - 1e-3F}) {
+      std::array<float, kMaxBoysOrder + 1> values{};
+      boys(*tables, 0, top, t, values.data());
+      for (const int n : {0, top}) EXPECT_NEAR(values[n] / boys_by_quadrature(n, t), 1, 1e-6) << n << " " << t;
+    }
+  }
+}
+
 TEST(Boys, MeetsThePointKernelWhereTheFarFieldStarts) {
   const auto tables = std::make_unique<IntegralTables>();
   for (int order = 0; order <= kMaxBoysOrder; ++order) {
@@ -43,6 +59,60 @@ TEST(Boys, MeetsThePointKernelWhereTheFarFieldStarts) {
     gaussian_kernel(*tables, order, 0, s, 1, &far, &near);
     EXPECT_NEAR(near / far, 1, 1e-10) << order;
   }
+}
+
+TEST(Becke, TheShortFormulaGivesTheSameStep) {
+  for (const double adjustment : {-0.5, 0.0, 0.3}) {
+    for (int n = -20; n <= 20; ++n)
+      EXPECT_NEAR(cell_value(n / 20.0, adjustment), cell_step(n / 20.0, adjustment).value, 1e-15);
+  }
+}
+
+struct Purified {
+  int steps = 0;
+  std::optional<std::vector<double>> occupations;
+};
+
+/// A diagonal matrix, of which the four lowest elements are to be occupied.
+Purified purify_diagonal(const std::array<double, 2>& gap_range) {
+  std::vector<double> x = {-19, -10, -1, -0.25, -0.1, 0.3, 1, 4};
+  const Purification task = {.goal = Purification::Goal::kLowestEigenvectors,
+                             .matrix = {},
+                             .scratch = nullptr,
+                             .progress = nullptr,
+                             .rank = 8,
+                             .count = 4,
+                             .gap_range = gap_range};
+  const SpectrumMap map(-30, 10);
+  for (double& value : x) value = map.scale * value + map.shift;
+  PurificationState state = map.start(task);
+  for (int step = 0;; ++step) {
+    const PurificationStep next = next_step(task, state, step, std::accumulate(x.begin(), x.end(), 0.0),
+                                            std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
+    state = next.next;
+    if (!next.needed()) return {step, state.phase == PurificationPhase::kDone ? std::optional(x) : std::nullopt};
+    for (double& value : x) value = (next.square * value + next.linear) * value + next.constant;
+  }
+}
+
+TEST(Purification, ARangeForTheGapSavesSteps) {
+  const Purified plain = purify_diagonal({-Purification::kAnywhere, Purification::kAnywhere});
+  const Purified folded = purify_diagonal({-0.6, 0.2});
+  EXPECT_TRUE(plain.occupations && folded.occupations);
+  EXPECT_LT(folded.steps, plain.steps - 5);
+}
+
+TEST(Purification, AnyRangeGivesTheLowestOrbitalsOrNone) {
+  int failures = 0;
+  for (int n = 0; n < 2000; ++n) {
+    const double low = -21 + 0.013 * n;
+    const Purified purified = purify_diagonal({low, low + 0.05 + 0.3 * (n % 7)});
+    failures += purified.occupations ? 0 : 1;
+    for (std::size_t i = 0; purified.occupations && i < purified.occupations->size(); ++i)
+      ASSERT_NEAR((*purified.occupations)[i], i < 4 ? 1 : 0, 1e-12) << low;
+  }
+  EXPECT_GT(failures, 1000);
+  EXPECT_LT(failures, 1960);
 }
 
 TEST(Gaussian, EqualsTheLibrarysExponential) {

@@ -70,6 +70,19 @@ TEST(ScfPolicy, OnlyAPreciseCycleCanPass) {
   EXPECT_EQ(policy.next(), Action::kFinish);
 }
 
+TEST(ScfPolicy, TheToleranceOfABuildFollowsTheGradient) {
+  ScfPolicy policy({}, {.coarse_level = true});
+  for (const double gradient : {0.0, 0.5}) policy.advance({gradient, 0});
+  EXPECT_EQ(policy.next_tolerance(), 0.5 / 100);
+  for (const Action next : {Action::kFullCycle, Action::kCalibrate}) {
+    policy.advance({1e-2, 0});
+    ASSERT_EQ(policy.next(), next);
+    EXPECT_EQ(policy.next_tolerance(), policy.gradient_tolerance());
+  }
+  for (const double gradient : {0.0, 1e-6}) policy.advance({gradient, 0});
+  EXPECT_EQ(policy.next_tolerance(), 0);
+}
+
 TEST(ScfPolicy, DropsACoarseLevelThatDoesNotHelp) {
   ScfPolicy policy = policy_before_a_full_cycle();
   for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) policy.advance({gradient, 1});

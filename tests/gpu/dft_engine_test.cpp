@@ -54,14 +54,17 @@ TEST_F(DftTwins, ABuildThatNeedNotBePreciseIsGoodToSinglePrecision) {
     for (System* system : card.systems) {
       const auto fock = [&](bool precise) {
         build_fock(card.queue, card.terms,
-                   std::array{FockRequest{.system = system, .level = level, .precise = precise}});
+                   std::array{FockRequest{.system = system, .level = level, .tolerance = precise ? 0 : 1e-3}});
         return card.read(system->channels.back().fock);
       };
       const double difference = largest_difference(fock(false), fock(true));
       EXPECT_LT(difference, 1e-5);
+      EXPECT_GT(difference, 1e-10);
     }
   }
 }
+
+TEST(DftOnGpu, AddsRoughChangesOfTheCoulombMatrix) { expect_rough_changes_to_follow_the_coarse_level(gpu()); }
 
 TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
   expect_same("guess", 1e-15, [](Standalone& p, System& s) { return p.read(s.channels.back().density); });

@@ -115,6 +115,17 @@ TEST(DftMatrices, Purification) {
   }
 }
 
+// The eigenvalues of `a` lie between 3 and 7, and the gap near 4.2.
+TEST(DftMatrices, PurificationWithARangeForTheGap) {
+  const auto purify = [](MatrixKernels& kernels, const auto& all, std::array<double, 2> range) {
+    const Operands& m = all.back();
+    const Purification task = {Purification::Goal::kLowestEigenvectors, m.a, m.b.data, m.spare, m.a.size, 56, range};
+    return kernels.purify(std::array{task}) == std::vector{true};
+  };
+  expect_twins([&](MatrixKernels& kernels, const auto& all) { EXPECT_TRUE(purify(kernels, all, {4, 4.5})); }, 1e-10);
+  results_on(test::gpu(), [&](MatrixKernels& kernels, const auto& all) { EXPECT_FALSE(purify(kernels, all, {5, 6})); });
+}
+
 TEST(DftMatrices, EigenvectorsGiveTheSameFunctionOfAMatrix) {
   expect_twins([](MatrixKernels& kernels, const auto& all) {
     for (const Operands& m : all) {

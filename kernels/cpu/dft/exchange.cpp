@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/api/dft.hpp"
-#include "kernels/cpu/dft/parallel.hpp"
+#include "kernels/cpu/dft/items.hpp"
 #include "kernels/cpu/dft/potentials.hpp"
 
 namespace assay::kernels::dft::on_cpu {
@@ -130,25 +130,12 @@ class CpuExchangeKernels final : public ExchangeKernels {
 
   void multiply(const GeneralProduct& task) override { multiply_all(task); }
 
-  void spread(const SpreadRows& task) override {
-    const IntegralTables& tables = integral_tables();
-    parallel_for(task.rows * task.fit.shell_count, 1024, [&](std::int64_t index) { spread_row(tables, task, index); });
-  }
-
-  void place_elements(std::span<const ElementGaussians> tasks) override {
-    for (const ElementGaussians& task : tasks) {
-      for (int pair = 0; pair < task.pairs.gaussians.count; ++pair) place_pair_elements(task, pair);
-    }
-  }
-
+  void spread(const SpreadRows& task) override { for_each_item(std::span(&task, 1), SpreadItems{&integral_tables()}); }
+  void place_elements(std::span<const ElementGaussians> tasks) override { for_each_item(tasks, PlaceElements{}); }
   void add_interaction_gradient(const Interaction& task) override { add_potentials(task); }
 
   void add_element_gradient(std::span<const ElementGaussians> tasks) override {
-    const IntegralTables& tables = integral_tables();
-    for (const ElementGaussians& task : tasks) {
-      parallel_for(task.pairs.gaussians.count, 64,
-                   [&](std::int64_t pair) { add_pair_element_gradient(tables, task, static_cast<int>(pair)); });
-    }
+    for_each_item(tasks, ElementGradients{&integral_tables()});
   }
 };
 

@@ -62,7 +62,7 @@ void invert_one(const InverseCholesky& task) {
   }
 }
 
-void map_spectrum(const Purification& task) {
+SpectrumMap map_spectrum(const Purification& task) {
   const Matrix& x = task.matrix;
   double lowest = std::numeric_limits<double>::infinity();
   double highest = -lowest;
@@ -73,21 +73,25 @@ void map_spectrum(const Purification& task) {
   }
   const SpectrumMap map(lowest, highest);
   combine_one({.out = x, .terms = {Term{x.data, map.scale}}, .shift = map.shift, .shifted = task.rank});
+  return map;
 }
 
 bool purify_one(const Purification& task) {
   const Matrix& x = task.matrix;
-  if (task.goal == Purification::Goal::kLowestEigenvectors) map_spectrum(task);
-  PurificationPhase phase = PurificationPhase::kRunning;
+  PurificationState state =
+      (task.goal == Purification::Goal::kLowestEigenvectors ? map_spectrum(task) : SpectrumMap()).start(task);
   for (int step = 0;; ++step) {
     double trace = 0;
     for (int row = 0; row < x.size; ++row) trace += x(row, row);
     const double square_trace = cblas_ddot(static_cast<int>(x.elements()), x.data, 1, x.data, 1);
-    const PurificationStep next = next_step(task, phase, step, trace, square_trace);
-    phase = next.next;
-    if (!next.needed()) return phase == PurificationPhase::kDone;
+    const PurificationStep next = next_step(task, state, step, trace, square_trace);
+    state = next.next;
+    if (!next.needed()) return state.phase == PurificationPhase::kDone;
     multiply_one({{task.scratch, x.size}, x.data, x.data, next.square, Symmetry::kSymmetric});
-    combine_one({.out = x, .terms = {Term{task.scratch, 1}, Term{x.data, next.linear}}});
+    combine_one({.out = x,
+                 .terms = {Term{task.scratch, 1}, Term{x.data, next.linear}},
+                 .shift = next.constant,
+                 .shifted = task.rank});
   }
 }
 

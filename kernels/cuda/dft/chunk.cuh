@@ -3,16 +3,12 @@
 #pragma once
 
 #include <functional>
-#include <type_traits>
 
 #include "kernels/cuda/dft/split_half.cuh"
 #include "kernels/math/becke.hpp"
 #include "kernels/math/orbitals.hpp"
 
 namespace assay::kernels::dft::on_cuda {
-
-template <typename Real>
-inline constexpr bool kIsFloat = std::is_same_v<Real, float>;
 
 template <typename Real>
 struct alignas(16) StagedShell {
@@ -188,8 +184,7 @@ void launch_grid_pass(Launcher& launcher, std::span<const Task> tasks, const Pas
   }
 }
 
-/// Code for the cards before Ampere has only doubles.
-bool takes_floats(const GridPass& pass);
+inline bool takes_floats(const GridPass& pass) { return !pass.precise && has_split_halves(); }
 inline bool takes_doubles(const GridPass& pass) { return !takes_floats(pass); }
 
 void evaluate_density_on(Launcher& launcher, std::span<const GridPass> tasks);

@@ -7,11 +7,6 @@
 
 namespace assay::kernels::dft::on_cuda {
 
-/// The highest orders come last in the lists and take longest, so they are started first.
-__device__ __forceinline__ int from_the_end(const PairSet& pairs, std::int64_t index) {
-  return pairs.gaussians.count - 1 - static_cast<int>(index);
-}
-
 __device__ __forceinline__ HermiteGaussian read_gaussian(const HermiteGaussian* gaussian) {
   const double2 xy = __ldg(reinterpret_cast<const double2*>(gaussian));
   const double2 rest = __ldg(reinterpret_cast<const double2*>(gaussian) + 1);
@@ -30,11 +25,12 @@ void with_class(int order, int l, const Launch& launch) {
   }
 }
 
-/// Calls launch(batch, order, l) for every class that occurs, the slowest threads first, between fork() and join().
-template <typename Launch>
+/// Calls launch(batch, order, l) for every class that occurs among the tasks that compute in Real, the slowest threads
+/// first, between fork() and join().
+template <typename Real, typename Launch>
 void for_each_class(Launcher& launcher, std::span<const Interaction> tasks, const Launch& launch) {
   launcher.in_batches(
-      tasks, [](const Interaction& task) { return task.gaussians.count; },
+      tasks, [](const Interaction& task) { return task.in_floats == kIsFloat<Real> ? task.gaussians.count : 0; },
       [&](const Batch<Interaction>& batch) {
         launcher.fork();
         for (int l = kMaxAuxiliaryL; l >= 0; --l) {
@@ -49,10 +45,12 @@ void for_each_class(Launcher& launcher, std::span<const Interaction> tasks, cons
       });
 }
 
-/// Adds the Hermite Gaussians' density to the auxiliary primitives' moments.
+/// Adds the Hermite Gaussians' density to the auxiliary primitives' moments, for the tasks that compute in Real.
+template <typename Real>
 void add_moments_on(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks);
 
-/// Adds the auxiliary primitives' multipoles to the Hermite Gaussians' potential.
+/// Adds the auxiliary primitives' multipoles to the Hermite Gaussians' potential, likewise.
+template <typename Real>
 void add_potentials_on(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks);
 
 /// The same to one order more, and adds the Hermite Gaussians' gradient on the auxiliary primitives to the gradient.

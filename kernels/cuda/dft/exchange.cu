@@ -60,27 +60,6 @@ __global__ void __launch_bounds__(kFactorWarps* kWarp) factor_row(const DensityF
   task.scratch[(row + 1) % 2 * stride + column] = remainder(column) - value * value;
 }
 
-struct SpreadItems {
-  const IntegralTables* tables;
-  static constexpr std::int64_t count(const SpreadRows& task) { return task.rows * task.fit.shell_count; }
-  __device__ void operator()(const SpreadRows& task, std::int64_t index) const { spread_row(*tables, task, index); }
-};
-
-struct PlaceElements {
-  static constexpr int count(const ElementGaussians& task) { return task.pairs.gaussians.count; }
-  __device__ void operator()(const ElementGaussians& task, std::int64_t index) const {
-    place_pair_elements(task, from_the_end(task.pairs, index));
-  }
-};
-
-struct ElementGradients {
-  const IntegralTables* tables;
-  static constexpr int count(const ElementGaussians& task) { return task.pairs.gaussians.count; }
-  __device__ void operator()(const ElementGaussians& task, std::int64_t index) const {
-    add_pair_element_gradient(*tables, task, from_the_end(task.pairs, index));
-  }
-};
-
 struct DestroyBlas {
   void operator()(cublasHandle_t handle) const { cublasDestroy(handle); }
 };

@@ -82,13 +82,13 @@ class CudaGridKernels final : public GridKernels {
 
 }  // namespace
 
-bool takes_floats(const GridPass& pass) {
+bool has_split_halves() {
   static const bool kCompiled = [] {
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, integrate_density), "loading a DFT kernel");
     return attributes.ptxVersion >= 80;
   }();
-  return kCompiled && !pass.precise;
+  return kCompiled;
 }
 
 std::unique_ptr<GridKernels> make_grid_kernels(std::shared_ptr<Launcher> launcher) {

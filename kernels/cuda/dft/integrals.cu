@@ -1,96 +1,13 @@
 #include "kernels/cuda/dft/coulomb.cuh"
-#include "kernels/math/fit_shell.hpp"
-#include "kernels/math/primitive_pair.hpp"
+#include "kernels/math/integral_items.hpp"
 
 namespace assay::kernels::dft::on_cuda {
 namespace {
 
-struct ExpandPairs {
-  const IntegralTables* tables;
-  static constexpr int count(const OneElectron& task) { return task.pairs.gaussians.count; }
-  __device__ void operator()(const OneElectron& task, std::int64_t index) const {
-    expand_pair(*tables, task, from_the_end(task.pairs, index));
-  }
-};
-
-struct ScatterAttraction {
-  static constexpr int count(const OneElectron& task) { return task.pairs.gaussians.count; }
-  __device__ void operator()(const OneElectron& task, std::int64_t index) const {
-    scatter_potential(task.pairs, Level::kFull, task.half_core, from_the_end(task.pairs, index));
-  }
-};
-
-template <int kMaxL>
-struct MetricBlocks {
-  const IntegralTables* tables;
-  static constexpr std::int64_t count(const Metric& task) {
-    return std::int64_t{task.fit.shell_count} * task.fit.shell_count;
-  }
-  __device__ void operator()(const Metric& task, std::int64_t index) const {
-    metric_block<kMaxL>(*tables, task, count(task) - 1 - index);
-  }
-};
-
-struct PlaceAtoms {
-  static constexpr int count(const AtomicGuess& task) { return task.atom_count; }
-  __device__ void operator()(const AtomicGuess& task, std::int64_t index) const {
-    place_atom_density(task, static_cast<int>(index));
-  }
-};
-
-struct GatherDensity {
-  static constexpr int count(const Coulomb& task) { return task.pairs.gaussians.count; }
-  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
-    gather_density(task.pairs, task.level, task.density, from_the_end(task.pairs, index));
-  }
-};
-
-struct ScatterCoulomb {
-  static constexpr int count(const Coulomb& task) { return task.pairs.gaussians.count; }
-  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
-    scatter_potential(task.pairs, task.level, task.half_fock, from_the_end(task.pairs, index));
-  }
-};
-
-struct CollectProjection {
-  const IntegralTables* tables;
-  static constexpr int count(const Coulomb& task) { return task.fit.shell_count; }
-  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
-    collect_projection(*tables, task, static_cast<int>(index));
-  }
-};
-
-struct SpreadCoefficients {
-  const IntegralTables* tables;
-  bool as_gaussians;
-  static constexpr int count(const Coulomb& task) { return task.fit.shell_count; }
-  __device__ void operator()(const Coulomb& task, std::int64_t index) const {
-    spread_shell(*tables, task.fit, static_cast<int>(index), task.coefficients, task.fit.aux.multipoles);
-    if (as_gaussians) place_fit_gaussians(task.fit, static_cast<int>(index));
-  }
-};
-
-struct PairGradients {
-  const IntegralTables* tables;
-  static constexpr int count(const IntegralGradient& task) { return task.coulomb.pairs.gaussians.count; }
-  __device__ void operator()(const IntegralGradient& task, std::int64_t index) const {
-    add_pair_gradient(*tables, task, from_the_end(task.coulomb.pairs, index));
-  }
-};
-
-struct GaussianMoments {
-  static constexpr std::int64_t count(const FirstMoment& task) {
-    return blocks_for(task.gaussians.count, kGaussiansPerMomentItem);
-  }
-  __device__ void operator()(const FirstMoment& task, std::int64_t index) const {
-    add_gaussian_moments(task, static_cast<int>(index));
-  }
-};
-
 std::vector<Interaction> with_fit(std::span<const Coulomb> tasks) {
   std::vector<Interaction> interactions;
   interactions.reserve(tasks.size());
-  for (const Coulomb& task : tasks) interactions.push_back({task.pairs.gaussians, task.fit.aux, task.level});
+  for (const Coulomb& task : tasks) interactions.push_back(task.with_fit());
   return interactions;
 }
 
@@ -103,7 +20,7 @@ class CudaIntegralKernels final : public IntegralKernels {
     std::vector<Interaction> attractions;
     for (const OneElectron& task : tasks) attractions.push_back({task.pairs.gaussians, task.nuclei, Level::kFull});
     for_each_item(*launcher_, tasks, ExpandPairs{tables_.get()});
-    add_potentials_on(*launcher_, tables_.get(), attractions);
+    add_potentials_on<double>(*launcher_, tables_.get(), attractions);
     for_each_item(*launcher_, tasks, ScatterAttraction{});
   }
 
@@ -124,13 +41,15 @@ class CudaIntegralKernels final : public IntegralKernels {
 
   void project(std::span<const Coulomb> tasks) override {
     for_each_item(*launcher_, tasks, GatherDensity{});
-    add_moments_on(*launcher_, tables_.get(), with_fit(tasks));
+    add_moments_on<double>(*launcher_, tables_.get(), with_fit(tasks));
+    add_moments_on<float>(*launcher_, tables_.get(), with_fit(tasks));
     for_each_item(*launcher_, tasks, CollectProjection{tables_.get()});
   }
 
   void add_coulomb(std::span<const Coulomb> tasks) override {
     for_each_item(*launcher_, tasks, SpreadCoefficients{tables_.get(), false});
-    add_potentials_on(*launcher_, tables_.get(), with_fit(tasks));
+    add_potentials_on<double>(*launcher_, tables_.get(), with_fit(tasks));
+    add_potentials_on<float>(*launcher_, tables_.get(), with_fit(tasks));
     for_each_item(*launcher_, tasks, ScatterCoulomb{});
   }
 

@@ -62,7 +62,8 @@ Kernels make_kernels(Stream& stream) {
   stream.copy(tables.get(), on_host.get(), sizeof(IntegralTables));
   stream.synchronize();
   return {make_matrix_kernels(launcher), make_integral_kernels(launcher, tables), make_grid_kernels(launcher),
-          make_exchange_kernels(launcher, tables)};
+          make_exchange_kernels(launcher, tables),
+          has_split_halves() ? make_rounded_exchange_kernels(launcher) : nullptr};
 }
 
 }  // namespace assay::kernels::dft::on_cuda

@@ -21,6 +21,7 @@ struct IntegralTables;
 class MatrixKernels;
 class IntegralKernels;
 class ExchangeKernels;
+class RoundedExchangeKernels;
 class GridKernels;
 }  // namespace assay::kernels::dft
 
@@ -138,6 +139,10 @@ std::unique_ptr<IntegralKernels> make_integral_kernels(std::shared_ptr<Launcher>
                                                        std::shared_ptr<const IntegralTables> tables);
 std::unique_ptr<ExchangeKernels> make_exchange_kernels(std::shared_ptr<Launcher> launcher,
                                                        std::shared_ptr<const IntegralTables> tables);
+std::unique_ptr<RoundedExchangeKernels> make_rounded_exchange_kernels(std::shared_ptr<Launcher> launcher);
 std::unique_ptr<GridKernels> make_grid_kernels(std::shared_ptr<Launcher> launcher);
+
+/// Whether the kernels were compiled for Ampere or later, as split_half.cuh needs.
+bool has_split_halves();
 
 }  // namespace assay::kernels::dft::on_cuda

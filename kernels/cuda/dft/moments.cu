@@ -12,7 +12,7 @@ constexpr int kWarps = 4;
 template <typename L>
 constexpr int kSliceGaussians = std::is_same_v<L, Fixed<L::kMost>> ? 1024 : 2 * kWarp;
 
-template <typename Order, typename L>
+template <typename Real, typename Order, typename L>
 __global__ void __launch_bounds__(kWarps* kWarp)
     bundle_moments(const Interaction* __restrict__ tasks, const IntegralTables* __restrict__ tables, Order order, L l) {
   constexpr int kBundle = std::is_same_v<L, Fixed<L::kMost>> ? bundle_size(L::kMost) : bundle_size(0);
@@ -26,9 +26,9 @@ __global__ void __launch_bounds__(kWarps* kWarp)
   const AuxRun bundle = task.aux.bundles[task.aux.bundle_ranges[l.value()] + item % bundles];
   const AuxPrimitive* primitives = task.aux.primitives;
   const HermiteGaussian* gaussians = task.gaussians.gaussians + members.first;
-  const double* density = task.gaussians.density + members.offset;
+  const Real* density = reinterpret_cast<const Real*>(task.gaussians.density) + members.offset;
 
-  double moments[kBundle][monomials_of_degree(L::kMost)] = {};
+  Real moments[kBundle][monomials_of_degree(L::kMost)] = {};
   for (int n = first + lane_index(); n < min(count, first + kSliceGaussians<L>); n += kWarp) {
     add_moments(*tables, order, l, read_gaussian(gaussians + n), density + n, members.count, bundle, primitives,
                 moments);
@@ -42,7 +42,7 @@ __global__ void __launch_bounds__(kWarps* kWarp)
     const int monomials = monomials_of_degree(l.value());
 #pragma unroll
     for (int monomial = 0; monomial < monomials; monomial += 3) {
-      const double* three = moments[member] + monomial;
+      const Real* three = moments[member] + monomial;
       const double sum = warp_sum_by_octet(
           {three[0], monomial + 1 < monomials ? three[1] : 0, monomial + 2 < monomials ? three[2] : 0});
       if (octet_axis() >= 0 && monomial + octet_axis() < monomials) {
@@ -54,17 +54,21 @@ __global__ void __launch_bounds__(kWarps* kWarp)
 
 }  // namespace
 
+template <typename Real>
 void add_moments_on(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks) {
   int launches = 0;
-  for_each_class(launcher, tasks, [&](const Batch<Interaction>& batch, auto order, auto l) {
+  for_each_class<Real>(launcher, tasks, [&](const Batch<Interaction>& batch, auto order, auto l) {
     const std::int64_t warps = batch.largest([&](const Interaction& task) {
       return std::int64_t{task.bundle_count(l.value())} *
              blocks_for(task.gaussian_count(order.value()), kSliceGaussians<decltype(l)>);
     });
     if (warps == 0) return;
-    bundle_moments<<<batch.grid(blocks_for(warps, kWarps)), kWarps * kWarp, 0, launcher.side(launches++)>>>(
+    bundle_moments<Real><<<batch.grid(blocks_for(warps, kWarps)), kWarps * kWarp, 0, launcher.side(launches++)>>>(
         batch.on_device, tables, order, l);
   });
 }
+
+template void add_moments_on<float>(Launcher&, const IntegralTables*, std::span<const Interaction>);
+template void add_moments_on<double>(Launcher&, const IntegralTables*, std::span<const Interaction>);
 
 }  // namespace assay::kernels::dft::on_cuda

@@ -2,8 +2,7 @@
 
 namespace assay::kernels::dft::on_cuda {
 
-void add_potentials_on(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks) {
-  launch_potentials<false>(launcher, tables, tasks);
-}
+template void add_potentials_on<float>(Launcher&, const IntegralTables*, std::span<const Interaction>);
+template void add_potentials_on<double>(Launcher&, const IntegralTables*, std::span<const Interaction>);
 
 }  // namespace assay::kernels::dft::on_cuda

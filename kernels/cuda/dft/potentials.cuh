@@ -8,12 +8,19 @@
 namespace assay::kernels::dft::on_cuda {
 
 inline constexpr int kPotentialThreads = 64;
-
-/// With as many groups as a solvent's cavity has, so many warps share the same Hermite Gaussians.
 inline constexpr int kPotentialParts = 8;
 constexpr bool has_many_groups(const Interaction& task) { return task.group_count(0) > 384; }
 
-template <bool kGradient, typename Order, typename L>
+/// Several warps share the same Hermite Gaussians where there are as many groups as a solvent's cavity has, and where a
+/// task with rows, which has the GPU to itself, has too few to fill it.
+inline dim3 potential_threads(const Interaction& task, int order) {
+  constexpr int kEnoughThreads = 1 << 14;
+  if (has_many_groups(task)) return {kWarp, kPotentialParts};
+  const int parts = task.rows == nullptr ? 1 : std::min(kEnoughThreads / task.gaussian_count(order), kPotentialParts);
+  return parts > 1 ? dim3(kWarp, parts) : dim3(kPotentialThreads);
+}
+
+template <bool kGradient, typename Real, typename Order, typename L>
 __global__ void __launch_bounds__(kPotentialParts* kWarp)
     gaussian_potentials(const Interaction* __restrict__ tasks, const IntegralTables* __restrict__ tables, Order order,
                         L l) {
@@ -28,7 +35,7 @@ __global__ void __launch_bounds__(kPotentialParts* kWarp)
   gaussian.width += task.interaction.extra_width;
   const AuxRun* groups = task.aux.groups;
   const AuxPrimitive* primitives = task.aux.primitives;
-  const double* multipoles = task.multipoles_at(members.first + n);
+  const auto* multipoles = reinterpret_cast<const Real*>(task.multipoles_at(members.first + n));
 
   const auto series_order = [&] {
     if constexpr (kGradient) {
@@ -39,14 +46,14 @@ __global__ void __launch_bounds__(kPotentialParts* kWarp)
   }();
   constexpr int kMostTerms = monomials_up_to(decltype(series_order)::kMost);
   const int terms = monomials_up_to(series_order.value());
-  double sums[kMostTerms] = {};
+  Real sums[kMostTerms] = {};
   const int last = task.aux.group_ranges[l.value() + 1];
   const auto parts = static_cast<int>(blockDim.y);
   const int part = __shfl_sync(~0U, static_cast<int>(threadIdx.y), 0);
 #pragma unroll 1
   for (int group = task.aux.group_ranges[l.value()] + part; group < last; group += parts) {
     const AuxRun run = groups[group];
-    double series[kMostTerms];
+    Real series[kMostTerms];
     potential_series(*tables, series_order, l, gaussian, run, primitives, multipoles, series);
 #pragma unroll
     for (int t = 0; t < terms; ++t) sums[t] += series[t];
@@ -70,21 +77,26 @@ __global__ void __launch_bounds__(kPotentialParts* kWarp)
 }
 
 /// The classes of one order add to the same potentials, so they share a stream, which fixes the order of the sums.
-template <bool kGradient>
+template <bool kGradient, typename Real>
 void launch_potentials(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks) {
   for (const bool divided : {false, true}) {
     std::vector<Interaction> alike;
     std::ranges::copy_if(tasks, std::back_inserter(alike),
                          [&](const Interaction& task) { return has_many_groups(task) == divided; });
-    const dim3 threads = divided ? dim3{kWarp, kPotentialParts} : dim3{kPotentialThreads};
-    for_each_class(launcher, alike, [&](const Batch<Interaction>& batch, auto order, auto l) {
+    for_each_class<Real>(launcher, alike, [&](const Batch<Interaction>& batch, auto order, auto l) {
+      const dim3 threads = potential_threads(batch.tasks.front(), order.value());
       const std::int64_t gaussians =
           batch.largest([&](const Interaction& task) { return task.gaussian_count(order.value()); });
-      gaussian_potentials<kGradient>
+      gaussian_potentials<kGradient, Real>
           <<<batch.grid(blocks_for(gaussians, threads.x)), threads, 0, launcher.side(order.value())>>>(
               batch.on_device, tables, order, l);
     });
   }
+}
+
+template <typename Real>
+void add_potentials_on(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks) {
+  launch_potentials<false, Real>(launcher, tables, tasks);
 }
 
 }  // namespace assay::kernels::dft::on_cuda

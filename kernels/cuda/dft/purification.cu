@@ -12,20 +12,20 @@ struct Job {
   PurificationPhase* report;  ///< In pinned host memory.
 };
 
-/// A task's progress array: the phase and the tiles' traces, once for even steps and once for odd ones.
+/// A task's progress array: the map, and then the state and the tiles' traces, once for even steps and once for odd
+/// ones.
 struct Progress {
   double* values;
   int tiles;
 
   __device__ explicit Progress(const Purification& task) : values(task.progress), tiles(lower_tiles(task.matrix)) {}
-  [[nodiscard]] __device__ PurificationPhase& phase(int step) const {
-    return *reinterpret_cast<PurificationPhase*>(values + step % 2);
+  [[nodiscard]] __device__ PurificationState& state(int step) const {
+    return reinterpret_cast<PurificationState*>(values + 2)[step % 2];
   }
   [[nodiscard]] __device__ double2& traces(int step, int tile) const {
     return pair_at(values + 8 + 2 * (step % 2 * tiles + tile));
   }
-  [[nodiscard]] __device__ double& scale() const { return values[2]; }
-  [[nodiscard]] __device__ double& shift() const { return values[3]; }
+  [[nodiscard]] __device__ SpectrumMap& map() const { return *reinterpret_cast<SpectrumMap*>(values); }
 };
 
 constexpr int kBoundsThreads = 1024;
@@ -53,11 +53,9 @@ __global__ void __launch_bounds__(kBoundsThreads) bound_spectrum(const Job* jobs
     lowest = fmin(lowest, bound.x);
     highest = fmax(highest, bound.y);
   }
-  const SpectrumMap map(lowest, highest);
   const Progress progress(task);
-  progress.scale() = mapped ? map.scale : 1;
-  progress.shift() = mapped ? map.shift : 0;
-  progress.phase(0) = PurificationPhase::kRunning;
+  progress.map() = mapped ? SpectrumMap(lowest, highest) : SpectrumMap();
+  progress.state(0) = progress.map().start(task);
 }
 
 /// Sums the elements of the lower triangle that a block writes into tr X and tr X^2.
@@ -98,8 +96,7 @@ __global__ void __launch_bounds__(kTileThreads) map_spectrum(const Job* jobs) {
   const auto tile = static_cast<int>(blockIdx.x);
   if (tile >= progress.tiles) return;
   const TileCorner corner = lower_tile(tile);
-  const double scale = progress.scale();
-  const double shift = progress.shift();
+  const auto [scale, shift] = progress.map();
   TileTraces traces;
   const int column = corner.column + 2 * lane_index();
   for (int row = corner.row + warp_index(); row < min(corner.row + kTile, task.rank); row += kTileThreads / kWarp) {
@@ -122,11 +119,11 @@ __global__ void __launch_bounds__(kTileThreads, 4) purification_step(const Job* 
   for (int n = lane_index(); n < progress.tiles; n += kWarp) {
     sum = {sum.x + progress.traces(step, n).x, sum.y + progress.traces(step, n).y};
   }
-  const PurificationPhase phase = progress.phase(step);
-  const PurificationStep next = next_step(task, phase, step, warp_sum(sum.x), warp_sum(sum.y));
+  const PurificationState state = progress.state(step);
+  const PurificationStep next = next_step(task, state, step, warp_sum(sum.x), warp_sum(sum.y));
   if (tile == 0 && threadIdx.x == 0) {
-    progress.phase(step + 1) = next.next;
-    if (next.next != phase) *jobs[blockIdx.y].report = next.next;
+    progress.state(step + 1) = next.next;
+    if (next.next.phase != state.phase) *jobs[blockIdx.y].report = next.next.phase;
   }
   if (!next.needed()) return;
 
@@ -140,8 +137,9 @@ __global__ void __launch_bounds__(kTileThreads, 4) purification_step(const Job* 
     row += corner.row;
     column += corner.column;
     const double2 before = __ldg(&pair_at(&in(row, column)));
-    const double2 value = {next.square * square.x + next.linear * before.x,
-                           next.square * square.y + next.linear * before.y};
+    const auto constant_at = [&](int other) { return row == other && row < task.rank ? next.constant : 0; };
+    const double2 value = {next.square * square.x + next.linear * before.x + constant_at(column),
+                           next.square * square.y + next.linear * before.y + constant_at(column + 1)};
     store_mirrored(out, row, column, value);
     traces.add(row, column, value);
   });
@@ -151,7 +149,7 @@ __global__ void __launch_bounds__(kTileThreads, 4) purification_step(const Job* 
 }  // namespace
 
 std::vector<bool> purify_on(Launcher& launcher, std::span<const Purification> tasks, PurificationPhase* phases) {
-  constexpr int kFirstRound = 36;  // Enough for most molecules of light atoms.
+  constexpr int kFirstRound = 32;  // Enough for most molecules of light atoms.
   constexpr int kLaterRounds = 10;
   std::vector<Job> jobs;
   for (const Purification& task : tasks) {

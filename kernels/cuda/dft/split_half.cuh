@@ -103,4 +103,12 @@ __device__ __forceinline__ void mma([[maybe_unused]] float (&c)[2][4], [[maybe_u
 #endif
 }
 
+/// The tensor cores round toward zero, which a long sum would gather. Here they only make its terms.
+__device__ __forceinline__ void mma_to_nearest(float (&c)[2][4], const SplitFragment& a, const SplitFragment& b) {
+  float term[2][4] = {};
+  mma(term, a, b);
+#pragma unroll
+  for (int n = 0; n < 8; ++n) c[n / 4][n % 4] += term[n / 4][n % 4];
+}
+
 }  // namespace assay::kernels::dft::on_cuda

@@ -61,6 +61,13 @@ bool ScfPolicy::next_is_precise() const {
   return !two_levels_ || cycles_ == 0 || cycles_ + 1 >= max_cycles_ || may_pass || may_stall;
 }
 
+// The difference between the levels stays in all later builds.
+double ScfPolicy::next_tolerance() const {
+  if (next_is_precise()) return 0;
+  if (next_ == Action::kFullCycle || next_ == Action::kCalibrate) return gradient_tolerance_;
+  return std::max(gradient_tolerance_, last_gradient_ / 100);
+}
+
 Action ScfPolicy::cycle() const {
   return two_levels_ && cycles_ + 1 < max_cycles_ ? Action::kCoarseCycle : Action::kFullCycle;
 }
@@ -148,6 +155,7 @@ void ScfPolicy::advance(const Outcome& outcome) {
   }
   const bool complete = next_is_complete() && next_is_precise();
   ++cycles_;
+  last_gradient_ = outcome.gradient_norm;
   next_ = after_cycle(outcome, complete);
 }
 

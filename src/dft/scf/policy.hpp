@@ -59,6 +59,10 @@ class ScfPolicy {
   [[nodiscard]] kernels::dft::Level next_level() const;
   [[nodiscard]] bool next_is_complete() const;
   [[nodiscard]] bool next_is_precise() const;
+
+  /// For FockRequest::tolerance.
+  [[nodiscard]] double next_tolerance() const;
+
   [[nodiscard]] const DiisSettings& diis() const { return diis_; }
   [[nodiscard]] chem::ScfMethod method() const { return method_; }
   [[nodiscard]] int cycles() const { return cycles_; }
@@ -103,6 +107,7 @@ class ScfPolicy {
   int cycles_without_progress_ = 0;
   double best_gradient_ = kInfinity;
   double first_gradient_ = kInfinity;
+  double last_gradient_ = 1;
 
   double last_full_gradient_ = kInfinity;
   double last_gain_ = 1;                  ///< The ratio of the last two full gradients.

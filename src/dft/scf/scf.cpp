@@ -91,34 +91,58 @@ void project_by_eigenvectors(DeviceQueue& queue, const Spin& spin, Combination f
   queue.matrices().multiply(std::array{Product{spin.projector(), vectors.data, vectors.data, 1, Symmetry::kSymmetric}});
 }
 
+/// In hartree. A charge moves all orbital energies.
+std::array<double, 2> usual_gap_range(int charge) {
+  return {-0.6 - 0.2 * std::max(charge, 0), 0.2 - 0.2 * std::min(charge, 0)};
+}
+
+/// `focks` are the sums that the purifications' matrices hold.
+void find_projectors(DeviceQueue& queue, const std::vector<Spin>& spins, const std::vector<Combination>& focks) {
+  std::vector<Purification> tasks;
+  for (const Spin& spin : spins) {
+    const Channel& channel = spin.channel();
+    tasks.push_back({Purification::Goal::kLowestEigenvectors, spin.projector(), channel.scratch[0].data,
+                     channel.purification_progress[0], spin.scf.system->rank, channel.occupied});
+    if (spin.scf.expects_usual_gap) tasks.back().gap_range = usual_gap_range(spin.scf.system->molecule.charge);
+  }
+  queue.matrices().combine(focks);
+  queue.enter(Stage::kPurification);
+  const std::vector<bool> purified = queue.matrices().purify(tasks);
+  std::vector<Spin> missed;
+  std::vector<Combination> missed_focks;
+  for (std::size_t n = 0; n < spins.size(); ++n) {
+    if (purified[n]) continue;
+    if (tasks[n].gap_range[1] == Purification::kAnywhere) {
+      project_by_eigenvectors(queue, spins[n], focks[n]);
+      continue;
+    }
+    spins[n].scf.expects_usual_gap = false;
+    missed.push_back(spins[n]);
+    missed_focks.push_back(focks[n]);
+  }
+  if (!missed.empty()) find_projectors(queue, missed, missed_focks);
+}
+
 void occupy_lowest_orbitals(DeviceQueue& queue, States states) {
   if (states.empty()) return;
   std::vector<Combination> shifts;
   std::vector<Combination> focks;
-  std::vector<Purification> purifications;
   for (Scf* scf : states) {
     const std::vector<double> weights = mixture(*scf);
     for (const Spin& spin : spins_of({&scf, 1})) {
-      const Channel& channel = spin.channel();
       NextFock next = next_fock(spin, weights);
       next.total.out = free_iterate(*scf).projector[spin.index];
       if (scf->policy.diis().level_shift > 0) shifts.push_back(next.shift);
       focks.push_back(next.total);
-      purifications.push_back({Purification::Goal::kLowestEigenvectors, next.total.out, channel.scratch[0].data,
-                               channel.purification_progress[0], scf->system->rank, channel.occupied});
     }
     begin_iterate(*scf);
   }
   queue.matrices().combine(shifts);
-  queue.matrices().combine(focks);
-  queue.enter(Stage::kPurification);
-  const std::vector<bool> purified = queue.matrices().purify(purifications);
   const std::vector<Spin> spins = spins_of(states);
+  find_projectors(queue, spins, focks);
   std::vector<Combination> vacancies;
-  for (std::size_t n = 0; n < spins.size(); ++n) {
-    if (!purified[n]) project_by_eigenvectors(queue, spins[n], focks[n]);
-    if (spins[n].channel().occupied == 0)
-      vacancies.push_back({.out = spins[n].projector()});  // Exactly, not to rounding.
+  for (const Spin& spin : spins) {
+    if (spin.channel().occupied == 0) vacancies.push_back({.out = spin.projector()});  // Exactly, not to rounding.
   }
   queue.enter(Stage::kScfAlgebra);
   queue.matrices().combine(vacancies);
@@ -286,7 +310,7 @@ void run_scf_step(DeviceQueue& queue, const EnergyTerms& terms, States states) {
   move_to_next_density(queue, moving);
   build_fock(queue, terms, tasks_of(states, [](const Scf& scf) {
                return FockRequest{scf.system, scf.policy.next_level(), scf.policy.next_is_complete(),
-                                  scf.policy.next_is_precise()};
+                                  scf.policy.next_tolerance()};
              }));
   queue.enter(Stage::kScfAlgebra);
   const std::vector<Spin> spins = spins_of(states);

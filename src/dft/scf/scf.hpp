@@ -50,6 +50,7 @@ struct Scf {
   double gradient_norm = 0;
   bool starts_from_atoms = true;
   bool calibrated = false;
+  bool expects_usual_gap = true;
   bool eigensolver_failed = false;
 };
 

@@ -28,6 +28,9 @@ constexpr int kMaxFunctions = 40000;
 /// diffuse basis, and their squares multiply what is left out.
 constexpr double kCoarsePairThreshold = 1e-7;
 
+/// A change of the density has a far weaker potential than the whole.
+constexpr double kRoughPairThreshold = 1e-5;
+
 using PairThresholds = std::array<double, kPairTiers>;
 
 std::vector<ElementShell> in_kernel_conventions(const std::vector<chem::Shell>& shells) {
@@ -198,7 +201,7 @@ const PairTable& ElementTables::pairs(int z_a, int z_b, bool same_atom) {
   const std::array key = {z_a, z_b, same_atom ? 1 : 0};
   if (const auto known = pair_tables_.find(key); known != pair_tables_.end()) return known->second;
   const double of_exchange = exchange_terms_.empty() ? kCoarsePairThreshold : accuracy() * 1e-2;
-  const PairThresholds thresholds = {kCoarsePairThreshold, of_exchange, accuracy() * 1e-4};
+  const PairThresholds thresholds = {kRoughPairThreshold, kCoarsePairThreshold, of_exchange, accuracy() * 1e-4};
   const std::vector<ElementShell>& first = element(z_a).shells;
   const std::vector<ElementShell>& second = element(z_b).shells;
   PairTable table;

@@ -49,9 +49,9 @@ struct Element {
 };
 
 /// Who needs a pair of primitives, from the strongest pairs to the weakest. Each also needs the tiers before its own.
-enum class PairTier : std::uint8_t { kCoarse, kExchange, kCoulomb };
+enum class PairTier : std::uint8_t { kRough, kCoarse, kExchange, kCoulomb };
 
-inline constexpr std::size_t kPairTiers = 3;
+inline constexpr std::size_t kPairTiers = 4;
 
 /// A pair of primitives, and the squared distance of their atoms up to which it matters.
 struct PairCandidate {

@@ -143,10 +143,11 @@ ByLevel<PairCounts> add_pairs(const std::vector<Neighbours>& neighbours, Molecul
       }
       return static_cast<int>(plan.pairs.size()) - plan.pair_gaussians.count;
     };
+    const int rough = add_tier(PairTier::kRough);
     of_exchange.coarse.at(order) = add_tier(PairTier::kCoarse);
     of_exchange.full.at(order) = add_tier(PairTier::kExchange);
-    plan.element_gaussians.add_class(order, elements, 0);
-    plan.pair_gaussians.add_class(order, add_tier(PairTier::kCoulomb), of_exchange.coarse.at(order));
+    plan.element_gaussians.add_class(order, elements);
+    plan.pair_gaussians.add_class(order, add_tier(PairTier::kCoulomb), of_exchange.coarse.at(order), rough);
   }
   return of_exchange;
 }
@@ -183,15 +184,15 @@ FitPlan plan_fit(const std::vector<Atom>& atoms, Level level) {
       add_fit_group(atoms[atom], static_cast<int>(atom), l, level, plan);
     set.group_ranges.at(l + 1) = static_cast<int>(set.groups.size());
     set.bundle_ranges.at(l + 1) = static_cast<int>(set.bundles.size());
-    plan.gaussians.add_class(l, static_cast<int>(set.primitives.size()) - plan.gaussians.count, 0);
+    plan.gaussians.add_class(l, static_cast<int>(set.primitives.size()) - plan.gaussians.count);
   }
   return plan;
 }
 
 }  // namespace
 
-void HermitePlan::add_class(int order, int members, int coarse_members) {
-  classes.at(order) = {count, members, coarse_members, coefficients};
+void HermitePlan::add_class(int order, int members, int coarse_members, int rough_members) {
+  classes.at(order) = {count, members, coarse_members, rough_members, coefficients};
   count += members;
   coefficients += std::int64_t{members} * monomials_up_to(order + 1);
 }

@@ -27,7 +27,7 @@ struct HermitePlan {
   int count = 0;
   std::int64_t coefficients = 0;
 
-  void add_class(int order, int members, int coarse_members);
+  void add_class(int order, int members, int coarse_members = 0, int rough_members = 0);
   kernels::dft::HermiteSet place(Layout& layout) const;
 };
 

@@ -1,6 +1,8 @@
 #include "dft/setup/set_up.hpp"
 
 #include <cmath>
+#include <numeric>
+#include <optional>
 
 #include "dft/terms/term.hpp"
 
@@ -80,26 +82,31 @@ void factorise(DeviceQueue& queue, Systems systems) {
   queue.matrices().invert_cholesky(factors);
   queue.matrices().combine(tasks_of(
       systems, [](const System& system) { return transposed(system.orthonormal_transposed, system.orthonormal); }));
-  queue.matrices().dot(tasks_of(systems, [](const System& system) {
-    const Matrix& x = system.orthonormal;
-    return DotProduct{&system.scalars->inverse_overlap_trace, x.data, x.data, x.elements()};
-  }));
+  std::vector<DotProduct> traces;
+  for (const System* system : systems) {
+    const auto add = [&](std::span<double> parts, const Matrix& x) {
+      const std::int64_t count = x.elements() / std::ssize(parts);
+      for (std::int64_t n = 0; n < std::ssize(parts); ++n)
+        traces.push_back({&parts[n], x.data + n * count, x.data + n * count, count});
+    };
+    add({&system->scalars->inverse_overlap_trace, 1}, system->orthonormal);
+    add(system->scalars->inverse_metric_trace, system->metrics.front().factor);
+  }
+  queue.matrices().dot(traces);
 }
 
 /// Sets `out` to the eigenvectors of a symmetric matrix over the roots of their eigenvalues, as columns from the
-/// largest down, with zeros for eigenvalues up to `least`. Returns how many are kept, or -1.
-int canonical_inverse_root(DeviceQueue& queue, const Matrix& out, const Matrix& lower_triangle, double least) {
+/// largest down, with zeros for eigenvalues up to `least`. Returns 1 / root of those kept, unless the solver fails.
+std::optional<std::vector<double>> canonical_inverse_root(DeviceQueue& queue, const Matrix& out,
+                                                          const Matrix& lower_triangle, double least) {
   queue.matrices().combine(std::array{Combination{.out = out, .terms = {Term{lower_triangle.data, -1}}}});
   std::vector<double> factors = queue.matrices().diagonalise(out, out.size);
-  if (factors.empty()) return -1;
-  int kept = 0;
-  for (double& value : factors) {
-    kept += -value > least ? 1 : 0;
-    value = -value > least ? 1 / std::sqrt(-value) : 0;
-  }
+  if (factors.empty()) return std::nullopt;
+  for (double& value : factors) value = -value > least ? 1 / std::sqrt(-value) : 0;
   queue.matrices().scale_rows(out, factors);
   queue.matrices().transpose(out);
-  return kept;
+  std::erase(factors, 0);
+  return factors;
 }
 
 }  // namespace
@@ -113,11 +120,16 @@ void set_up(DeviceQueue& queue, const EnergyTerms& terms, Systems systems) {
 }
 
 bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& system, const SystemScalars& scalars) {
-  system.inverse_overlap_trace = scalars.overlap_singular == 0 ? scalars.inverse_overlap_trace : INFINITY;
+  system.inverse_overlap_trace = scalars.inverse_overlap_trace;
+  const auto& parts = scalars.inverse_metric_trace;
+  system.inverse_metric_trace =
+      scalars.metric_singular[0] == 0 ? std::accumulate(parts.begin(), parts.end(), 0.0) : INFINITY;
   if (scalars.overlap_singular != 0) {
     queue.enter(Stage::kFactorisation);
-    system.rank = canonical_inverse_root(queue, system.orthonormal, system.overlap, kLeastOverlapEigenvalue);
-    if (system.rank < 0) return false;
+    const auto roots = canonical_inverse_root(queue, system.orthonormal, system.overlap, kLeastOverlapEigenvalue);
+    if (!roots) return false;
+    system.rank = static_cast<int>(roots->size());
+    system.inverse_overlap_trace = std::inner_product(roots->begin(), roots->end(), roots->begin(), 0.0);
     queue.matrices().combine(std::array{transposed(system.orthonormal_transposed, system.orthonormal)});
   }
   for (std::size_t n = 0; n < system.metrics.size(); ++n) {
@@ -126,8 +138,9 @@ bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& syste
     queue.enter(Stage::kFactorisation);
     queue.matrices().combine(std::array{Combination{.out = metric.factor}});
     add_metrics(queue, {{&system, &metric}});
-    metric.rank = canonical_inverse_root(queue, metric.factor, metric.factor, kLeastMetricEigenvalue);
-    if (metric.rank < 0) return false;
+    const auto roots = canonical_inverse_root(queue, metric.factor, metric.factor, kLeastMetricEigenvalue);
+    if (!roots) return false;
+    metric.rank = static_cast<int>(roots->size());
     metric.triangular = false;
   }
   for (const auto& term : terms) term->complete_set_up(system);

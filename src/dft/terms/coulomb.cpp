@@ -1,5 +1,7 @@
 #include "dft/terms/coulomb.hpp"
 
+#include <utility>
+
 #include "dft/terms/term.hpp"
 
 namespace assay::dft {
@@ -14,24 +16,41 @@ class CoulombTerm final : public EnergyTerm {
   std::any place(const MoleculePlan& plan, const System& /*system*/, std::int64_t /*spare_bytes*/,
                  Layout& layout) override {
     const auto vector = [&] { return layout.array<double>(plan.fits.full.padded_functions()); };
-    return CoulombState{vector(), vector(), vector(), plan.large_hybrid};
+    CoulombState own = {vector(), vector(), vector(), plan.large_hybrid};
+    if (own.all_pairs) return own;
+    own.last_density = layout.matrix(plan.functions);
+    own.last_half_fock = layout.matrix(plan.functions);
+    return own;
   }
 
   void add_fock(FockRequests requests) override {
     std::vector<Coulomb> tasks;
     std::vector<FactoredSolve> fits;
-    for (const auto& [system, level, complete, precise] : requests) {
-      const MetricFactor& metric = system->metrics.front();
-      const CoulombState& own = state<CoulombState>(*system);
-      tasks.push_back(own.task(*system, level));
+    std::vector<Combination> before;
+    std::vector<Combination> after;
+    for (const FockRequest& request : requests) {
+      System& system = *request.system;
+      const MetricFactor& metric = system.metrics.front();
+      CoulombState& own = state<CoulombState>(system);
+      Coulomb& task = tasks.emplace_back(own.task(system, request.level));
       fits.push_back({metric.factor, metric.triangular, own.projection, own.half_solved_projection, own.coefficients});
+      if (task.level == Level::kFull || request.precise() || !system.suits_rough_level()) continue;
+      task.in_floats = std::exchange(own.has_last, true);
+      if (task.in_floats) task.level = Level::kRough;
+      task.density = own.last_density;
+      task.half_fock = own.last_half_fock;
+      before.push_back({task.density, {Term{system.density.data, 1}, Term{task.density.data, -1}}});
+      after.push_back({task.density, {Term{system.density.data, 1}}});
+      after.push_back({system.half_fock, {Term{system.half_fock.data, 1}, Term{task.half_fock.data, 1}}});
     }
     queue().enter(Stage::kCoulombProjection);
+    queue().matrices().combine(before);
     queue().integrals().project(tasks);
     queue().enter(Stage::kCoulombFit);
     queue().matrices().solve(fits);
     queue().enter(Stage::kCoulombMatrix);
     queue().integrals().add_coulomb(tasks);
+    queue().matrices().combine(after);
   }
 
   void list_energies(const System& system, std::vector<DotProduct>& products) const override {

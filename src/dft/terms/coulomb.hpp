@@ -11,6 +11,11 @@ struct CoulombState {
   double* coefficients;            ///< c
   bool all_pairs;                  ///< Also at the coarse level.
 
+  // J is linear in D, so each coarse build adds what the change since the last one brings.
+  Matrix last_density{};
+  Matrix last_half_fock{};
+  bool has_last = false;
+
   [[nodiscard]] kernels::dft::Coulomb task(const System& system, Level level) const {
     return {.pairs = system.pairs,
             .fit = system.fit,

@@ -227,13 +227,6 @@ class GridTerm final : public EnergyTerm {
     return tables().functional().has_semilocal_part && tables().method().grid_level > 0;
   }
 
-  /// The rounding of floats reaches the orbital gradient in proportion to the root of tr S^-1.
-  [[nodiscard]] bool floats_suffice(const System& system) const {
-    constexpr double kLeastTolerance = 1e-10;
-    constexpr double kSquaredRounding = 1e-15;
-    return tables().method().conv_tol >= std::max(kLeastTolerance, kSquaredRounding * system.inverse_overlap_trace);
-  }
-
   const ElementGrids& element(int z) {
     if (const auto known = elements_.find(z); known != elements_.end()) return known->second;
     const auto on_device = [&](std::vector<chem::GridPoint> points) {
@@ -263,7 +256,7 @@ class GridTerm final : public EnergyTerm {
   void list_passes(const FockRequest& request, Level level, Passes& passes) const {
     const System& system = *request.system;
     const GridState& own = state<GridState>(system);
-    const bool precise = request.precise || !floats_suffice(system);
+    const bool precise = !request.floats_suffice();
     if (const auto& semilocal = own.semilocal) {
       const Grid& grid = semilocal->grids[level];
       for (std::size_t spin = 0; spin < system.channels.size(); ++spin) {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <any>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -24,7 +25,16 @@ struct FockRequest {
   System* system;
   Level level;
   bool complete = true;  ///< If not, the density is idempotent, and elements between virtual orbitals may be rough.
-  bool precise = true;   ///< If not, the build only guides the SCF, and no result is taken from it.
+  double tolerance = 0;  ///< Unless 0, the build only guides the SCF, and may move the orbital gradient by nearly this.
+
+  [[nodiscard]] bool precise() const { return tolerance == 0; }
+
+  /// The rounding of floats reaches the orbital gradient in proportion to the root of tr S^-1.
+  [[nodiscard]] bool floats_suffice() const {
+    constexpr double kLeastTolerance = 1e-5;
+    constexpr double kSquaredRounding = 1e-15;
+    return tolerance >= std::max(kLeastTolerance, std::sqrt(kSquaredRounding * system->inverse_overlap_trace));
+  }
 };
 
 struct GradientRequest {

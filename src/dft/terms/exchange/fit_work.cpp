@@ -125,7 +125,13 @@ void FitWork::store_tensor() {
   for (std::int64_t first = 0; fit_.factor_applied && first < fit_.pattern.rows; first += step) {
     const std::int64_t rows = std::min(step, fit_.pattern.rows - first);
     apply_factor(fit_.tensor + first * aux_, exchange_.scratch, rows);
-    queue_.stream().copy(fit_.tensor + first * kept_, exchange_.scratch, rows * kept_ * kElementBytes);
+    if (RoundedExchangeKernels* kernels = queue_.rounded_exchange();
+        kernels != nullptr && fit_.rounded_tensor != nullptr) {
+      kernels->copy(
+          {exchange_.scratch, fit_.tensor + first * kept_, fit_.rounded_tensor + first * kept_, rows * kept_});
+    } else {
+      queue_.stream().copy(fit_.tensor + first * kept_, exchange_.scratch, rows * kept_ * kElementBytes);
+    }
   }
 }
 

@@ -46,7 +46,7 @@ FitFunctions place_functions(const FitPlan& plan, const AuxPrimitive* primitives
 
 void place_function_gaussians(const FitPlan& plan, Exchange& exchange, Layout& layout) {
   HermitePlan classes;
-  for (int l = 0; l <= kMaxAuxiliaryL; ++l) classes.add_class(l, plan.gaussians.classes.at(l).count * (2 * l + 1), 0);
+  for (int l = 0; l <= kMaxAuxiliaryL; ++l) classes.add_class(l, plan.gaussians.classes.at(l).count * (2 * l + 1));
   std::vector<HermiteGaussian> gaussians;
   std::vector<int> rows;
   std::vector<double> density(classes.coefficients);
@@ -117,6 +117,7 @@ Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const 
                     .tensor = layout.array<double>(pattern.rows * stored),
                     .stored_columns = stored,
                     .factor_applied = !memory.has_coarse_fit});
+    if (!memory.has_coarse_fit) fits.back().rounded_tensor = layout.array<float>(pattern.rows * stored);
   }
   if (memory.has_coarse_fit) place_coarse_fit(plan, tables.summed_exchange(), *this, layout);
   if (!plan.forces) return;

@@ -17,7 +17,8 @@ struct ExchangeFit {
   kernels::dft::PairPattern pattern;
   double* tensor;  ///< The leading columns of (mu nu|P). The others are computed whenever they are needed.
   int stored_columns;
-  bool factor_applied;  ///< The tensor is stored whole, as (mu nu|P) U.
+  bool factor_applied;              ///< The tensor is stored whole, as (mu nu|P) U.
+  float* rounded_tensor = nullptr;  ///< A copy of such a one, unless it is the coarse fit.
 };
 
 /// The auxiliary shells that the gradient takes at once.

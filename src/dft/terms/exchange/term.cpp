@@ -63,7 +63,19 @@ class ExactExchange final : public EnergyTerm {
     for (const FockRequest& request : requests) systems.push_back(request.system);
     queue().enter(Stage::kExchangeOrbitals);
     factor_densities(queue(), systems);
-    queue().side_by_side(requests.size(), [&](DeviceQueue& side, std::size_t n) { add_matrices(side, requests[n]); });
+    std::vector<FockRequest> in_doubles;
+    std::array<std::vector<RoundedExchange>, 4> turns;  // A molecule's fits and spins share its work buffer.
+    for (const FockRequest& request : requests) {
+      const std::vector<RoundedExchange> tasks = rounded_tasks(request);
+      if (tasks.empty()) in_doubles.push_back(request);
+      for (std::size_t n = 0; n < tasks.size(); ++n) turns.at(n).push_back(tasks[n]);
+    }
+    queue().enter(Stage::kExchangeRounded);
+    for (const std::vector<RoundedExchange>& tasks : turns) {
+      if (!tasks.empty()) queue().rounded_exchange()->add_matrices(tasks);
+    }
+    queue().side_by_side(in_doubles.size(),
+                         [&](DeviceQueue& side, std::size_t n) { add_matrices(side, in_doubles[n]); });
     std::vector<DotProduct> traces;
     for (const FockRequest& request : requests) {
       double* energy = energies(*request.system);
@@ -99,6 +111,30 @@ class ExactExchange final : public EnergyTerm {
  private:
   [[nodiscard]] FitWork work_on(DeviceQueue& queue, const System& system, const ExchangeFit& fit) const {
     return {queue, system, state<Exchange>(system), fit};
+  }
+
+  /// None if the build must be in doubles.
+  [[nodiscard]] std::vector<RoundedExchange> rounded_tasks(const FockRequest& request) const {
+    const System& system = *request.system;
+    const Exchange& own = state<Exchange>(system);
+    // The rounding has a bias, which only the difference between the levels takes out.
+    if (request.level == Level::kFull || !request.floats_suffice()) return {};
+    if (queue().rounded_exchange() == nullptr || own.coarse_fit) return {};
+    std::vector<RoundedExchange> tasks;
+    for (const ExchangeFit& fit : own.fits) {
+      for (const Channel& channel : system.channels) {
+        tasks.push_back({.pattern = fit.pattern,
+                         .tensor = fit.rounded_tensor,
+                         .width = Matrix{nullptr, fit.metric.rank}.stride(),
+                         .orbitals = orbitals_of(channel).columns,
+                         .count = channel.density_rank,
+                         .work = reinterpret_cast<float*>(own.work),
+                         .scale = -fit.fraction / system.electrons_per_orbital(),
+                         .out = channel.half_fock});
+        if (tasks.back().work_size() > 2 * own.memory.work) return {};
+      }
+    }
+    return tasks;
   }
 
   void add_matrices(DeviceQueue& queue, const FockRequest& request) {

@@ -160,8 +160,13 @@ class SolventTerm final : public EnergyTerm {
 
   [[nodiscard]] std::vector<Coulomb> coulombs_of(FockRequests requests) const {
     std::vector<Coulomb> all;
-    for (const auto& [system, level, complete, precise] : requests)
-      all.push_back(of(*system, level)->coulomb(*system, precise ? level : Level::kCoarse));
+    for (const FockRequest& request : requests) {
+      const System& system = *request.system;
+      const Level of_guide =
+          request.level == Level::kCoarse && system.suits_rough_level() ? Level::kRough : Level::kCoarse;
+      all.push_back(of(system, request.level)->coulomb(system, request.precise() ? request.level : of_guide));
+      all.back().in_floats = request.floats_suffice();
+    }
     return all;
   }
 
@@ -216,8 +221,7 @@ class SolventTerm final : public EnergyTerm {
     for (const FockRequest& request : requests) {
       const Surface& own = *of(*request.system, request.level);
       const auto [b, x] = sides_of(own);
-      const double tolerance =
-          request.precise ? std::clamp(10 * energy_tolerance, 1e-12, 1e-8) : std::sqrt(energy_tolerance);
+      const double tolerance = request.precise() ? std::clamp(10 * energy_tolerance, 1e-12, 1e-8) : request.tolerance;
       tasks.push_back({own.cavity, sides, b, x, tolerance, own.scratch});
     }
     kernels().solve(matrix, tasks);
