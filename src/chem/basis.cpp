@@ -158,8 +158,14 @@ std::string text_of(const BuiltIn& set, std::string_view end = {}) {
 [[noreturn]] void refuse_unknown(const std::string& name) {
   std::string hint = ".";
   std::string known;
+  const auto has_swapped_letters = [key = folded(name)](const std::string& meant) {
+    const auto letters_or_equal = [](unsigned char a, unsigned char b) {
+      return a == b || (std::isalpha(a) != 0 && std::isalpha(b) != 0);
+    };
+    return std::ranges::is_permutation(key, meant) && std::ranges::equal(key, meant, letters_or_equal);
+  };
   for (const BuiltIn& set : kBuiltIn) {
-    if (std::ranges::is_permutation(folded(name), folded(set.name))) hint = fmt::format("; did you mean {}?", set.name);
+    if (has_swapped_letters(folded(set.name))) hint = fmt::format("; did you mean {}?", set.name);
     known += fmt::format("{}{}", known.empty() ? "" : ", ", set.name);
   }
   throw InputError(fmt::format("basis '{}' is neither built in nor a file{} Built in: {}", name, hint, known));

@@ -148,14 +148,16 @@ std::vector<std::string> names_at(Place place) {
   return names;
 }
 
-/// One letter wrong, missing or too many, or the right ones in another order. A different number or a further
-/// suffix, such as the D of APFD, is no slip, but another functional.
+/// One letter wrong, missing or too many, or the right ones in another order. A different number or first letter, a
+/// further suffix, or a dispersion correction such as that of B97D3 is no slip, but another functional.
 bool is_slip_for(const std::string& key, const std::string& meant) {
   const auto digits = [](std::string text) {
     std::erase_if(text, [](unsigned char letter) { return std::isdigit(letter) == 0; });
     return text;
   };
-  if (key.starts_with(meant) || (key.ends_with('d') && !meant.ends_with('d'))) return false;
+  const std::size_t last_letter = key.find_last_not_of("0123456789");
+  if (last_letter == std::string::npos || key[last_letter] == 'd') return false;
+  if (key.starts_with(meant) || !meant.starts_with(key.front())) return false;
   return digits(key) == digits(meant) && (edit_distance(key, meant) <= 1 || std::ranges::is_permutation(key, meant));
 }
 

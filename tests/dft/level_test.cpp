@@ -85,13 +85,17 @@ TEST(Level, SuggestionsNeverPointToOtherPhysics) {
                                                       {"CCSD(T)", "wavefunction"},
                                                       {"GFN2-xTB", "semi-empirical"},
                                                       {"m07", "no functional"},
+                                                      {"B97D3", "no functional"},
+                                                      {"wB97M-D", "no functional"},
+                                                      {"PBE-D", "no functional"},
                                                       {"apfd", "no functional"}}) {
     const std::string message = level_refusal({{"xc", name}});
     EXPECT_TRUE(test::mentions(message, cause));
     EXPECT_FALSE(test::mentions(message, "did you mean"));
   }
   EXPECT_TRUE(test::mentions(level_refusal({{"xc", "wb97m"}}), "did you mean 'wb97m-v'"));
-  EXPECT_FALSE(test::mentions(level_refusal({{"basis", "cc-pv5z"}}), "did you mean"));
+  for (const char* basis : {"cc-pv5z", "6-311+G(d,2p)"})
+    EXPECT_FALSE(test::mentions(level_refusal({{"basis", basis}}), "did you mean"));
 }
 
 TEST(Level, Wb97xD4IsThePublishedMethodAndTheOtherKeepsAName) {
