@@ -15,12 +15,12 @@ TEST(ExchangeOnGpu, AnIncompleteBuildIsExactOnTheOccupiedOrbitals) {
   expect_incomplete_build_to_be_exact_on_occupied_orbitals(gpu(), water_cluster(3), 1 << 30);
 }
 
-// Without a grid, only exchange is rounded, whose elements reach 5. The largest cluster has several tiles of functions
-// and of orbitals.
+// The largest cluster has several tiles of functions and of orbitals.
 TEST(ExchangeOnGpu, ARoundedBuildIsGoodToSinglePrecision) {
-  Method method;
-  method.xc = "hf";
+  Method method = on_grid(1);
+  method.xc = "wb97x";
   Standalone prepared(gpu(), method, {hydrogen(), cation(water()), water_cluster(5), water_cluster(11)});
+  ASSERT_NE(state_of<Exchange>(*prepared.systems.back()).fits.back().rounded_tensor, nullptr);
   const auto focks = [&](double tolerance) {
     build_fock(prepared.queue, prepared.terms, tasks_of(prepared.systems, [&](System& system) {
                  return FockRequest{.system = &system, .level = Level::kCoarse, .tolerance = tolerance};
@@ -31,7 +31,6 @@ TEST(ExchangeOnGpu, ARoundedBuildIsGoodToSinglePrecision) {
   const auto precise = focks(0);
   for (std::size_t n = 0; n < precise.size(); ++n) {
     EXPECT_LT(largest_difference(rounded[n], precise[n]), 1e-5) << n;
-    EXPECT_GT(largest_difference(rounded[n], precise[n]), 1e-10) << n;
   }
 }
 

@@ -28,7 +28,7 @@ constexpr int kMaxFunctions = 40000;
 /// diffuse basis, and their squares multiply what is left out.
 constexpr double kCoarsePairThreshold = 1e-7;
 
-/// A change of the density has a far weaker potential than the whole.
+/// A change of the density, or a solvent's charges, have a far weaker potential than all electrons.
 constexpr double kRoughPairThreshold = 1e-5;
 
 using PairThresholds = std::array<double, kPairTiers>;

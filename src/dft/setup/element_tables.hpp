@@ -98,6 +98,9 @@ class ElementTables {
   [[nodiscard]] const std::vector<ExchangeTerm>& exchange_terms() const { return exchange_terms_; }
   [[nodiscard]] const SummedExchange& summed_exchange() const { return summed_exchange_; }
 
+  /// Grid level 0 is too small for a coarser grid to pay.
+  [[nodiscard]] bool has_coarse_grid() const { return functional_.has_semilocal_part && method_.grid_level > 0; }
+
   /// In hartree. Screening tightens with the tolerance, but does not loosen with it.
   [[nodiscard]] double accuracy() const;
 

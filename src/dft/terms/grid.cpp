@@ -152,7 +152,7 @@ class GridTerm final : public EnergyTerm {
   }
 
   [[nodiscard]] Shortcuts shortcuts(const System& /*system*/) const override {
-    return {.coarse_level = has_coarse_grid()};
+    return {.coarse_level = tables().has_coarse_grid()};
   }
 
   void set_up(Systems systems) override {
@@ -222,11 +222,6 @@ class GridTerm final : public EnergyTerm {
   }
 
  private:
-  /// Grid level 0 is too small for a coarser grid to pay.
-  [[nodiscard]] bool has_coarse_grid() const {
-    return tables().functional().has_semilocal_part && tables().method().grid_level > 0;
-  }
-
   const ElementGrids& element(int z) {
     if (const auto known = elements_.find(z); known != elements_.end()) return known->second;
     const auto on_device = [&](std::vector<chem::GridPoint> points) {
@@ -239,7 +234,7 @@ class GridTerm final : public EnergyTerm {
       grids.semilocal = on_device(chem::atomic_grid(z, chem::grid_size(z, method.grid_level), method.grid_prune));
     if (tables().functional().vv10)
       grids.nonlocal = on_device(chem::atomic_grid(z, chem::grid_size(z, kNonlocalGridLevel), true));
-    if (has_coarse_grid()) grids.coarse = on_device(coarse_grid(z));
+    if (tables().has_coarse_grid()) grids.coarse = on_device(coarse_grid(z));
     return elements_[z] = std::move(grids);
   }
 
@@ -289,7 +284,7 @@ class GridTerm final : public EnergyTerm {
   void add_fock_at(Level level, FockRequests requests) {
     Passes passes;
     for (const FockRequest& request : requests) {
-      if ((has_coarse_grid() ? request.level : Level::kFull) == level) list_passes(request, level, passes);
+      if ((tables().has_coarse_grid() ? request.level : Level::kFull) == level) list_passes(request, level, passes);
     }
     if (passes.grid.empty()) return;
     queue().enter(level == Level::kFull ? Stage::kFullXcDensity : Stage::kCoarseXcDensity);

@@ -117,7 +117,8 @@ Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const 
                     .tensor = layout.array<double>(pattern.rows * stored),
                     .stored_columns = stored,
                     .factor_applied = !memory.has_coarse_fit});
-    if (!memory.has_coarse_fit) fits.back().rounded_tensor = layout.array<float>(pattern.rows * stored);
+    if (!memory.has_coarse_fit && tables.has_coarse_grid())
+      fits.back().rounded_tensor = layout.array<float>(pattern.rows * stored);
   }
   if (memory.has_coarse_fit) place_coarse_fit(plan, tables.summed_exchange(), *this, layout);
   if (!plan.forces) return;

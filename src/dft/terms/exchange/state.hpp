@@ -18,7 +18,7 @@ struct ExchangeFit {
   double* tensor;  ///< The leading columns of (mu nu|P). The others are computed whenever they are needed.
   int stored_columns;
   bool factor_applied;              ///< The tensor is stored whole, as (mu nu|P) U.
-  float* rounded_tensor = nullptr;  ///< A copy of such a one, unless it is the coarse fit.
+  float* rounded_tensor = nullptr;  ///< A copy for the coarse cycles, where there is no coarse fit.
 };
 
 /// The auxiliary shells that the gradient takes at once.

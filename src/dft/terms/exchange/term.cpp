@@ -119,7 +119,7 @@ class ExactExchange final : public EnergyTerm {
     const Exchange& own = state<Exchange>(system);
     // The rounding has a bias, which only the difference between the levels takes out.
     if (request.level == Level::kFull || !request.floats_suffice()) return {};
-    if (queue().rounded_exchange() == nullptr || own.coarse_fit) return {};
+    if (queue().rounded_exchange() == nullptr || own.fits.front().rounded_tensor == nullptr) return {};
     std::vector<RoundedExchange> tasks;
     for (const ExchangeFit& fit : own.fits) {
       for (const Channel& channel : system.channels) {
