@@ -59,7 +59,7 @@ TEST_F(DftTwins, ABuildThatNeedNotBePreciseIsGoodToSinglePrecision) {
       };
       const double difference = largest_difference(fock(false), fock(true));
       EXPECT_LT(difference, 1e-5);
-      EXPECT_GT(difference, 1e-10);
+      EXPECT_EQ(difference > 1e-10, card.queue.rounded_exchange() != nullptr) << "only Ampere and later have floats";
     }
   }
 }
