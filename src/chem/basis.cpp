@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <mutex>
 
 #include "base/spelling.hpp"
 #include "base/text.hpp"
@@ -197,6 +198,10 @@ bool has_core_functions(const std::vector<Shell>& shells, int z) {
 
 BasisSet BasisSet::load(const std::string& name_or_nwchem_file) {
   if (const BuiltIn* set = find_built_in(name_or_nwchem_file)) {
+    static std::mutex mutex;
+    static std::map<const BuiltIn*, BasisSet> parsed;
+    const std::scoped_lock lock(mutex);
+    if (const auto known = parsed.find(set); known != parsed.end()) return known->second;
     BasisSet basis = parse(text_of(*set), std::string(set->name));
     // Further elements leave the fingerprint alone, so that runs which were begun without them can be continued.
     const auto take_missing = [&](const std::string& text) {
@@ -215,7 +220,7 @@ BasisSet BasisSet::load(const std::string& name_or_nwchem_file) {
       const auto taken = take_missing(text_of(*find_built_in(kUniversalFit), "Rb "));
       basis.borrowed_ = fmt::format("{} for {}", kUniversalFit, fmt::join(taken, ", "));
     }
-    return basis;
+    return parsed.emplace(set, std::move(basis)).first->second;
   }
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(name_or_nwchem_file, ignored)) refuse_unknown(name_or_nwchem_file);

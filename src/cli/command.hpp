@@ -97,7 +97,8 @@ struct CommandEntry {
   const char* arguments;  ///< For the usage line, such as "INPUT... -o OUT.h5".
   const char* summary;
   std::unique_ptr<Command> (*make)();
-  bool uses_device;  ///< If not, the ranks are placed on the CPU and no GPU is opened.
+  bool uses_device;            ///< If not, the ranks are placed on the CPU and no GPU is opened.
+  bool has_one_queue = false;  ///< It needs only one of the GPU's hardware queues, of which each is slow to set up.
 };
 
 std::span<const CommandEntry> commands();

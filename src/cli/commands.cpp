@@ -34,11 +34,12 @@ std::span<const CommandEntry> commands() {
       {"hpl", "", "Solve HPL's linear system across all ranks, in FP64, mixed or emulated precision",
        [] { return with_baseline(make_hpl_command(), "hpl"); }, true},
 #ifdef ASSAY_WITH_DFT
-      {"dft", "INPUT... -o OUT.h5", "Compute the energies and forces of a molecule set", make_dft_command, true},
+      {"dft", "INPUT... -o OUT.h5", "Compute the energies and forces of a molecule set", make_dft_command, true, true},
       {"optimize", "INPUT... -o OUT.h5",
-       "Find the minima or transition states of a molecule set, scans and frequencies", make_optimize_command, true},
-      {"score", "--dir_path DIR", "Score predicted Hamiltonians against true ones and a fresh SCF", make_score_command,
+       "Find the minima or transition states of a molecule set, scans and frequencies", make_optimize_command, true,
        true},
+      {"score", "--dir_path DIR", "Score predicted Hamiltonians against true ones and a fresh SCF", make_score_command,
+       true, true},
 #endif
       {"convert", "INPUT... -o OUT", "Write molecule sets and results as .h5, .xyz or .csv", make_convert_command,
        false},

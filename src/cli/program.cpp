@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/atomic_file.hpp"
@@ -98,6 +99,7 @@ class Program {
     try {
       if (const CommandEntry* entry = words_.empty() ? nullptr : find(words_[0])) {
         invocation_ = std::make_unique<Invocation>(*entry, std::vector(words_.begin() + 1, words_.end()));
+        if (entry->has_one_queue) setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
       }
     } catch (const InputError& error) {
       bad_arguments_ = error.what();  // Reported later, once the ranks are known.

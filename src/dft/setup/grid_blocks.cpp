@@ -27,9 +27,9 @@ int longest_axis(std::span<const chem::GridPoint> points) {
 void bisect(std::span<chem::GridPoint> points) {
   if (points.size() <= kBlockPoints) return;
   const int axis = longest_axis(points);
-  std::sort(points.begin(), points.end(),
-            [&](const auto& a, const auto& b) { return a.offset_bohr.at(axis) < b.offset_bohr.at(axis); });
   const std::size_t half = (points.size() + kBlockPoints - 1) / kBlockPoints / 2 * kBlockPoints;
+  std::ranges::nth_element(points, points.subspan(half).begin(), {},
+                           [&](const auto& point) { return point.offset_bohr.at(axis); });
   bisect(points.first(half));
   bisect(points.subspan(half));
 }
