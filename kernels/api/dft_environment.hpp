@@ -101,6 +101,7 @@ struct ChargeGradient {
   Coulomb coulomb;
   double* on_charges;
   double* on_atoms;
+  int first_float_order = Interaction::kNoFloats;
 };
 
 /// Adds the derivatives of -charges . (nuclear potential) - solved . S response / 2 - layer_weight left . M right.

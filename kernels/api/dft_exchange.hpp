@@ -158,19 +158,23 @@ struct ElementGaussians {
   double* gradient;
 };
 
-/// Copies values of a fitted tensor to their place, and in single precision to `rounded`, in the backend's own layout.
+/// Copies rows of a fitted tensor to their place, and their leading columns in single precision to `rounded`, in the
+/// backend's own layout. The widths are multiples of 32.
 struct TensorCopy {
   const double* from;
   double* to;
   float* rounded;
-  std::int64_t count;  ///< A multiple of 32.
+  std::int64_t rows;
+  int width;
+  int rounded_width;
 };
 
 /// A HalfTransform of a whole rounded tensor and the symmetric Gram of its result, for many molecules at once.
 struct RoundedExchange {
   PairPattern pattern;
   const float* tensor;
-  int width;
+  int stride;
+  int width;        ///< The leading columns, which are used.
   Matrix orbitals;  ///< [function][orbital]
   int count;        ///< Of the orbitals.
   float* work;
@@ -202,6 +206,9 @@ class ExchangeKernels {
   virtual void half_transform(const HalfTransform& task) = 0;
   virtual void pair_transform(const PairTransform& task) = 0;
   virtual void add_gram(const Gram& task) = 0;
+  /// Starts what multiply() needs and is slow to load, without waiting for it.
+  virtual void prepare_to_multiply() {}
+
   virtual void multiply(const GeneralProduct& task) = 0;
   virtual void spread(const SpreadRows& task) = 0;
 

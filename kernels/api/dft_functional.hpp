@@ -30,6 +30,10 @@ struct Vv10Pass {
   double* gradient;        ///< Unless null, receives the term from the points' motion with their atoms.
   Level level;             ///< A coarse pass leaves out more of the points that hold next to no charge.
 
+  /// Takes the sums over pairs from the last pass with this scratch. The energy then holds to first order in the change
+  /// of the density.
+  bool keeps_sums = false;
+
   static constexpr std::int64_t scratch_size(std::int64_t points) { return 14 * (points + 512); }
 };
 

@@ -51,6 +51,7 @@ struct alignas(16) CellBoundary {
 
 struct Grid {
   const Shell* shells = nullptr;
+  const int* first_shells = nullptr;  ///< Of each atom, and then the number of all.
   const Point* nuclei = nullptr;
   const CellBoundary* boundaries = nullptr;
   const std::uint16_t* neighbours = nullptr;  ///< For each atom all atoms, from itself to the farthest.
@@ -64,6 +65,11 @@ struct Grid {
 
   [[nodiscard]] constexpr std::int64_t point_count() const { return std::int64_t{block_count} * kBlockPoints; }
   [[nodiscard]] constexpr Chunk* chunks_of(int block) const { return chunks + std::int64_t{block} * chunk_stride; }
+  [[nodiscard]] constexpr Grid with(Chunk* other_chunks) const {
+    Grid other = *this;
+    other.chunks = other_chunks;
+    return other;
+  }
 };
 
 /// One spin channel at one point: first the density and its gradient, then the weighted derivatives of the energy by
@@ -75,12 +81,19 @@ struct alignas(16) FieldOf {
 };
 using Field = FieldOf<double>;
 
+/// One choice of the primitives that matter on each block.
+struct Screening {
+  double threshold = 0;     ///< A primitive is left out of a block where it would move a matrix element by less.
+  Chunk* chunks = nullptr;  ///< As in Grid.
+  std::uint8_t* kept_primitives = nullptr;  ///< Scratch, one per block and shell.
+};
+
 /// Fills the weights and the chunks.
 struct GridSetup {
   Grid grid;
-  double threshold;               ///< A primitive is left out of a block where it would move a matrix element by less.
-  Field* fields;                  ///< Scratch, one per point.
-  std::uint8_t* kept_primitives;  ///< Scratch, one per block and shell.
+  Field* fields;  ///< Scratch, one per point.
+  Screening tight;
+  Screening loose;  ///< Unless it has no chunks.
 };
 
 struct GridPass {

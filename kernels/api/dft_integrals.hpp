@@ -117,6 +117,8 @@ struct CoulombOperator {
 
 /// Sources that act on Hermite Gaussians.
 struct Interaction {
+  static constexpr int kNoFloats = kMaxHermiteOrder + 1;
+
   HermiteSet gaussians;
   AuxSet aux;
   Level level = Level::kFull;
@@ -130,6 +132,9 @@ struct Interaction {
   int first_monomial = 0;
 
   bool in_floats = false;  ///< The densities and the multipoles are then stored as floats too.
+
+  /// With a gradient, a backend may compute in floats for the Hermite Gaussians from this order on.
+  int first_float_order = kNoFloats;
 
   [[nodiscard]] constexpr int gaussian_count(int order) const { return gaussians.classes[order].count_at(level); }
   [[nodiscard]] constexpr int group_count(int l) const { return aux.group_ranges[l + 1] - aux.group_ranges[l]; }
@@ -192,6 +197,7 @@ struct IntegralGradient {
   AuxSet nuclei;
   Matrix energy_weighted_density;
   double* gradient;
+  int first_float_order = Interaction::kNoFloats;
 };
 
 /// Adds the integral of r times the density that project() last saw at the full level.

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -75,6 +76,7 @@ struct Purification {
   };
 
   static constexpr double kAnywhere = 1e100;
+  static constexpr int kAnyCount = -1;  ///< The eigenvalues below `gap_range`, which must then be narrow.
 
   Goal goal;
   Matrix matrix;     ///< Replaced by the result.
@@ -85,6 +87,11 @@ struct Purification {
 
   /// Where the gap is expected. A narrow range saves steps, and a wrong one makes the task fail.
   std::array<double, 2> gap_range = {-kAnywhere, kAnywhere};
+
+  double tolerance = 1e-8;  ///< The result's error is about its square.
+
+  /// On the host. Unless null, a task that succeeds may leave here a range that lies within the gap.
+  std::optional<std::array<double, 2>>* found_gap = nullptr;
 
   static constexpr int progress_size(int size) { return 8 + 2 * (size / 64 + 1) * (size / 64 + 2); }
 };

@@ -78,7 +78,10 @@ struct ChargeGradientItems {
 };
 
 inline Interaction with_charges(const ChargeGradient& task) {
-  return {task.coulomb.pairs.gaussians, task.coulomb.fit.aux, Level::kFull, task.on_charges};
+  return {.gaussians = task.coulomb.pairs.gaussians,
+          .aux = task.coulomb.fit.aux,
+          .gradient = task.on_charges,
+          .first_float_order = task.first_float_order};
 }
 
 }  // namespace assay::kernels::dft

@@ -132,9 +132,9 @@ ASSAY_INLINE void sum_series(int order, L l, const Vector<Real>& r,
 }
 
 /// The Taylor series of the potential that a run of auxiliary primitives has at a Hermite Gaussian.
-template <typename Order, typename L, typename Real>
+template <typename Order, typename L, typename Stored, typename Real>
 ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L l, const HermiteGaussian& gaussian,
-                                   const AuxRun& run, const AuxPrimitive* primitives, const Real* multipoles,
+                                   const AuxRun& run, const AuxPrimitive* primitives, const Stored* multipoles,
                                    Real* series) {
   const int monomials = monomials_of_degree(l.value());
   const auto r = rounded_to<Real>(difference(gaussian.centre, run.centre));
@@ -157,7 +157,7 @@ ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L 
     gaussian_kernel(tables, l.value(), order.value(), s, width, far, radial);
     ASSAY_UNROLL
     for (int monomial = 0; monomial < monomials; ++monomial) {
-      const Real multipole = read_only(multipoles + monomial);
+      const auto multipole = static_cast<Real>(read_only(multipoles + monomial));
       ASSAY_UNROLL
       for (int n = 0; n <= order.value(); ++n) polynomials[n][monomial] += multipole * radial[n];
     }
@@ -167,18 +167,19 @@ ASSAY_INLINE void potential_series(const IntegralTables& tables, Order order, L 
 
 /// The derivative of sum_t density[t * stride] series[t] by the Hermite Gaussian's centre; the series has one order
 /// more.
-ASSAY_INLINE Point gaussian_gradient(int order, const double* density, int stride, const auto* series) {
-  Point gradient = {kEmptySum, kEmptySum, kEmptySum};
+template <typename Real>
+ASSAY_INLINE Point gaussian_gradient(int order, const double* density, int stride, const Real* series) {
+  Vector<Real> gradient = {kEmptySum, kEmptySum, kEmptySum};
   ASSAY_UNROLL
   for (int degree = 0; degree <= order; ++degree) {
     for_each_monomial(degree, [&](int i, int j, int k) {
-      const double value = read_only(density + std::int64_t{graded_index(i, j, k)} * stride);
-      gradient[0] += (i + 1) * value * series[graded_index(i + 1, j, k)];
-      gradient[1] += (j + 1) * value * series[graded_index(i, j + 1, k)];
-      gradient[2] += (k + 1) * value * series[graded_index(i, j, k + 1)];
+      const auto value = static_cast<Real>(read_only(density + std::int64_t{graded_index(i, j, k)} * stride));
+      gradient[0] += static_cast<Real>(i + 1) * value * series[graded_index(i + 1, j, k)];
+      gradient[1] += static_cast<Real>(j + 1) * value * series[graded_index(i, j + 1, k)];
+      gradient[2] += static_cast<Real>(k + 1) * value * series[graded_index(i, j, k + 1)];
     });
   }
-  return gradient;
+  return {gradient[0], gradient[1], gradient[2]};
 }
 
 /// The adjoint of potential_series(): adds what each auxiliary primitive of a bundle feels from a Hermite Gaussian, by

@@ -118,29 +118,29 @@ ASSAY_INLINE void add_contracted(const Vector<Real>& r, const RadialOf<Real>& ra
 /// The derivative of the energy at a point by the shell's centre: -2 sum_m (z_m grad phi_m + x_m grad (v . grad
 /// phi_m)), with x = D phi and z = D times the result of store_weighted().
 /// For tau: no z, v = along_axis(half the derivative of the energy), and x = D times the derivative along that axis.
-template <int kL>
-ASSAY_INLINE Point shell_gradient(const Point& r, const Radial& radial, const Point& v, const double* x,
-                                  const double* z, int stride) {
-  Field sum = {kEmptySum, {kEmptySum, kEmptySum, kEmptySum}};
+template <int kL, typename Real>
+ASSAY_INLINE Vector<Real> shell_gradient(const Vector<Real>& r, const RadialOf<Real>& radial, const Vector<Real>& v,
+                                         const Real* x, const std::type_identity_t<Real>* z, int stride) {
+  FieldOf<Real> sum = {kEmptySum, {kEmptySum, kEmptySum, kEmptySum}};
   if (z != nullptr) add_contracted<kL>(r, radial, z, stride, sum);
 
-  const double angular = harmonic_sum<kL, 0, 0, 0>(r, x, stride);
-  const double v_r = dot(v, r);
-  double along_r = radial.curvature * v_r * angular;
-  Point total = sum.vector;
+  const Real angular = harmonic_sum<kL, 0, 0, 0>(r, x, stride);
+  const Real v_r = dot(v, r);
+  Real along_r = radial.curvature * v_r * angular;
+  Vector<Real> total = sum.vector;
   if constexpr (kL > 0) {
-    const Point gradient = harmonic_gradient<kL>(r, x, stride);
+    const Vector<Real> gradient = harmonic_gradient<kL>(r, x, stride);
     along_r += radial.slope * dot(v, gradient);
     ASSAY_UNROLL
     for (int axis = 0; axis < 3; ++axis) total[axis] += radial.slope * v_r * gradient[axis];
   }
   if constexpr (kL > 1) {
-    const double xy = harmonic_sum<kL, 1, 1, 0>(r, x, stride);
-    const double xz = harmonic_sum<kL, 1, 0, 1>(r, x, stride);
-    const double yz = harmonic_sum<kL, 0, 1, 1>(r, x, stride);
-    total[0] += radial.value * dot(v, {harmonic_sum<kL, 2, 0, 0>(r, x, stride), xy, xz});
-    total[1] += radial.value * dot(v, {xy, harmonic_sum<kL, 0, 2, 0>(r, x, stride), yz});
-    total[2] += radial.value * dot(v, {xz, yz, harmonic_sum<kL, 0, 0, 2>(r, x, stride)});
+    const Real xy = harmonic_sum<kL, 1, 1, 0>(r, x, stride);
+    const Real xz = harmonic_sum<kL, 1, 0, 1>(r, x, stride);
+    const Real yz = harmonic_sum<kL, 0, 1, 1>(r, x, stride);
+    total[0] += radial.value * dot(v, Vector<Real>{harmonic_sum<kL, 2, 0, 0>(r, x, stride), xy, xz});
+    total[1] += radial.value * dot(v, Vector<Real>{xy, harmonic_sum<kL, 0, 2, 0>(r, x, stride), yz});
+    total[2] += radial.value * dot(v, Vector<Real>{xz, yz, harmonic_sum<kL, 0, 0, 2>(r, x, stride)});
   }
   ASSAY_UNROLL
   for (int axis = 0; axis < 3; ++axis) {

@@ -9,6 +9,8 @@
 #pragma once
 
 #include <cmath>
+#include <ranges>
+#include <vector>
 
 #include "kernels/api/dft_matrices.hpp"
 #include "kernels/math/host_device.hpp"
@@ -74,17 +76,59 @@ ASSAY_INLINE PurificationStep next_step(const Purification& task, const Purifica
     return take(1 / square_trace, 0, 0, kRunning);
   }
   if (even && step >= kMaxPurificationSteps) return end(kFailed);
-  if (state.phase == kFolding && high - low < 0.9) {
+  if (state.phase == kFolding && high - low < 0.999) {
     const bool lowers = low + high > 1;
     const double a = 2 / (lowers ? 2 - low : 1 + high);
     return lowers ? take(a * a, 2 * a * (1 - a), (1 - a) * (1 - a), kFolding) : take(-a * a, 2 * a, 0, kFolding);
   }
-  // One step of each kind squares an error of 1e-8 away.
+  // One step of each kind squares the error.
   if (state.phase == kLastStep) return take(-1, 2, 0, kDone);
-  if (even && std::fabs(trace - square_trace) < 1e-8 && std::fabs(trace - task.count) < 0.5)
+  const bool counts = task.count != Purification::kAnyCount;
+  if (even && std::fabs(trace - square_trace) < task.tolerance && (!counts || std::fabs(trace - task.count) < 0.5))
     return high - low > 0.9 ? take(1, 0, 0, kLastStep) : end(kFailed);
-  const bool lowers = std::fabs(square_trace - task.count) < std::fabs(2 * trace - square_trace - task.count);
+  const bool lowers =
+      counts ? std::fabs(square_trace - task.count) < std::fabs(2 * trace - square_trace - task.count) : low + high > 1;
   return lowers ? take(1, 0, 0, kRunning) : take(-1, 2, 0, kRunning);
 }
+
+/// What the host learns of a task.
+struct PurificationLog {
+  static constexpr int kSteps = 48;
+
+  PurificationPhase phase = PurificationPhase::kRunning;
+  SpectrumMap map;
+  std::array<std::array<double, 2>, kSteps> traces{};
+
+  ASSAY_INLINE void record(int step, double trace, double square_trace) {
+    if (step < kSteps) traces[step] = {trace, square_trace};
+  }
+
+  /// Whether the task has succeeded. No eigenvalue has x (1 - x) above tr X - tr X^2, and the steps before are
+  /// monotonic in between, so each late step shows a part of the gap (Rubensson and Niklasson, SIAM J. Sci. Comput. 36,
+  /// B147).
+  [[nodiscard]] bool conclude(const Purification& task) const {
+    if (phase != PurificationPhase::kDone) return false;
+    if (task.found_gap == nullptr) return true;
+    std::vector<PurificationStep> steps;
+    const auto energy_of = [&](double x) {
+      for (const auto& [a, b, c, next] : std::views::reverse(steps))
+        x = (std::sqrt(b * b + 4 * a * (x - c)) - b) / (2 * a);
+      return (x - map.shift) / map.scale;
+    };
+    std::array<double, 2> gap = {INFINITY, -INFINITY};
+    for (const auto& [trace, square_trace] : traces) {
+      if (const double mixed = trace - square_trace;
+          mixed > 1e-8 && mixed < 0.2 && std::fabs(trace - task.count) < 0.5) {
+        const double half = std::sqrt(0.25 - mixed);
+        gap = {std::fmin(gap[0], energy_of(0.5 + half)), std::fmax(gap[1], energy_of(0.5 - half))};
+      }
+      const PurificationState state = steps.empty() ? map.start(task) : steps.back().next;
+      steps.push_back(next_step(task, state, static_cast<int>(steps.size()), trace, square_trace));
+      if (steps.back().next.phase >= PurificationPhase::kLastStep) break;
+    }
+    if (gap[0] < gap[1]) *task.found_gap = gap;
+    return true;
+  }
+};
 
 }  // namespace assay::kernels::dft

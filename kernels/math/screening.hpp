@@ -37,31 +37,43 @@ ASSAY_INLINE float squared_distance(const Vector<float>& a, const Vector<float>&
   return dot(r, r);
 }
 
+/// m at a point of `atom`. Only atoms that are little farther than the nearest can have the largest orbital.
+ASSAY_INLINE float largest_orbital(const Grid& grid, int atom, const Vector<float>& offset) {
+  constexpr float kMarginBohr = 2;
+  const auto squared_distance_to = [&](int other) {
+    return squared_distance(offset, rounded_to<float>(difference(grid.nuclei[other], grid.nuclei[atom])));
+  };
+  float nearest = INFINITY;
+  for (int other = 0; other < grid.atom_count; ++other) nearest = std::fmin(nearest, squared_distance_to(other));
+  const float reach = std::sqrt(nearest) + kMarginBohr;
+  float largest = 0;
+  for (int other = 0; other < grid.atom_count; ++other) {
+    const float r2 = squared_distance_to(other);
+    if (r2 > reach * reach) continue;
+    for (int n = grid.first_shells[other]; n < grid.first_shells[other + 1]; ++n) {
+      const Shell& shell = grid.shells[n];
+      float radial = 0;
+      for (int k = 0; k < shell.primitive_count; ++k) {
+        const auto [exponent, coefficient] = read_only(shell.rounded_primitives + k);
+        if (exponent * r2 > 40) break;
+        radial += coefficient * gaussian(exponent, r2);
+      }
+      if (radial != 0) largest = std::fmax(largest, std::fabs(radial) * angular_bound(shell.l, r2));
+    }
+  }
+  return largest;
+}
+
 /// Sets a point's weight and its importance.
 ASSAY_INLINE void weigh_point(const GridSetup& task, std::int64_t index) {
   const Grid& grid = task.grid;
   const GridBlock block = grid.blocks[index / kBlockPoints];
-  const Point offset = point_offset(block, static_cast<int>(index % kBlockPoints));
-  const Point origin = grid.nuclei[block.atom];
-  ScreeningPoint point = {rounded_to<float>(offset), 0};
-  float largest = 0;
-  float r2 = 0;
-  for (int n = 0, atom = -1; n < grid.shell_count; ++n) {
-    const Shell& shell = grid.shells[n];
-    if (shell.atom != atom) r2 = squared_distance(point.offset, rounded_to<float>(difference(shell.centre, origin)));
-    atom = shell.atom;
-    float radial = 0;
-    for (int k = 0; k < shell.primitive_count; ++k) {
-      const auto [exponent, coefficient] = read_only(shell.rounded_primitives + k);
-      if (exponent * r2 > 40) break;
-      radial += coefficient * gaussian(exponent, r2);
-    }
-    if (radial != 0) largest = std::fmax(largest, std::fabs(radial) * angular_bound(shell.l, r2));
-  }
+  ScreeningPoint point = {rounded_to<float>(point_offset(block, static_cast<int>(index % kBlockPoints))), 0};
+  const float largest = largest_orbital(grid, block.atom, point.offset);
   // A point holds about |w| m^2 electrons, and 1e4 points belong to an atom.
   const double electrons = std::fabs(block.points->weights[index % kBlockPoints]) * largest * largest;
-  const double weight =
-      partitioned_weight(grid, index, task.threshold / std::fmax(1e4 * electrons, 1e6 * task.threshold));
+  const double threshold = task.tight.threshold;
+  const double weight = partitioned_weight(grid, index, threshold / std::fmax(1e4 * electrons, 1e6 * threshold));
   grid.weights[index] = weight;
   const float cube_root = std::cbrt(largest);
   point.importance = static_cast<float>(std::fabs(weight)) * largest * cube_root * cube_root;
@@ -77,6 +89,7 @@ ASSAY_INLINE void count_kept_primitives(const GridSetup& task, std::int64_t inde
   const ScreeningPoint* points = screening_points(task) + block * kBlockPoints;
 
   int kept = 0;
+  int kept_loosely = 0;
   for (; kept < shell.primitive_count; ++kept) {
     // Tighter primitives are smaller at equal coefficients, so the largest one left decides for them all.
     double coefficient = 0;
@@ -90,15 +103,24 @@ ASSAY_INLINE void count_kept_primitives(const GridSetup& task, std::int64_t inde
       const float r2 = squared_distance(point.offset, centre);
       sum += point.importance * angular_bound(shell.l, r2) * gaussian(exponent, r2);
     }
-    if (coefficient * sum < task.threshold) break;
+    if (coefficient * sum < task.tight.threshold) break;
+    if (coefficient * sum >= task.loose.threshold) kept_loosely = kept + 1;
   }
-  task.kept_primitives[index] = static_cast<std::uint8_t>(kept);
+  task.tight.kept_primitives[index] = static_cast<std::uint8_t>(kept);
+  if (task.loose.chunks != nullptr) task.loose.kept_primitives[index] = static_cast<std::uint8_t>(kept_loosely);
 }
 
-/// Packs the shells that a block keeps into its chunks, which must be zero before.
-ASSAY_INLINE void pack_chunks(const GridSetup& task, int block) {
-  const Grid& grid = task.grid;
-  const std::uint8_t* kept = task.kept_primitives + std::int64_t{block} * grid.shell_count;
+constexpr int packing_count(const GridSetup& task) {
+  return (task.loose.chunks == nullptr ? 1 : 2) * task.grid.block_count;
+}
+
+/// Packs the shells that a block keeps into its chunks, which must be zero before. `index` runs over the screenings,
+/// then the blocks.
+ASSAY_INLINE void pack_chunks(const GridSetup& task, int index) {
+  const Screening& screening = index < task.grid.block_count ? task.tight : task.loose;
+  const Grid grid = task.grid.with(screening.chunks);
+  const int block = index % grid.block_count;
+  const std::uint8_t* kept = screening.kept_primitives + std::int64_t{block} * grid.shell_count;
   Chunk* chunk = grid.chunks_of(block);
   int shells = 0;
   int functions = 0;

@@ -63,6 +63,7 @@ class DeviceQueue {
  public:
   DeviceQueue(device::Device& device, const chem::Functional& functional);
 
+  [[nodiscard]] device::Device& device() const { return device_; }
   [[nodiscard]] kernels::Stream& stream() const { return *stream_; }
   [[nodiscard]] kernels::dft::MatrixKernels& matrices() const { return *kernels_.matrices; }
   [[nodiscard]] kernels::dft::IntegralKernels& integrals() const { return *kernels_.integrals; }

@@ -240,7 +240,7 @@ class Engine::Pool {
     slot->range = range;
     slot->bytes = layout.bytes();
     queue_.upload(range, layout.image());
-    queue_.stream().zero(range + layout.image().size(), slot->bytes - std::ssize(layout.image()));
+    queue_.stream().zero(range + layout.image().size(), layout.initialised_bytes() - std::ssize(layout.image()));
     queue_.stream().zero(slot->scalars, sizeof(SlotScalars));
     ++resident_;
     usual_bytes_ += (static_cast<double>(slot->bytes) - usual_bytes_) / (usual_bytes_ > 0 ? 16 : 1);
@@ -280,7 +280,9 @@ class Engine::Pool {
     if (slot.phase == Slot::Phase::kResponse) return accept_response(slot);
     if (slot.phase == Slot::Phase::kSetUp) {
       slot.phase = slot.runs_scf ? Slot::Phase::kScf : Slot::Phase::kGiven;
-      if (!complete_set_up(queue_, terms_, slot.system, scalars.system)) return eigensolver_failure();
+      if (!complete_set_up(queue_, terms_, slot.system, scalars.system))
+        return failure(chem::Status::kFailed,
+                       "the overlap or the metric could not be factored, or found no memory for that");
       if (slot.system.rank >= slot.system.channels.front().occupied) return std::nullopt;
       return failure(chem::Status::kInvalid,
                      fmt::format("the basis has {} independent orbitals for {} electrons of one spin", slot.system.rank,

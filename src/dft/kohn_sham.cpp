@@ -9,7 +9,7 @@ using namespace kernels::dft;
 
 void begin_build(DeviceQueue& queue, FockRequests requests) {
   std::vector<Combination> starts;
-  for (const auto& [system, level, complete, tolerance] : requests) {
+  for (const auto& [system, level, complete, tolerance, matrix_tolerance, near_last] : requests) {
     for (const Channel& channel : system->channels) starts.push_back({.out = channel.half_fock});
     if (system->restricted()) continue;
     starts.push_back({.out = system->half_fock});
@@ -23,7 +23,7 @@ void begin_build(DeviceQueue& queue, FockRequests requests) {
 void end_build(DeviceQueue& queue, const EnergyTerms& terms, FockRequests requests) {
   std::vector<Combination> sums;
   std::vector<DotProduct> energies;
-  for (const auto& [system, level, complete, tolerance] : requests) {
+  for (const auto& [system, level, complete, tolerance, matrix_tolerance, near_last] : requests) {
     const double* shared = system->restricted() ? nullptr : system->half_fock.data;
     for (const Channel& channel : system->channels) {
       const double* half = channel.half_fock.data;

@@ -21,6 +21,7 @@ class Layout {
   Layout(std::byte* range, const Layout& measured)
       : tables_(Arena::kAlignment, range),
         zeroed_(Arena::kAlignment, range + measured.tables_.used_bytes()),
+        unset_(Arena::kAlignment, range + measured.initialised_bytes()),
         image_(measured.tables_.used_bytes()) {}
 
   /// An array that starts as a copy of `values`.
@@ -38,18 +39,26 @@ class Layout {
     return zeroed_.take<T>(count);
   }
 
+  /// An array that starts as any bytes.
+  template <typename T>
+  T* buffer(std::int64_t count) {
+    return unset_.take<T>(count);
+  }
+
   kernels::dft::Matrix matrix(int size) {
     return {array<double>(kernels::dft::Matrix{nullptr, size}.elements()), size};
   }
 
-  [[nodiscard]] std::int64_t bytes() const { return tables_.used_bytes() + zeroed_.used_bytes(); }
+  [[nodiscard]] std::int64_t initialised_bytes() const { return tables_.used_bytes() + zeroed_.used_bytes(); }
+  [[nodiscard]] std::int64_t bytes() const { return initialised_bytes() + unset_.used_bytes(); }
 
-  /// What the range begins with; the rest is to be zeroed.
+  /// What the range begins with; the rest of initialised_bytes() is to be zeroed.
   [[nodiscard]] std::span<const std::byte> image() const { return image_; }
 
  private:
   CountingAllocator tables_{Arena::kAlignment};
   CountingAllocator zeroed_{Arena::kAlignment};
+  CountingAllocator unset_{Arena::kAlignment};
   std::vector<std::byte> image_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "dft/kohn_sham.hpp"
+#include "dft/properties/stability.hpp"
+#include "dft/setup/inverse_root.hpp"
 
 namespace assay::dft {
 
@@ -20,6 +22,10 @@ Slot::Slot(const MoleculePlan& plan, const Job& job, const ElementTables& tables
       state_rule(job.state_rule) {
   if (outputs.properties.contains(chem::Property::kPolarizability))
     polarisability = std::make_unique<Polarisability>(scf, layout);
+  using enum chem::Matrix;
+  const bool saves_fock = std::ranges::any_of(std::array{kFock, kOrbitals, kOrbitalEnergies},
+                                              [&](chem::Matrix matrix) { return outputs.matrices.contains(matrix); });
+  if (saves_fock || polarisability || needs_stability_test(tables.method(), *this)) scf.policy.require_precise_matrix();
   while (given.size() < job.given.size()) given.push_back({{system, layout}});
 }
 
@@ -30,8 +36,8 @@ std::vector<Slot*> wanting_forces(std::span<Slot* const> slots) {
 }
 
 std::int64_t eigensolver_bytes(const MoleculePlan& plan) {
-  const Matrix largest = {nullptr, std::max(plan.functions, plan.fits.full.functions)};
-  return largest.elements() * std::int64_t{sizeof(double)} * 33 / 8;
+  return std::max(Matrix{nullptr, plan.functions}.elements() * std::int64_t{sizeof(double)} * 33 / 8,
+                  inverse_root_bytes(plan.functions) + inverse_root_bytes(plan.fits.full.functions));
 }
 
 SlotSize size_slot(const MoleculePlan& plan, const Job& job, const ElementTables& tables, const EnergyTerms& terms,

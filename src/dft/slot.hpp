@@ -75,7 +75,8 @@ std::vector<Slot*> wanting_forces(std::span<Slot* const> slots);
 /// The CUDA context and the stacks of the deepest kernels.
 inline constexpr std::int64_t kCudaRuntimeBytes = std::int64_t{7} << 28;
 
-/// The eigensolver allocates its own workspace, for one matrix at a time: a little over four times the matrix.
+/// The eigensolver and the inverse roots allocate their own workspace, for one molecule at a time. The former's is a
+/// little over four times the matrix.
 std::int64_t eigensolver_bytes(const MoleculePlan& plan);
 
 /// What a molecule's slot takes, and what its terms were offered.

@@ -45,6 +45,7 @@ System::System(const MoleculePlan& plan, const ElementTables& tables, const Ener
       atom_count(static_cast<int>(plan.nuclei.size())),
       functions(plan.functions),
       rank(plan.functions),
+      first_float_order(plan.first_float_order),
       scalars(device_scalars),
       pairs(place_pairs(plan, layout)),
       fit(plan.fits.full.place(layout)),

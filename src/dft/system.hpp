@@ -71,11 +71,20 @@ struct System {
   [[nodiscard]] bool restricted() const { return channels.size() == 1; }
   [[nodiscard]] double electrons_per_orbital() const { return restricted() ? 2 : 1; }
 
-  /// What the rough level leaves out is amplified by S^-1, and the rounding of its floats also by the metric's inverse.
-  /// Organic molecules in a double-zeta basis pass.
-  [[nodiscard]] bool suits_rough_level() const {
+  /// What the rough level leaves out is amplified by S^-1. Organic molecules pass up to def2-TZVP.
+  [[nodiscard]] bool suits_rough_level() const { return inverse_overlap_trace < 1000 * functions; }
+
+  /// The rounding of its floats is amplified by the metric's inverse too. Those in a double-zeta basis pass.
+  [[nodiscard]] bool suits_rough_floats() const {
     const double mean = inverse_overlap_trace / functions;
     return mean < 100 && mean * inverse_metric_trace / metrics.front().factor.size < 1e6;
+  }
+
+  /// The rounding of floats reaches the orbital gradient in proportion to the root of tr S^-1.
+  [[nodiscard]] bool floats_suffice(double tolerance) const {
+    constexpr double kLeastTolerance = 1e-5;
+    constexpr double kSquaredRounding = 1e-15;
+    return tolerance >= kLeastTolerance && tolerance * tolerance >= kSquaredRounding * inverse_overlap_trace;
   }
 
   /// The atoms, and then the point charges.
@@ -91,6 +100,7 @@ struct System {
   int rank;  ///< Orthonormal orbitals: fewer than functions where the overlap is nearly singular.
   double inverse_overlap_trace = 0;  ///< Of the orbitals that are kept.
   double inverse_metric_trace = 0;   ///< Of the Coulomb metric; infinite if that is singular.
+  int first_float_order;             ///< For the gradient; see Interaction.
   SystemScalars* scalars;
 
   kernels::dft::PairSet pairs;

@@ -30,14 +30,14 @@ struct MoleculeSize {
 /// On kMeasuredCard, fitted to the times in docs/performance.md and docs/states.md.
 double seconds_for(const MoleculeSize& size, const chem::Functional& functional, const dft::Method& method) {
   const double n = size.functions;
-  const double semilocal = (6e-6 * n) + (4.2e-8 * n * n) + (7.5e-11 * n * n * n);
+  const double semilocal = (4.8e-6 * n) + (3.4e-8 * n * n) + (6e-11 * n * n * n);
   const double grid_points = std::pow(1.65, method.grid_level - 3) * (method.grid_prune ? 1 : 1.5);
   const double on_grid = 0.6 * grid_points * (functional.needs_tau ? 1.5 : 1);
   const double on_host = functional.runs_on_device ? 0 : 0.0075 * size.atoms * grid_points;
   const int fits =
       (functional.exact_short_range != 0 ? 1 : 0) + (functional.exact_long_range != 0 && functional.omega != 0 ? 1 : 0);
   const double exchange = 0.031 * std::pow(size.aux_functions * n * n * size.occupied / 1.08e10, 0.78);
-  const double vv10 = functional.vv10 ? 0.11 * std::pow(size.atoms / 21, 1.6) : 0;
+  const double vv10 = functional.vv10 ? 0.06 * std::pow(size.atoms / 21, 1.9) : 0;
   const double open_shell = (method.stability == dft::Stability::kNone ? 3.3 : 5) * (size.has_lanthanide ? 12 : 1);
   return ((semilocal * (0.4 + on_grid)) + (fits * exchange) + vv10 + on_host) * (size.unrestricted ? open_shell : 1);
 }

@@ -124,7 +124,7 @@ void GeometryOptions::declare_optimisation(Options& options) {
 }
 
 void GeometryOptions::adjust(dft::Method& method, dft::Outputs& outputs) const {
-  constexpr double kConvTolOfAHessian = 1e-9;
+  constexpr double kConvTolOfAHessian = 3e-10;  // Tight enough to keep floats out of the forces.
   outputs.properties = options_.properties;
   if (!is_on()) return;
   if (method.environment.has_field()) {

@@ -1,10 +1,12 @@
 #include "dft/kohn_sham.hpp"
 #include "dft/terms/coulomb.hpp"
 #include "dft/terms/dispersion.hpp"
+#include "dft/terms/exchange/state.hpp"
 #include "dft/terms/repulsion.hpp"
 #include "kernels/api/error.hpp"
 #include "tests/dft/dispersion_cases.hpp"
 #include "tests/dft/fixtures.hpp"
+#include "tests/dft/inverse_root_cases.hpp"
 #include "tests/support/expect.hpp"
 
 namespace assay::dft {
@@ -228,6 +230,39 @@ class WaterMatrices : public testing::Test {
   System& system = *prepared.systems.front();
   Channel& channel = system.channels.front();
 };
+
+TEST(FullBuilds, KeepTheirEnergyWhenTheMatrixMayBeRounded) { expect_matrix_tolerance_to_leave_the_energy(cpu()); }
+
+TEST(CoarseBuilds, FitExchangeWithoutHighAngularMomentaOnlyInALightClosedShell) {
+  Method method = on_grid(1);
+  method.xc = "pbe0";
+  const Standalone prepared(cpu(), method, {water_cluster(4), cation(water()), {{30}, {{0, 0, 0}}}});
+  const auto columns = [&](int n) {
+    const ExchangeFit& fit = state_of<Exchange>(*prepared.systems.at(n)).fits.front();
+    return fit.stored_columns - fit.coarse_columns;
+  };
+  EXPECT_EQ(columns(0), 64) << "the g functions, and padding";
+  EXPECT_EQ(columns(1), 0);
+  EXPECT_EQ(columns(2), 0);
+}
+
+TEST(FullBuilds, ExtrapolateVv10OverASmallStep) { expect_vv10_to_be_extrapolated(cpu()); }
+
+TEST(InverseRoots, DropSmallEigenvalues) { expect_inverse_roots_to_drop_small_eigenvalues(cpu()); }
+
+TEST(Gradients, UseFloatsOnlyAboveEveryShellOfLightElementsAtTheDefaultTolerance) {
+  const auto first_float_order = [](const char* basis, double conv_tol, const chem::Molecule& molecule) {
+    Method method = on_grid(0);
+    method.basis = basis;
+    method.conv_tol = conv_tol;
+    return Standalone(cpu(), method, {molecule}).systems.front()->first_float_order;
+  };
+  constexpr int kNever = kernels::dft::Interaction::kNoFloats;
+  EXPECT_EQ(first_float_order("def2-svp", 1e-9, water()), 3);
+  EXPECT_EQ(first_float_order("def2-tzvp", 1e-9, water()), 4);
+  EXPECT_EQ(first_float_order("def2-svp", 1e-10, water()), kNever);
+  EXPECT_EQ(first_float_order("def2-svp", 1e-9, {{36}, {{0, 0, 0}}}), kNever);
+}
 
 TEST(CoarseBuilds, AddRoughChangesOfTheCoulombMatrix) { expect_rough_changes_to_follow_the_coarse_level(cpu()); }
 

@@ -85,6 +85,17 @@ TEST(Properties, ThePolarisabilityOfAnUntestedSaddlePointIsFlagged) {
   EXPECT_TRUE(std::isnan(minimum.stability));
 }
 
+TEST(Properties, ThePolarisabilityInASolventKeepsTheSymmetry) {
+  Method method = on_grid(1);
+  method.environment.solvent = "water";
+  Job job = {.molecule = {{8, 1, 1}, {{0, 0, 0.22}, {0, 1.43, -0.89}, {0, -1.43, -0.89}}}};
+  job.outputs.properties.insert(chem::Property::kPolarizability);
+  Engine engine(cpu(), resolve(method), kAmpleMemory);
+  const chem::MoleculeResult result = run_jobs(engine, {job}).front().result;
+  EXPECT_GT(result.polarizability[4], 5);
+  for (const int off_diagonal : {1, 2, 5}) EXPECT_NEAR(result.polarizability.at(off_diagonal), 0, 1e-4);
+}
+
 TEST(Properties, APartitionNeedsAGrid) {
   Method method;
   method.xc = "hf";

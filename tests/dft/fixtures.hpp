@@ -207,6 +207,47 @@ inline void expect_rough_changes_to_follow_the_coarse_level(device::Device& devi
   EXPECT_LT(error, 1e-4 * largest_difference(second, first));
 }
 
+inline void expect_matrix_tolerance_to_leave_the_energy(device::Device& device) {
+  dft::Method method = on_grid(1);
+  method.environment.solvent = "water";
+  dft::Standalone prepared(device, method, {water_cluster(3)});
+  dft::System& system = *prepared.systems.front();
+  const auto build = [&](double tolerance) {
+    const dft::FockRequest request = {.system = &system, .level = dft::Level::kFull, .matrix_tolerance = tolerance};
+    build_fock(prepared.queue, prepared.terms, std::array{request});
+    return std::pair{
+        prepared.read(system.channels.front().fock),
+        fetch(prepared.queue.stream(), &system.scalars->core_energy, 1 + dft::kMaxTerms * dft::kEnergiesPerTerm)};
+  };
+  constexpr double kTolerance = 1.5e-5;
+  const auto [precise_fock, precise_energies] = build(0);
+  const auto [fock, energies] = build(kTolerance);
+  EXPECT_LT(largest_difference(energies, precise_energies), 1e-12);
+  EXPECT_GT(largest_difference(fock, precise_fock), 1e-11);
+  EXPECT_LT(largest_difference(fock, precise_fock), kTolerance / 3);
+}
+
+/// The energy is then that of a whole build but for the square of the step.
+inline void expect_vv10_to_be_extrapolated(device::Device& device) {
+  dft::Method method = on_grid(1);
+  method.xc = "b97m-v";
+  dft::Standalone prepared(device, method, {hydrogen()});
+  dft::System& system = *prepared.systems.front();
+  const auto energies = [&](bool near_last) {
+    const dft::FockRequest request = {.system = &system, .level = dft::Level::kFull, .near_last = near_last};
+    build_fock(prepared.queue, prepared.terms, std::array{request});
+    return fetch(prepared.queue.stream(), system.scalars->term_energies.data()->data(),
+                 dft::kMaxTerms * dft::kEnergiesPerTerm);
+  };
+  energies(false);
+  prepared.queue.matrices().combine(
+      std::array{kernels::dft::Combination{system.density, {kernels::dft::Term{system.density.data, 1.001}}}});
+  const std::vector<double> extrapolated = energies(true);
+  const double error = largest_difference(extrapolated, energies(false));
+  EXPECT_GT(error, 1e-12);
+  EXPECT_LT(error, 5e-9);
+}
+
 inline constexpr std::int64_t kStateMemory = 1 << 20;
 
 /// At the same geometry, and one step of a finite-difference Hessian away.

@@ -71,28 +71,36 @@ TEST(Becke, TheShortFormulaGivesTheSameStep) {
 struct Purified {
   int steps = 0;
   std::optional<std::vector<double>> occupations;
+  std::optional<std::array<double, 2>> gap;
 };
 
 /// A diagonal matrix, of which the four lowest elements are to be occupied.
 Purified purify_diagonal(const std::array<double, 2>& gap_range) {
   std::vector<double> x = {-19, -10, -1, -0.25, -0.1, 0.3, 1, 4};
+  Purified purified;
   const Purification task = {.goal = Purification::Goal::kLowestEigenvectors,
                              .matrix = {},
                              .scratch = nullptr,
                              .progress = nullptr,
                              .rank = 8,
                              .count = 4,
-                             .gap_range = gap_range};
+                             .gap_range = gap_range,
+                             .found_gap = &purified.gap};
   const SpectrumMap map(-30, 10);
   for (double& value : x) value = map.scale * value + map.shift;
-  PurificationState state = map.start(task);
-  for (int step = 0;; ++step) {
-    const PurificationStep next = next_step(task, state, step, std::accumulate(x.begin(), x.end(), 0.0),
-                                            std::inner_product(x.begin(), x.end(), x.begin(), 0.0));
+  PurificationLog log = {.map = map};
+  for (PurificationState state = map.start(task);; ++purified.steps) {
+    const double trace = std::accumulate(x.begin(), x.end(), 0.0);
+    const double square_trace = std::inner_product(x.begin(), x.end(), x.begin(), 0.0);
+    const PurificationStep next = next_step(task, state, purified.steps, trace, square_trace);
+    log.record(purified.steps, trace, square_trace);
     state = next.next;
-    if (!next.needed()) return {step, state.phase == PurificationPhase::kDone ? std::optional(x) : std::nullopt};
+    log.phase = state.phase;
+    if (!next.needed()) break;
     for (double& value : x) value = (next.square * value + next.linear) * value + next.constant;
   }
+  if (log.conclude(task)) purified.occupations = x;
+  return purified;
 }
 
 TEST(Purification, ARangeForTheGapSavesSteps) {
@@ -100,6 +108,16 @@ TEST(Purification, ARangeForTheGapSavesSteps) {
   const Purified folded = purify_diagonal({-0.6, 0.2});
   EXPECT_TRUE(plain.occupations && folded.occupations);
   EXPECT_LT(folded.steps, plain.steps - 5);
+}
+
+TEST(Purification, FindsTheGapForTheNextTime) {
+  const Purified first = purify_diagonal({-0.6, 0.2});
+  const std::array<double, 2> gap = first.gap.value_or(std::array<double, 2>{});
+  EXPECT_NEAR(gap[0], -0.245, 0.005 + 1e-6);
+  EXPECT_NEAR(gap[1], -0.105, 0.005 + 1e-6);
+  const Purified second = purify_diagonal(gap);
+  EXPECT_TRUE(second.occupations);
+  EXPECT_LE(second.steps, first.steps - 4);
 }
 
 TEST(Purification, AnyRangeGivesTheLowestOrbitalsOrNone) {

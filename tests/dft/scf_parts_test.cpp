@@ -83,6 +83,36 @@ TEST(ScfPolicy, TheToleranceOfABuildFollowsTheGradient) {
   EXPECT_EQ(policy.next_tolerance(), 0);
 }
 
+TEST(ScfPolicy, TheLastMatrixIsPreciseWhereAHessianMayFollow) {
+  ScfPolicy policy = policy_before_a_full_cycle();
+  EXPECT_EQ(policy.next_matrix_tolerance(), policy.gradient_tolerance() / 2);
+  policy.require_precise_matrix();
+  EXPECT_EQ(policy.next_matrix_tolerance(), 0);
+
+  ScfPolicy stalling({}, {.coarse_level = true});
+  double last_tolerance = 1;
+  while (stalling.method() == chem::ScfMethod::kDiis) {
+    last_tolerance = stalling.next_matrix_tolerance();
+    stalling.advance({1, 1});
+  }
+  EXPECT_EQ(last_tolerance, 0);
+  EXPECT_EQ(stalling.next_matrix_tolerance(), 0);
+}
+
+TEST(ScfPolicy, OnlyACycleSoonAfterANearMissIsNearIt) {
+  const auto is_near = [](double missed_gradient, std::initializer_list<double> coarse_gradients) {
+    ScfPolicy policy = policy_before_a_full_cycle();
+    EXPECT_FALSE(policy.next_is_near_last());
+    for (const double gradient : {missed_gradient, 0.0}) policy.advance({gradient, 0});
+    for (const double gradient : coarse_gradients) policy.advance({gradient, 0});
+    EXPECT_EQ(policy.next(), Action::kFullCycle);
+    return policy.next_is_near_last();
+  };
+  EXPECT_TRUE(is_near(1e-4, {4e-5, 1e-5}));
+  EXPECT_FALSE(is_near(1e-4, {6e-5, 4e-5, 1e-5}));
+  EXPECT_FALSE(is_near(1e-3, {1e-5}));
+}
+
 TEST(ScfPolicy, DropsACoarseLevelThatDoesNotHelp) {
   ScfPolicy policy = policy_before_a_full_cycle();
   for (const double gradient : {1e-2, 1e-2, 1e-6, 9e-3, 1e-3}) policy.advance({gradient, 1});

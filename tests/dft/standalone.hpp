@@ -39,15 +39,17 @@ struct Standalone {
       device::Buffer<std::byte>& range = memory.emplace_back(device, measured.bytes());
       Layout layout(range.data(), measured);
       systems.push_back(&storage.emplace_back(plan, tables, terms, spare, scalars.data() + systems.size(), layout));
-      queue.stream().zero(range.data(), range.bytes());
+      queue.stream().zero(range.data(), layout.initialised_bytes());
       queue.upload(range.data(), layout.image());
+      const std::vector<std::byte> not_a_number(range.bytes() - layout.initialised_bytes(), std::byte{0xFF});
+      if (!not_a_number.empty()) queue.upload(range.data() + layout.initialised_bytes(), not_a_number);
       for (const auto& term : terms) term->prepare(*systems.back());
     }
     set_up(queue, terms, systems);
     const std::vector<SystemScalars> on_host = device::to_host(queue.stream(), scalars);
     for (std::size_t n = 0; n < systems.size(); ++n) {
       if (!complete_set_up(queue, terms, *systems[n], on_host[n]))
-        throw RunError("the overlap or a metric could not be diagonalised");
+        throw RunError("the overlap or a metric could not be factored");
     }
     queue.finish();
   }

@@ -28,7 +28,9 @@ TEST(Flags, TheGridCountsTheElectrons) { expect_grid_to_count_electrons(cpu()); 
 TEST(Stability, OnFlagsAClosedShellThatWouldBreakAndLeavesItRestricted) {
   const chem::Molecule stretched = {{1, 1}, {{0, 0, 0}, {0, 0, 5}}};
   dft::Method method = small_method("b3lyp");
-  const auto plain = label(cpu(), method, {stretched});
+  dft::Outputs with_precise_fock = {.forces = false};
+  with_precise_fock.matrices.insert(chem::Matrix::kFock);
+  const auto plain = label(cpu(), method, {stretched}, with_precise_fock);
   method.stability = dft::Stability::kAll;
   const auto tested = label(cpu(), method, {stretched, hydrogen()});
   EXPECT_TRUE(std::isnan(plain[0].stability));

@@ -4,6 +4,7 @@
 #include "dft/terms/grid.hpp"
 #include "tests/dft/dispersion_cases.hpp"
 #include "tests/dft/fixtures.hpp"
+#include "tests/dft/inverse_root_cases.hpp"
 #include "tests/drivers/state_cases.hpp"
 
 namespace assay::dft {
@@ -59,12 +60,19 @@ TEST_F(DftTwins, ABuildThatNeedNotBePreciseIsGoodToSinglePrecision) {
       };
       const double difference = largest_difference(fock(false), fock(true));
       EXPECT_LT(difference, 1e-5);
-      EXPECT_EQ(difference > 1e-10, card.queue.rounded_exchange() != nullptr) << "only Ampere and later have floats";
+      const bool has_floats = card.queue.rounded_exchange() != nullptr;
+      EXPECT_EQ(difference > 1e-10, has_floats || level == Level::kFull) << "the full level also screens loosely";
     }
   }
 }
 
 TEST(DftOnGpu, AddsRoughChangesOfTheCoulombMatrix) { expect_rough_changes_to_follow_the_coarse_level(gpu()); }
+
+TEST(DftOnGpu, KeepsTheEnergyWhenTheMatrixMayBeRounded) { expect_matrix_tolerance_to_leave_the_energy(gpu()); }
+
+TEST(DftOnGpu, ExtrapolatesVv10OverASmallStep) { expect_vv10_to_be_extrapolated(gpu()); }
+
+TEST(DftOnGpu, InverseRootsDropSmallEigenvalues) { expect_inverse_roots_to_drop_small_eigenvalues(gpu()); }
 
 TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
   expect_same("guess", 1e-15, [](Standalone& p, System& s) { return p.read(s.channels.back().density); });
@@ -113,6 +121,23 @@ TEST_F(DftTwins, SetUpFockBuildsAndGradient) {
     for (int row = 0; row < matrix.size; ++row) std::fill(&matrix(row, row) + 1, &matrix(row, 0) + matrix.size, 0);
     return values;
   });
+}
+
+TEST(DftOnGpu, ForcesInFloatsAreThoseOfTheCpu) {
+  for (const char* xc : {"pbe", "m06-2x"}) {
+    Method method = on_grid(2);
+    method.xc = xc;
+    std::vector<std::vector<double>> gradients;
+    for (device::Device* device : {&cpu(), &gpu()}) {
+      Standalone side(*device, method, {water_cluster(6)});
+      System& system = *side.systems.front();
+      ASSERT_TRUE(system.first_float_order == 3 && system.floats_suffice(3e-5));
+      build_fock(side.queue, side.terms, std::array{FockRequest{&system, Level::kFull}});
+      add_gradient(side.terms, std::array{GradientRequest{&system, system.channels.front().fock}});
+      gradients.push_back(fetch(side.queue.stream(), system.gradient, 3 * system.atom_count));
+    }
+    EXPECT_LT(largest_difference(gradients[0], gradients[1]), 1e-6) << xc;
+  }
 }
 
 TEST(DftOnGpu, ReproducesPyscf) { expect_pyscf_results(gpu()); }

@@ -186,7 +186,7 @@ class CpuGridKernels final : public GridKernels {
       parallel_for(grid.point_count(), kBlockPoints, [&](std::int64_t point) { weigh_point(task, point); });
       parallel_for(std::int64_t{grid.block_count} * grid.shell_count, grid.shell_count,
                    [&](std::int64_t index) { count_kept_primitives(task, index); });
-      for (int block = 0; block < grid.block_count; ++block) pack_chunks(task, block);
+      for (int index = 0; index < packing_count(task); ++index) pack_chunks(task, index);
     }
   }
 

@@ -78,15 +78,18 @@ SpectrumMap map_spectrum(const Purification& task) {
 
 bool purify_one(const Purification& task) {
   const Matrix& x = task.matrix;
-  PurificationState state =
-      (task.goal == Purification::Goal::kLowestEigenvectors ? map_spectrum(task) : SpectrumMap()).start(task);
+  PurificationLog log;
+  if (task.goal == Purification::Goal::kLowestEigenvectors) log.map = map_spectrum(task);
+  PurificationState state = log.map.start(task);
   for (int step = 0;; ++step) {
     double trace = 0;
     for (int row = 0; row < x.size; ++row) trace += x(row, row);
     const double square_trace = cblas_ddot(static_cast<int>(x.elements()), x.data, 1, x.data, 1);
     const PurificationStep next = next_step(task, state, step, trace, square_trace);
     state = next.next;
-    if (!next.needed()) return state.phase == PurificationPhase::kDone;
+    log.record(step, trace, square_trace);
+    log.phase = state.phase;
+    if (!next.needed()) return log.conclude(task);
     multiply_one({{task.scratch, x.size}, x.data, x.data, next.square, Symmetry::kSymmetric});
     combine_one({.out = x,
                  .terms = {Term{task.scratch, 1}, Term{x.data, next.linear}},

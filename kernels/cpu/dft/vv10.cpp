@@ -96,10 +96,9 @@ void sum_pairs(const Vv10Pass& task) {
   });
 }
 
-}  // namespace
+constexpr int kGrain = 1024;
 
-void evaluate_vv10(const Vv10Parameters& parameters, const Vv10Pass& task) {
-  constexpr int kGrain = 1024;
+void find_sums(const Vv10Parameters& parameters, const Vv10Pass& task) {
   const int blocks = task.grid.block_count;
   for (int block = 0; block < blocks; ++block) vv10::count_block(task, block);
   for (int block = 0; block <= blocks; ++block) vv10::find_block_start(task, block);
@@ -110,6 +109,12 @@ void evaluate_vv10(const Vv10Parameters& parameters, const Vv10Pass& task) {
     sum_pairs<vv10::MotionTerms>(task);
     for (int block = 0; block < blocks; ++block) vv10::add_motion(task, block);
   }
+}
+
+}  // namespace
+
+void evaluate_vv10(const Vv10Parameters& parameters, const Vv10Pass& task) {
+  if (!task.keeps_sums) find_sums(parameters, task);
   parallel_for(task.grid.point_count(), kGrain,
                [&](std::int64_t index) { vv10::finish_point(parameters, task, index); });
 }

@@ -1,5 +1,7 @@
 #include <cublas_v2.h>
 
+#include <future>
+
 #include "kernels/cuda/dft/coulomb.cuh"
 #include "kernels/cuda/dft/exchange.hpp"
 #include "kernels/math/exchange.hpp"
@@ -63,6 +65,16 @@ __global__ void __launch_bounds__(kFactorWarps* kWarp) factor_row(const DensityF
 struct DestroyBlas {
   void operator()(cublasHandle_t handle) const { cublasDestroy(handle); }
 };
+using Blas = std::unique_ptr<cublasContext, DestroyBlas>;
+
+Blas make_blas(int device, cudaStream_t stream) {
+  check(cudaSetDevice(device), "cudaSetDevice");
+  cublasHandle_t handle = nullptr;
+  check(cublasCreate(&handle), "cublasCreate");
+  Blas blas(handle);
+  check(cublasSetStream(handle, stream), "cublasSetStream");
+  return blas;
+}
 
 class CudaExchangeKernels final : public ExchangeKernels {
  public:
@@ -85,6 +97,13 @@ class CudaExchangeKernels final : public ExchangeKernels {
   void half_transform(const HalfTransform& task) override { half_transform_on(*launcher_, task); }
   void pair_transform(const PairTransform& task) override { pair_transform_on(*launcher_, task); }
   void add_gram(const Gram& task) override { add_gram_on(*launcher_, task); }
+
+  void prepare_to_multiply() override {
+    if (blas_.valid()) return;
+    int device = 0;
+    check(cudaGetDevice(&device), "cudaGetDevice");
+    blas_ = std::async(std::launch::async, make_blas, device, launcher_->stream());
+  }
 
   // cuBLAS is column-major, and so computes out^T = b^T a^T.
   void multiply(const GeneralProduct& task) override {
@@ -112,20 +131,14 @@ class CudaExchangeKernels final : public ExchangeKernels {
   }
 
  private:
-  /// Made on first use, since pure functionals never need it.
   cublasHandle_t blas() {
-    if (!blas_) {
-      cublasHandle_t handle = nullptr;
-      check(cublasCreate(&handle), "cublasCreate");
-      blas_.reset(handle);
-      check(cublasSetStream(handle, launcher_->stream()), "cublasSetStream");
-    }
-    return blas_.get();
+    prepare_to_multiply();
+    return blas_.get().get();
   }
 
   std::shared_ptr<Launcher> launcher_;
   std::shared_ptr<const IntegralTables> tables_;
-  std::unique_ptr<cublasContext, DestroyBlas> blas_;
+  std::shared_future<Blas> blas_;  ///< Pure functionals never need it.
 };
 
 }  // namespace

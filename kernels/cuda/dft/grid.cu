@@ -18,7 +18,7 @@ struct CountPrimitives {
 };
 
 struct PackChunks {
-  static constexpr int count(const GridSetup& task) { return task.grid.block_count; }
+  static constexpr int count(const GridSetup& task) { return packing_count(task); }
   __device__ void operator()(const GridSetup& task, std::int64_t index) const {
     pack_chunks(task, static_cast<int>(index));
   }

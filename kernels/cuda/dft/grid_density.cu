@@ -6,7 +6,6 @@ namespace {
 
 constexpr int kThreads = kDensityThreads;
 constexpr int kStride = DensityProduct<double>::kStride;
-constexpr int kHalves = kBlockPoints / DensityProduct<double>::kColumns;
 
 /// With tau, the density takes four products either way: with the density matrix, or with the fewer occupied orbitals.
 constexpr bool goes_by_orbitals(const GridPass& task, int chunk_count) {
@@ -172,69 +171,114 @@ constexpr GridKernelPair<GridPass> kDensityKernels = {{density_kernel<false, Rea
                                                       kThreads,
                                                       sizeof(DensityStorage<Real>)};
 
-/// The points that one lane has in a table of the gradient kernel, with their fields.
-template <bool kTau>
+/// The points that one lane has in a table of the gradient kernel, with their fields. A table has two halves.
+template <bool kTau, typename Real>
 struct LanePoints {
-  static constexpr int kRounds = kTau ? 3 * kHalves : kBlockPoints / kWarp;
-  static constexpr int kCount = kTau ? 2 : 1;
+  static constexpr int kColumns = DensityProduct<Real>::kColumns;
+  static constexpr int kHalf = kColumns / 2;
+  static constexpr int kCount = kHalf / kWarp;  ///< Adjacent points in a half.
+  static constexpr int kParts = kTau ? 2 : 1;   ///< Halves with points of their own.
+  static constexpr int kRounds = (kTau ? 3 : 1) * kBlockPoints / (kParts * kHalf);
+
+  /// In floats, the orbitals are multiplied by `scales` and the weighted ones by `factors`, to suit the range of FP16.
+  struct Part {
+    std::array<Vector<Real>, kCount> offsets;
+    std::array<FieldOf<Real>, kCount> fields;  ///< Times their factors.
+    std::array<Real, kCount> scales;
+    std::array<Real, kCount> factors;
+  };
 
   const GridPass& pass;
   const GridBlock& block;
   std::int64_t first;
   int round;
 
-  [[nodiscard]] __device__ __forceinline__ int point(int n) const {
-    return ((kTau ? round / 3 : round) * kCount + n) * kWarp + lane_index();
-  }
-  [[nodiscard]] __device__ __forceinline__ Point offset(int n) const { return point_offset(block, point(n)); }
-  [[nodiscard]] __device__ __forceinline__ Field field(int n) const {
-    return kTau ? along_axis(round % 3, __ldg(pass.tau + first + point(n)) / 2)
-                : read_field(pass.fields + first + point(n));
+  [[nodiscard]] __device__ __forceinline__ Part load(int part) const {
+    Part own;
+#pragma unroll
+    for (int n = 0; n < kCount; ++n) {
+      const int point = ((kTau ? round / 3 : round) * kParts + part) * kHalf + lane_index() * kCount + n;
+      const Field field =
+          kTau ? along_axis(round % 3, __ldg(pass.tau + first + point) / 2) : read_field(pass.fields + first + point);
+      own.offsets[n] = rounded_to<Real>(point_offset(block, point));
+      own.scales[n] = scale_at<Real>(pass.grid, first + point);
+      own.factors[n] = kIsFloat<Real> ? kHalfScale * kHalfScale / own.scales[n] : 1;
+      own.fields[n] = {static_cast<Real>(field.scalar) * own.factors[n], rounded_to<Real>(field.vector)};
+      for (Real& value : own.fields[n].vector) value *= own.factors[n];
+    }
+    return own;
   }
 
-  __device__ __forceinline__ void fill(const StagedChunk<double>& chunk, DensityProduct<double>::Table& table) const {
+  __device__ __forceinline__ void fill(const StagedChunk<Real>& chunk,
+                                       typename DensityProduct<Real>::Table& table) const {
 #pragma unroll 1
-    for (int n = 0; n < kCount; ++n) {
-      const Field weights = kTau ? along_axis(round % 3, 1.0) : field(n);
-      chunk.for_each_shell(warp_index(), kDensityWarps, offset(n),
-                           [&](auto l, const StagedShell<double>& shell, int, const Point& r, const Radial& radial) {
-                             double* out = &table[shell.row][lane_index()];
-                             if (!kTau) store_values<decltype(l)::kMost>(r, radial, out, kStride);
-                             store_weighted<decltype(l)::kMost>(r, radial, weights, out + (kTau ? n : 1) * kWarp,
-                                                                kStride);
-                           });
+    for (int part = 0; part < kParts; ++part) {
+      const Part own = load(part);
+      const int column = part * kHalf + lane_index() * kCount;
+      chunk.for_each_shell(
+          warp_index(), kDensityWarps, own.offsets,
+          [&](auto l, const auto& shell, int, const auto& r, const auto& radials) {
+            constexpr int kL = decltype(l)::kMost;
+            store_rows<kL, kColumns, kCount>(table + shell.row, column, [&](int n, Real* out, int stride) {
+              store_scaled<kL, kTau>(r[n], radials[n], round % 3, own.scales[n], out, stride);
+            });
+            if constexpr (!kTau) {
+              store_rows<kL, kColumns, kCount>(table + shell.row, column + kHalf, [&](int n, Real* out, int stride) {
+                store_weighted<kL>(r[n], radials[n], own.fields[n], out, stride);
+              });
+            }
+          });
     }
   }
 
   /// Each of the sums belongs to one lane.
-  __device__ __forceinline__ void add_shells(const DensityStorage<double>& storage,
+  __device__ __forceinline__ void add_shells(const DensityStorage<Real>& storage,
                                              double (&sums)[kChunkFunctions][3]) const {
 #pragma unroll 1
-    for (int n = 0; n < kCount; ++n) {
-      const Point v = field(n).vector;
+    for (int part = 0; part < kParts; ++part) {
+      Part own = load(part);
+#pragma unroll
+      for (int n = 0; n < kCount; ++n) {
+        for (Real& value : own.fields[n].vector) value /= own.scales[n];
+        own.factors[n] = 1 / own.factors[n];
+      }
       storage.rows.for_each_shell(
-          warp_index(), kDensityWarps, offset(n),
-          [&](auto l, const StagedShell<double>& shell, int index, const Point& r, const Radial& radial) {
-            const double* x = &storage.table[shell.row][n * kWarp + lane_index()];
-            const double sum = warp_sum_by_octet(
-                shell_gradient<decltype(l)::kMost>(r, radial, v, x, kTau ? nullptr : x + kWarp, kStride));
+          warp_index(), kDensityWarps, own.offsets,
+          [&](auto l, const auto& shell, int index, const auto& r, const auto& radials) {
+            Vector<Real> total = {kEmptySum, kEmptySum, kEmptySum};
+#pragma unroll
+            for (int n = 0; n < kCount; ++n) {
+              const Real* x = &storage.table[shell.row][part * kHalf + lane_index() * kCount + n];
+              const Vector<Real> of_point = shell_gradient<decltype(l)::kMost>(
+                  r[n], radials[n], own.fields[n].vector, x, kTau ? nullptr : x + kHalf, DensityProduct<Real>::kStride);
+              for (int axis = 0; axis < 3; ++axis) total[axis] += own.factors[n] * of_point[axis];
+            }
+            const double sum = warp_sum_by_octet(total);
             if (octet_axis() >= 0)
-              sums[index][octet_axis()] = round == 0 && n == 0 ? sum : sums[index][octet_axis()] + sum;
+              sums[index][octet_axis()] = round == 0 && part == 0 ? sum : sums[index][octet_axis()] + sum;
           });
     }
   }
 };
 
-/// A thread block takes a block's points 32 at a time: the table holds their values beside their weighted values. For
-/// tau, it holds the derivatives along one axis at 64 points.
-template <bool kTau>
+/// The second derivatives of the core's orbitals cancel over a sphere, which takes doubles.
+__device__ __forceinline__ bool is_near_its_nucleus(const GridBlock& block) {
+  constexpr double kRadiusBohr = 0.5;
+  const Point offset = point_offset(block, static_cast<int>(threadIdx.x % kBlockPoints));
+  return __syncthreads_or(static_cast<int>(dot(offset, offset) < kRadiusBohr * kRadiusBohr)) != 0;
+}
+
+/// A thread block takes a block's points half a table at a time: the table holds their values beside their weighted
+/// values. For tau, both halves hold derivatives along one axis.
+template <bool kTau, typename Real>
 __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradient* __restrict__ tasks) {
   const GridGradient& task = tasks[blockIdx.y];
   const GridPass& pass = task.pass;
   const auto index = static_cast<int>(blockIdx.x);
   if (index >= pass.grid.block_count) return;
-  auto& storage = dynamic_shared<DensityStorage<double>>();
+  auto& storage = dynamic_shared<DensityStorage<Real>>();
   const GridBlock block = pass.grid.blocks[index];
+  if (!pass.precise && is_near_its_nucleus(block) == kIsFloat<Real>) return;
   const Chunk* chunks = pass.grid.chunks_of(index);
   const int chunk_count = chunks->chunk_count;
   prefetch_later_block(pass.grid, index, pass.fields);
@@ -242,15 +286,15 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
   __shared__ double sums[kChunkFunctions][3];  // By shell.
   for (int own = 0; own < chunk_count; ++own) {
 #pragma unroll 1
-    for (int round = 0; round < LanePoints<kTau>::kRounds; ++round) {
-      const LanePoints<kTau> points = {pass, block, std::int64_t{index} * kBlockPoints, round};
+    for (int round = 0; round < LanePoints<kTau, Real>::kRounds; ++round) {
+      const LanePoints<kTau, Real> points = {pass, block, std::int64_t{index} * kBlockPoints, round};
       multiply_chunk(pass, block, chunks, chunk_count, own, round > 0, storage,
-                     [&](const StagedChunk<double>& chunk) { points.fill(chunk, storage.table); });
+                     [&](const StagedChunk<Real>& chunk) { points.fill(chunk, storage.table); });
       points.add_shells(storage, sums);
     }
     __syncthreads();
     // The first shell of each atom collects that atom's share.
-    const StagedChunk<double>& rows = storage.rows;
+    const StagedChunk<Real>& rows = storage.rows;
     for (int item = static_cast<int>(threadIdx.x); item < 3 * rows.shell_count; item += kThreads) {
       const int atom = rows.shells[item / 3].atom;
       if (item >= 3 && rows.shells[item / 3 - 1].atom == atom) continue;
@@ -261,6 +305,10 @@ __global__ void __launch_bounds__(kThreads, 2) gradient_kernel(const GridGradien
     }
   }
 }
+
+template <typename Real>
+constexpr GridKernelPair<GridGradient> kGradientKernels = {
+    {gradient_kernel<false, Real>, gradient_kernel<true, Real>}, 1, kThreads, sizeof(DensityStorage<Real>)};
 
 }  // namespace
 
@@ -279,8 +327,12 @@ void evaluate_density_on(Launcher& launcher, std::span<const GridPass> tasks) {
 }
 
 void add_orbital_gradient_on(Launcher& launcher, std::span<const GridGradient> tasks) {
-  launch_grid_pass(launcher, tasks, std::mem_fn(&GridGradient::pass), [](const GridPass&) { return true; },
-                   {{gradient_kernel<false>, gradient_kernel<true>}, 1, kThreads, sizeof(DensityStorage<double>)});
+  std::vector<GridGradient> all(tasks.begin(), tasks.end());
+  for (GridGradient& task : all) task.pass.precise = takes_doubles(task.pass);
+  tasks = all;
+  const auto pass_of = std::mem_fn(&GridGradient::pass);
+  launch_grid_pass(launcher, tasks, pass_of, [](const GridPass&) { return true; }, kGradientKernels<double>);
+  launch_grid_pass(launcher, tasks, pass_of, takes_floats, kGradientKernels<float>);
 }
 
 }  // namespace assay::kernels::dft::on_cuda

@@ -41,15 +41,17 @@ class CudaIntegralKernels final : public IntegralKernels {
 
   void project(std::span<const Coulomb> tasks) override {
     for_each_item(*launcher_, tasks, GatherDensity{});
-    add_moments_on<double>(*launcher_, tables_.get(), with_fit(tasks));
-    add_moments_on<float>(*launcher_, tables_.get(), with_fit(tasks));
+    const std::vector<Interaction> interactions = with_fit(tasks);
+    add_moments_on<double>(*launcher_, tables_.get(), interactions);
+    add_moments_on<float>(*launcher_, tables_.get(), interactions);
     for_each_item(*launcher_, tasks, CollectProjection{tables_.get()});
   }
 
   void add_coulomb(std::span<const Coulomb> tasks) override {
     for_each_item(*launcher_, tasks, SpreadCoefficients{tables_.get(), false});
-    add_potentials_on<double>(*launcher_, tables_.get(), with_fit(tasks));
-    add_potentials_on<float>(*launcher_, tables_.get(), with_fit(tasks));
+    const std::vector<Interaction> interactions = with_fit(tasks);
+    add_potentials_on<double>(*launcher_, tables_.get(), interactions);
+    add_potentials_on<float>(*launcher_, tables_.get(), interactions);
     for_each_item(*launcher_, tasks, ScatterCoulomb{});
   }
 
@@ -59,8 +61,12 @@ class CudaIntegralKernels final : public IntegralKernels {
     std::vector<Interaction> of_nuclei;
     for (const IntegralGradient& task : tasks) {
       const Coulomb& coulomb = coulombs.emplace_back(task.coulomb);
-      of_fit.push_back({coulomb.pairs.gaussians, coulomb.fit.aux, Level::kFull, task.gradient});
-      of_fit.push_back({coulomb.fit.gaussians, coulomb.fit.aux, Level::kFull, task.gradient});
+      for (const HermiteSet& gaussians : {coulomb.pairs.gaussians, coulomb.fit.gaussians}) {
+        of_fit.push_back({.gaussians = gaussians,
+                          .aux = coulomb.fit.aux,
+                          .gradient = task.gradient,
+                          .first_float_order = task.first_float_order});
+      }
       of_nuclei.push_back({coulomb.pairs.gaussians, task.nuclei, Level::kFull, task.gradient});
     }
     for_each_item(*launcher_, std::span<const Coulomb>(coulombs), GatherDensity{});

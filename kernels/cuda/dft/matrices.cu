@@ -176,11 +176,11 @@ class CudaMatrixKernels final : public MatrixKernels {
   }
 
   std::vector<bool> purify(std::span<const Purification> tasks) override {
-    if (tasks.size() > phase_capacity_) {
-      phase_capacity_ = std::max<std::size_t>(2 * tasks.size(), 4096);
-      phases_ = allocate_pinned<PurificationPhase>(phase_capacity_);
+    if (tasks.size() > log_capacity_) {
+      log_capacity_ = std::max<std::size_t>(2 * tasks.size(), 768);
+      logs_ = allocate_pinned<PurificationLog>(log_capacity_);
     }
-    return purify_on(*launcher_, tasks, phases_.get());
+    return purify_on(*launcher_, tasks, logs_.get());
   }
 
   std::vector<double> diagonalise(Matrix matrix, int rank) override {
@@ -241,8 +241,8 @@ class CudaMatrixKernels final : public MatrixKernels {
 
   std::shared_ptr<Launcher> launcher_;
   std::unique_ptr<cusolverDnContext, DestroySolver> solver_;
-  PinnedArray<PurificationPhase> phases_;
-  std::size_t phase_capacity_ = 0;
+  PinnedArray<PurificationLog> logs_;
+  std::size_t log_capacity_ = 0;
 };
 
 }  // namespace

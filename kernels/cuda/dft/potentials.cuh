@@ -2,6 +2,8 @@
 // through all auxiliary primitives of one l.
 #pragma once
 
+#include <map>
+
 #include "kernels/cuda/dft/coulomb.cuh"
 #include "kernels/math/exact_sum.hpp"
 
@@ -35,7 +37,8 @@ __global__ void __launch_bounds__(kPotentialParts* kWarp)
   gaussian.width += task.interaction.extra_width;
   const AuxRun* groups = task.aux.groups;
   const AuxPrimitive* primitives = task.aux.primitives;
-  const auto* multipoles = reinterpret_cast<const Real*>(task.multipoles_at(members.first + n));
+  const auto* multipoles =
+      reinterpret_cast<const std::conditional_t<kGradient, double, Real>*>(task.multipoles_at(members.first + n));
 
   const auto series_order = [&] {
     if constexpr (kGradient) {
@@ -79,18 +82,22 @@ __global__ void __launch_bounds__(kPotentialParts* kWarp)
 /// The classes of one order add to the same potentials, so they share a stream, which fixes the order of the sums.
 template <bool kGradient, typename Real>
 void launch_potentials(Launcher& launcher, const IntegralTables* tables, std::span<const Interaction> tasks) {
-  for (const bool divided : {false, true}) {
-    std::vector<Interaction> alike;
-    std::ranges::copy_if(tasks, std::back_inserter(alike),
-                         [&](const Interaction& task) { return has_many_groups(task) == divided; });
-    for_each_class<Real>(launcher, alike, [&](const Batch<Interaction>& batch, auto order, auto l) {
-      const dim3 threads = potential_threads(batch.tasks.front(), order.value());
-      const std::int64_t gaussians =
-          batch.largest([&](const Interaction& task) { return task.gaussian_count(order.value()); });
-      gaussian_potentials<kGradient, Real>
-          <<<batch.grid(blocks_for(gaussians, threads.x)), threads, 0, launcher.side(order.value())>>>(
+  std::map<std::pair<bool, int>, std::vector<Interaction>> kinds;
+  for (const Interaction& task : tasks) kinds[{has_many_groups(task), task.first_float_order}].push_back(task);
+  for (const auto& [kind, alike] : kinds) {
+    for_each_class<Real>(
+        launcher, alike, [&]<typename Order, typename L>(const Batch<Interaction>& batch, Order order, L l) {
+          auto* kernel = gaussian_potentials<kGradient, Real, Order, L>;
+          if constexpr (kGradient && (Order::kMost >= 3 || L::kMost == 0) && Order::kMost < kMaxHermiteOrder) {
+            if (order.value() >= batch.tasks.front().first_float_order)
+              kernel = gaussian_potentials<true, float, Order, L>;
+          }
+          const dim3 threads = potential_threads(batch.tasks.front(), order.value());
+          const std::int64_t gaussians =
+              batch.largest([&](const Interaction& task) { return task.gaussian_count(order.value()); });
+          kernel<<<batch.grid(blocks_for(gaussians, threads.x)), threads, 0, launcher.side(order.value())>>>(
               batch.on_device, tables, order, l);
-    });
+        });
   }
 }
 

@@ -20,12 +20,13 @@ __device__ __forceinline__ double warp_sum(double value) {
 }
 
 /// The sums of three values over a warp, in lanes 0, 8 and 16, with six shuffles in place of fifteen.
-__device__ __forceinline__ double warp_sum_by_octet(const Point& values) {
+template <typename Real = double>
+__device__ __forceinline__ Real warp_sum_by_octet(const Vector<Real>& values) {
   const bool upper = (lane_index() & 16) != 0;
   const bool odd = (lane_index() & 8) != 0;
-  const double first = (upper ? values[2] : values[0]) + __shfl_xor_sync(~0U, upper ? values[0] : values[2], 16);
-  const double second = values[1] + __shfl_xor_sync(~0U, values[1], 16);
-  double sum = (odd ? second : first) + __shfl_xor_sync(~0U, odd ? first : second, 8);
+  const Real first = (upper ? values[2] : values[0]) + __shfl_xor_sync(~0U, upper ? values[0] : values[2], 16);
+  const Real second = values[1] + __shfl_xor_sync(~0U, values[1], 16);
+  Real sum = (odd ? second : first) + __shfl_xor_sync(~0U, odd ? first : second, 8);
 #pragma unroll
   for (int distance = 4; distance > 0; distance /= 2) sum += __shfl_xor_sync(~0U, sum, distance);
   return sum;

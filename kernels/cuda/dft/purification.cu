@@ -9,7 +9,7 @@ namespace {
 
 struct Job {
   Purification task;
-  PurificationPhase* report;  ///< In pinned host memory.
+  PurificationLog* log;  ///< In pinned host memory.
 };
 
 /// A task's progress array: the map, and then the state and the tiles' traces, once for even steps and once for odd
@@ -55,6 +55,7 @@ __global__ void __launch_bounds__(kBoundsThreads) bound_spectrum(const Job* jobs
   }
   const Progress progress(task);
   progress.map() = mapped ? SpectrumMap(lowest, highest) : SpectrumMap();
+  jobs[blockIdx.y].log->map = progress.map();
   progress.state(0) = progress.map().start(task);
 }
 
@@ -120,10 +121,12 @@ __global__ void __launch_bounds__(kTileThreads, 4) purification_step(const Job* 
     sum = {sum.x + progress.traces(step, n).x, sum.y + progress.traces(step, n).y};
   }
   const PurificationState state = progress.state(step);
-  const PurificationStep next = next_step(task, state, step, warp_sum(sum.x), warp_sum(sum.y));
+  sum = {warp_sum(sum.x), warp_sum(sum.y)};
+  const PurificationStep next = next_step(task, state, step, sum.x, sum.y);
   if (tile == 0 && threadIdx.x == 0) {
     progress.state(step + 1) = next.next;
-    if (next.next.phase != state.phase) *jobs[blockIdx.y].report = next.next.phase;
+    if (next.next.phase != state.phase) jobs[blockIdx.y].log->phase = next.next.phase;
+    if (task.found_gap != nullptr) jobs[blockIdx.y].log->record(step, sum.x, sum.y);
   }
   if (!next.needed()) return;
 
@@ -148,13 +151,13 @@ __global__ void __launch_bounds__(kTileThreads, 4) purification_step(const Job* 
 
 }  // namespace
 
-std::vector<bool> purify_on(Launcher& launcher, std::span<const Purification> tasks, PurificationPhase* phases) {
+std::vector<bool> purify_on(Launcher& launcher, std::span<const Purification> tasks, PurificationLog* logs) {
   constexpr int kFirstRound = 32;  // Enough for most molecules of light atoms.
   constexpr int kLaterRounds = 10;
   std::vector<Job> jobs;
   for (const Purification& task : tasks) {
-    jobs.push_back({task, phases + jobs.size()});
-    *jobs.back().report = PurificationPhase::kRunning;
+    jobs.push_back({task, logs + jobs.size()});
+    jobs.back().log->phase = PurificationPhase::kRunning;
   }
   const auto tiles = [](const Job& job) { return lower_tiles(job.task.matrix); };
   for (int first = 0, last = kFirstRound; !jobs.empty(); first = last, last += kLaterRounds) {
@@ -170,10 +173,10 @@ std::vector<bool> purify_on(Launcher& launcher, std::span<const Purification> ta
       check_launch("purification");
     });
     launcher.synchronize();
-    std::erase_if(jobs, [](const Job& job) { return *job.report >= PurificationPhase::kDone; });
+    std::erase_if(jobs, [](const Job& job) { return job.log->phase >= PurificationPhase::kDone; });
   }
   std::vector<bool> succeeded(tasks.size());
-  for (std::size_t n = 0; n < tasks.size(); ++n) succeeded[n] = phases[n] == PurificationPhase::kDone;
+  for (std::size_t n = 0; n < tasks.size(); ++n) succeeded[n] = logs[n].conclude(tasks[n]);
   return succeeded;
 }
 

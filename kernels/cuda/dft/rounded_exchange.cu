@@ -22,13 +22,15 @@ __device__ __forceinline__ void store_four(float* out, std::int64_t index, doubl
 }
 
 struct CopyTensor {
-  static constexpr std::int64_t count(const TensorCopy& task) { return task.count / 4; }
+  static constexpr std::int64_t count(const TensorCopy& task) { return task.rows * task.width / 4; }
   __device__ void operator()(const TensorCopy& task, std::int64_t item) const {
     const double2 left = pair_at(task.from + 4 * item);
     const double2 right = pair_at(task.from + 4 * item + 2);
     pair_at(task.to + 4 * item) = left;
     pair_at(task.to + 4 * item + 2) = right;
-    store_four(task.rounded, 4 * item, left, right, kTensorScale);
+    const std::int64_t row = 4 * item / task.width;
+    if (const std::int64_t column = 4 * item - row * task.width; column < task.rounded_width)
+      store_four(task.rounded, row * task.rounded_width + column, left, right, kTensorScale);
   }
 };
 
@@ -93,7 +95,7 @@ __global__ void __launch_bounds__(kTransformWarps* kWarp, 4) rounded_transform(c
       const std::int64_t row = list.row_of(place(step, n), next[n]);
       const int function = step * kStepDepth + k < list.count ? next[n].function : task.pattern.functions;
       if (first_aux + 4 * lane < task.width)
-        __pipeline_memcpy_async(&stage.tensor[k][4 * lane], tensor + row * task.width, 16);
+        __pipeline_memcpy_async(&stage.tensor[k][4 * lane], tensor + row * task.stride, 16);
       if (4 * lane < groups * kGroup)
         __pipeline_memcpy_async(&stage.orbitals[k][4 * lane], orbitals + function * orbital_stride(task), 16);
     }

@@ -152,6 +152,6 @@ __device__ __forceinline__ void store_mirrored(const Matrix& out, int row, int c
 }
 
 void invert_cholesky_on(Launcher& launcher, std::span<const InverseCholesky> tasks);
-std::vector<bool> purify_on(Launcher& launcher, std::span<const Purification> tasks, PurificationPhase* phases);
+std::vector<bool> purify_on(Launcher& launcher, std::span<const Purification> tasks, PurificationLog* logs);
 
 }  // namespace assay::kernels::dft::on_cuda

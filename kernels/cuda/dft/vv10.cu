@@ -160,7 +160,8 @@ struct FinishPoints {
 }  // namespace
 
 void evaluate_vv10_on(Launcher& launcher, const Vv10Parameters& parameters, std::span<const Vv10Pass> tasks) {
-  launcher.in_batches(tasks, CountBlocks::count, [&](const Batch<Vv10Pass>& batch) {
+  const auto blocks = [](const Vv10Pass& task) { return task.keeps_sums ? 0 : task.grid.block_count; };
+  launcher.in_batches(tasks, blocks, [&](const Batch<Vv10Pass>& batch) {
     for_each_item(launcher, batch, CountBlocks{});
     for_each_item(launcher, batch, FindBlockStarts{});
     for_each_item(launcher, batch, PackPoints{parameters});
@@ -169,8 +170,8 @@ void evaluate_vv10_on(Launcher& launcher, const Vv10Parameters& parameters, std:
       sum_pairs<vv10::MotionTerms>(launcher, batch);
       for_each_item(launcher, batch, AddMotion{});
     }
-    for_each_item(launcher, batch, FinishPoints{parameters});
   });
+  for_each_item(launcher, tasks, FinishPoints{parameters});
 }
 
 }  // namespace assay::kernels::dft::on_cuda

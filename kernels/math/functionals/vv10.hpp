@@ -209,7 +209,7 @@ ASSAY_INLINE void add_motion(const Vv10Pass& task, std::int64_t block) {
 ASSAY_INLINE void finish_point(const Vv10Parameters& parameters, const Vv10Pass& task, std::int64_t index) {
   const Workspace space(task);
   const int place = packed_place(space, index);
-  if (place < 0) {
+  if (place < 0 || task.fields[index].scalar < kLeastDensity / 2) {
     task.fields[index] = {};
     task.energy_density[index] = 0;
     return;

@@ -11,6 +11,9 @@ using chem::ScfMethod;
 /// The first full cycle comes as soon as the difference between the levels has settled to about a hundredth.
 constexpr double kFirstCoarseGoal = 3e-2;
 
+/// In units of the tolerance. The full cycle's own step gains another factor of two or more.
+constexpr double kLastCoarseGoal = 1.4;
+
 /// The most that a round of coarse cycles can be expected to gain.
 constexpr double kGainOfARound = 0.005;
 
@@ -54,11 +57,14 @@ bool ScfPolicy::next_is_complete() const {
 }
 
 // After a stall, second-order steps start from the last build.
+bool ScfPolicy::may_stall() const {
+  return cycles_without_progress_ + 1 >= kPatience || cycles_in_method_ + 1 >= kMostCyclesOfAMethod;
+}
+
 bool ScfPolicy::next_is_precise() const {
   if (next_level() == kernels::dft::Level::kCoarse) return false;
   const bool may_pass = std::isfinite(last_full_gradient_) || best_gradient_ < gradient_tolerance_;
-  const bool may_stall = cycles_without_progress_ + 1 >= kPatience || cycles_in_method_ + 1 >= kMostCyclesOfAMethod;
-  return !two_levels_ || cycles_ == 0 || cycles_ + 1 >= max_cycles_ || may_pass || may_stall;
+  return !two_levels_ || cycles_ == 0 || cycles_ + 1 >= max_cycles_ || may_pass || may_stall();
 }
 
 // The difference between the levels stays in all later builds.
@@ -66,6 +72,16 @@ double ScfPolicy::next_tolerance() const {
   if (next_is_precise()) return 0;
   if (next_ == Action::kFullCycle || next_ == Action::kCalibrate) return gradient_tolerance_;
   return std::max(gradient_tolerance_, last_gradient_ / 100);
+}
+
+double ScfPolicy::next_matrix_tolerance() const {
+  return two_levels_ && !needs_precise_matrix_ && !may_stall() ? gradient_tolerance_ / 2 : 0;
+}
+
+bool ScfPolicy::next_is_near_last() const {
+  constexpr int kMostSteps = 3;
+  return next_ == Action::kFullCycle && next_matrix_tolerance() > 0 && last_precise_cycle_ > 0 &&
+         cycles_ < last_precise_cycle_ + kMostSteps && last_full_gradient_ < 10 * gradient_tolerance_;
 }
 
 Action ScfPolicy::cycle() const {
@@ -113,6 +129,10 @@ Action ScfPolicy::after_failed_full_cycle(double gradient_norm) {
   if (!two_levels_ || gradient_norm < gradient_tolerance_) return Action::kFullCycle;
   best_gradient_ = std::max(best_gradient_, gradient_norm);
   coarse_goal_ = std::max(0.7 * gradient_tolerance_, kGainOfARound * gradient_norm);
+  // A round often gains more, so where the next full cycle may pass, the coarse ones must not be what keeps it from
+  // that.
+  if (!incomplete_builds_ && coarse_goal_ < 3 * gradient_tolerance_)
+    coarse_goal_ = std::min(coarse_goal_, kLastCoarseGoal * gradient_tolerance_);
   return Action::kCalibrate;
 }
 
@@ -154,6 +174,7 @@ void ScfPolicy::advance(const Outcome& outcome) {
     return;
   }
   const bool complete = next_is_complete() && next_is_precise();
+  if (next_is_precise() && !next_is_near_last()) last_precise_cycle_ = cycles_ + 1;
   ++cycles_;
   last_gradient_ = outcome.gradient_norm;
   next_ = after_cycle(outcome, complete);

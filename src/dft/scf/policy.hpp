@@ -7,7 +7,8 @@
 // Where it pays, a full cycle that is not expected to pass leaves the elements between virtual orbitals at the coarse
 // level. They have no part in the energy or the orbital gradient. Such an incomplete cycle cannot pass.
 //
-// The coarse builds and the first full one after them need not be precise, and cannot pass either.
+// The coarse builds and the first full one after them need not be precise, and cannot pass either. A later one has
+// a precise energy, but its Fock matrix may still be rounded well within the tolerance.
 //
 // A molecule that stalls goes on at the full level by second-order steps. Far from convergence, it tries a level shift
 // first.
@@ -60,8 +61,10 @@ class ScfPolicy {
   [[nodiscard]] bool next_is_complete() const;
   [[nodiscard]] bool next_is_precise() const;
 
-  /// For FockRequest::tolerance.
+  /// For a FockRequest.
   [[nodiscard]] double next_tolerance() const;
+  [[nodiscard]] double next_matrix_tolerance() const;
+  [[nodiscard]] bool next_is_near_last() const;
 
   [[nodiscard]] const DiisSettings& diis() const { return diis_; }
   [[nodiscard]] chem::ScfMethod method() const { return method_; }
@@ -76,6 +79,9 @@ class ScfPolicy {
   /// In place of the build at the guess, for a density that has passed the test before. It need not move to pass again.
   void start_from_converged_state();
 
+  /// For a last Fock matrix that is saved, or from which the orbital Hessian's products are differences.
+  void require_precise_matrix() { needs_precise_matrix_ = true; }
+
   /// Takes the outcome of next().
   void advance(const Outcome& outcome);
 
@@ -87,6 +93,7 @@ class ScfPolicy {
 
   Action after_cycle(const Outcome& outcome, bool complete);
   Action after_failed_full_cycle(double gradient_norm);
+  [[nodiscard]] bool may_stall() const;
   [[nodiscard]] bool stalled(double gradient_norm);
   [[nodiscard]] bool passes(const Outcome& outcome) const;
   void escalate(chem::ScfMethod method);
@@ -99,6 +106,8 @@ class ScfPolicy {
   bool two_levels_;
   bool incomplete_builds_;
   bool starts_converged_ = false;
+  bool needs_precise_matrix_ = false;
+  int last_precise_cycle_ = 0;
   Action next_ = Action::kBuildAtGuess;
   DiisSettings diis_;
   chem::ScfMethod method_ = chem::ScfMethod::kDiis;

@@ -96,6 +96,12 @@ std::array<double, 2> usual_gap_range(int charge) {
   return {-0.6 - 0.2 * std::max(charge, 0), 0.2 - 0.2 * std::min(charge, 0)};
 }
 
+/// Whether the next orbital energies lie near the last ones.
+bool gap_has_settled(const Scf& scf) {
+  constexpr double kGradient = 0.3;
+  return scf.policy.method() == chem::ScfMethod::kDiis && scf.policy.cycles() > 0 && scf.gradient_norm < kGradient;
+}
+
 /// `focks` are the sums that the purifications' matrices hold.
 void find_projectors(DeviceQueue& queue, const std::vector<Spin>& spins, const std::vector<Combination>& focks) {
   std::vector<Purification> tasks;
@@ -104,6 +110,15 @@ void find_projectors(DeviceQueue& queue, const std::vector<Spin>& spins, const s
     tasks.push_back({Purification::Goal::kLowestEigenvectors, spin.projector(), channel.scratch[0].data,
                      channel.purification_progress[0], spin.scf.system->rank, channel.occupied});
     if (spin.scf.expects_usual_gap) tasks.back().gap_range = usual_gap_range(spin.scf.system->molecule.charge);
+    if (spin.scf.policy.method() == chem::ScfMethod::kDiis)
+      tasks.back().tolerance = std::clamp(spin.scf.gradient_norm / 300, tasks.back().tolerance, 1e-4);
+    auto& gap = spin.scf.gaps.at(spin.index);
+    if (gap && gap_has_settled(spin.scf)) {
+      tasks.back().gap_range = *gap;
+    } else {
+      gap.reset();
+      tasks.back().found_gap = &gap;
+    }
   }
   queue.matrices().combine(focks);
   queue.enter(Stage::kPurification);
@@ -116,7 +131,7 @@ void find_projectors(DeviceQueue& queue, const std::vector<Spin>& spins, const s
       project_by_eigenvectors(queue, spins[n], focks[n]);
       continue;
     }
-    spins[n].scf.expects_usual_gap = false;
+    if (!std::exchange(spins[n].scf.gaps.at(spins[n].index), std::nullopt)) spins[n].scf.expects_usual_gap = false;
     missed.push_back(spins[n]);
     missed_focks.push_back(focks[n]);
   }
@@ -309,8 +324,12 @@ void run_scf_step(DeviceQueue& queue, const EnergyTerms& terms, States states) {
                [](const Scf* scf) { return is_cycle(scf->policy.next()); });
   move_to_next_density(queue, moving);
   build_fock(queue, terms, tasks_of(states, [](const Scf& scf) {
-               return FockRequest{scf.system, scf.policy.next_level(), scf.policy.next_is_complete(),
-                                  scf.policy.next_tolerance()};
+               return FockRequest{scf.system,
+                                  scf.policy.next_level(),
+                                  scf.policy.next_is_complete(),
+                                  scf.policy.next_tolerance(),
+                                  scf.policy.next_matrix_tolerance(),
+                                  scf.policy.next_is_near_last()};
              }));
   queue.enter(Stage::kScfAlgebra);
   const std::vector<Spin> spins = spins_of(states);

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <deque>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -51,6 +52,7 @@ struct Scf {
   bool starts_from_atoms = true;
   bool calibrated = false;
   bool expects_usual_gap = true;
+  std::array<std::optional<std::array<double, 2>>, 2> gaps;  ///< By channel, as an earlier cycle has found them.
   bool eigensolver_failed = false;
 };
 

@@ -7,6 +7,10 @@
 
 namespace assay::dft {
 
+inline kernels::dft::Combination transposed(const kernels::dft::Matrix& out, const kernels::dft::Matrix& in) {
+  return {.out = out, .terms = {kernels::dft::Term{in.data, 1, true}}};
+}
+
 /// out = scale * by * in * by^T, for a symmetric `in`, which `out` may be.
 struct Transformation {
   kernels::dft::Matrix out;

@@ -61,6 +61,23 @@ std::vector<Atom> add_atoms(const chem::Molecule& molecule, ElementTables& table
   return atoms;
 }
 
+/// Pairs of an order above every l hold no s shell, and from order 3 on they carry little of the density. Floats can
+/// hold the 12th power of their exponents unless the elements are heavy.
+int first_order_for_floats(const std::vector<Atom>& atoms, double accuracy) {
+  constexpr int kLowest = 3;
+  const auto is_tight = [](const ElementShell& shell) { return shell.primitives.back().exponent > 600; };
+  int first = accuracy < Method().conv_tol ? Interaction::kNoFloats : kLowest;
+  for (const Atom& atom : atoms) {
+    for (const ElementShell& shell : atom.element->shells) {
+      first = std::max(first, shell.l > 0 && is_tight(shell) ? Interaction::kNoFloats : shell.l + 1);
+    }
+    for (const ElementShell& shell : atom.element->fit_shells.full) {
+      if (shell.l >= kLowest && is_tight(shell)) return Interaction::kNoFloats;
+    }
+  }
+  return first;
+}
+
 /// An unrestricted singlet starts with one electron's spin on each atom, or its two channels would stay equal.
 void add_spins(bool unrestricted, MoleculePlan& plan) {
   const int electrons =
@@ -223,6 +240,7 @@ MoleculePlan::MoleculePlan(chem::Molecule planned, ElementTables& tables, bool w
   add_spins(unrestricted || tables.method().unrestricted, *this);
   if (spin_placement != 0) place_spins_at_random(spin_placement, *this);
   const ByLevel<PairCounts> of_exchange = add_pairs(find_neighbours(atoms, tables), *this);
+  first_float_order = first_order_for_floats(atoms, tables.accuracy());
   fits.full = plan_fit(atoms, Level::kFull);
   if (tables.exchange_terms().empty()) return;
   large_hybrid = functions >= kLeastFunctionsOfALargeHybrid;

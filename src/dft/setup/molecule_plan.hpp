@@ -65,6 +65,7 @@ struct MoleculePlan {
 
   std::vector<kernels::dft::PrimitivePair> pairs;
   HermitePlan pair_gaussians;
+  int first_float_order = 0;
   PairCounts elements{};  ///< The pairs of functions of all pairs of primitives.
 
   ByLevel<FitPlan> fits;          ///< The coarse one is empty without exact exchange, as are the next two.

@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <numeric>
-#include <optional>
+#include <utility>
 
+#include "dft/scf/transform.hpp"
+#include "dft/setup/inverse_root.hpp"
 #include "dft/terms/term.hpp"
 
 namespace assay::dft {
@@ -19,8 +21,6 @@ const Matrix& scratch(const System& system, int index) { return system.channels.
 Combination symmetrised(const Matrix& out, const Matrix& half) {
   return {.out = out, .terms = {Term{half.data, 1}, Term{half.data, 1, true}}};
 }
-
-Combination transposed(const Matrix& out, const Matrix& in) { return {.out = out, .terms = {Term{in.data, 1, true}}}; }
 
 /// The long-range metric is singular to rounding, where a Cholesky factorisation may succeed by luck.
 bool is_long_range(const MetricFactor& metric) { return metric.operators.front().extra_width > 0; }
@@ -95,18 +95,35 @@ void factorise(DeviceQueue& queue, Systems systems) {
   queue.matrices().dot(traces);
 }
 
-/// Sets `out` to the eigenvectors of a symmetric matrix over the roots of their eigenvalues, as columns from the
-/// largest down, with zeros for eigenvalues up to `least`. Returns 1 / root of those kept, unless the solver fails.
-std::optional<std::vector<double>> canonical_inverse_root(DeviceQueue& queue, const Matrix& out,
-                                                          const Matrix& lower_triangle, double least) {
-  queue.matrices().combine(std::array{Combination{.out = out, .terms = {Term{lower_triangle.data, -1}}}});
-  std::vector<double> factors = queue.matrices().diagonalise(out, out.size);
-  if (factors.empty()) return std::nullopt;
-  for (double& value : factors) value = -value > least ? 1 / std::sqrt(-value) : 0;
-  queue.matrices().scale_rows(out, factors);
-  queue.matrices().transpose(out);
-  std::erase(factors, 0);
-  return factors;
+/// The overlap goes with the last metric, since both take about as many launches.
+bool drop_dependent_functions(DeviceQueue& queue, System& system, const SystemScalars& scalars) {
+  bool overlap_is_due = scalars.overlap_singular != 0;
+  for (std::size_t n = system.metrics.size(); n-- > 0;) {
+    MetricFactor& metric = system.metrics[n];
+    const bool metric_is_due = scalars.metric_singular.at(n) != 0 || is_long_range(metric);
+    if (!metric_is_due && !overlap_is_due) continue;
+    queue.enter(Stage::kFactorisation);
+    std::vector<InverseRoot> roots;
+    if (overlap_is_due) {
+      queue.matrices().combine(std::array{Combination{system.orthonormal, {Term{system.overlap.data, 1}}}});
+      roots.push_back({system.orthonormal, kLeastOverlapEigenvalue});
+    }
+    if (metric_is_due) {
+      queue.matrices().combine(std::array{Combination{.out = metric.factor}});
+      add_metrics(queue, {{&system, &metric}});
+      roots.push_back({metric.factor, kLeastMetricEigenvalue});
+    }
+    if (!find_inverse_roots(queue, roots)) return false;
+    if (std::exchange(overlap_is_due, false)) {
+      system.rank = roots.front().rank;
+      system.inverse_overlap_trace = roots.front().inverse_trace;
+      queue.matrices().combine(std::array{transposed(system.orthonormal_transposed, system.orthonormal)});
+    }
+    if (!metric_is_due) continue;
+    metric.rank = roots.back().rank;
+    metric.triangular = false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -124,25 +141,7 @@ bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& syste
   const auto& parts = scalars.inverse_metric_trace;
   system.inverse_metric_trace =
       scalars.metric_singular[0] == 0 ? std::accumulate(parts.begin(), parts.end(), 0.0) : INFINITY;
-  if (scalars.overlap_singular != 0) {
-    queue.enter(Stage::kFactorisation);
-    const auto roots = canonical_inverse_root(queue, system.orthonormal, system.overlap, kLeastOverlapEigenvalue);
-    if (!roots) return false;
-    system.rank = static_cast<int>(roots->size());
-    system.inverse_overlap_trace = std::inner_product(roots->begin(), roots->end(), roots->begin(), 0.0);
-    queue.matrices().combine(std::array{transposed(system.orthonormal_transposed, system.orthonormal)});
-  }
-  for (std::size_t n = 0; n < system.metrics.size(); ++n) {
-    MetricFactor& metric = system.metrics[n];
-    if (scalars.metric_singular.at(n) == 0 && !is_long_range(metric)) continue;
-    queue.enter(Stage::kFactorisation);
-    queue.matrices().combine(std::array{Combination{.out = metric.factor}});
-    add_metrics(queue, {{&system, &metric}});
-    const auto roots = canonical_inverse_root(queue, metric.factor, metric.factor, kLeastMetricEigenvalue);
-    if (!roots) return false;
-    metric.rank = static_cast<int>(roots->size());
-    metric.triangular = false;
-  }
+  if (!drop_dependent_functions(queue, system, scalars)) return false;
   for (const auto& term : terms) term->complete_set_up(system);
   return true;
 }

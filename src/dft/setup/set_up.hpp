@@ -10,7 +10,7 @@ namespace assay::dft {
 void set_up(DeviceQueue& queue, const EnergyTerms& terms, Systems systems);
 
 /// Drops the eigenvectors that PySCF drops from a matrix that the scalars call singular, which may lower the rank, and
-/// lets the terms complete theirs. False if the eigensolver fails.
+/// lets the terms complete theirs. False if that fails.
 bool complete_set_up(DeviceQueue& queue, const EnergyTerms& terms, System& system, const SystemScalars& scalars);
 
 }  // namespace assay::dft

@@ -35,8 +35,8 @@ class CoulombTerm final : public EnergyTerm {
       Coulomb& task = tasks.emplace_back(own.task(system, request.level));
       fits.push_back({metric.factor, metric.triangular, own.projection, own.half_solved_projection, own.coefficients});
       if (task.level == Level::kFull || request.precise() || !system.suits_rough_level()) continue;
-      task.in_floats = std::exchange(own.has_last, true);
-      if (task.in_floats) task.level = Level::kRough;
+      if (std::exchange(own.has_last, true)) task.level = Level::kRough;
+      task.in_floats = task.level == Level::kRough && system.suits_rough_floats();
       task.density = own.last_density;
       task.half_fock = own.last_half_fock;
       before.push_back({task.density, {Term{system.density.data, 1}, Term{task.density.data, -1}}});
@@ -64,8 +64,8 @@ class CoulombTerm final : public EnergyTerm {
   void add_gradient(GradientRequests requests) override {
     std::vector<IntegralGradient> tasks;
     for (const auto& [system, weighted] : requests) {
-      tasks.push_back(
-          {state<CoulombState>(*system).task(*system, Level::kFull), system->nuclei, weighted, system->gradient});
+      tasks.push_back({state<CoulombState>(*system).task(*system, Level::kFull), system->nuclei, weighted,
+                       system->gradient, system->first_float_order});
     }
     queue().enter(Stage::kIntegralGradient);
     queue().integrals().add_gradient(tasks);

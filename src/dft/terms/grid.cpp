@@ -16,12 +16,19 @@ namespace {
 
 using namespace kernels::dft;
 
-/// Ten times looser than this, and large molecules need a third full cycle.
+/// What the coarse grid leaves out adds up in the orbital gradient. With more, a molecule needs a third full cycle.
 constexpr double kCoarseGridThreshold = 1e-5;
+constexpr double kCoarseGridThresholdOfManyAtoms = 5e-7;
+constexpr std::size_t kManyAtoms = 50;
 constexpr double kCoarseGridThresholdOfALargeHybrid = 1e-8;
 
 /// PySCF gives VV10 this grid, whatever the other one is.
 constexpr int kNonlocalGridLevel = 3;
+
+/// VV10's potential is weak and smooth, and costs the square of the points. So the coarse level leaves it out, and a
+/// full build that need not be precise has it on this grid.
+constexpr int kCoarseNonlocalGridLevel = 1;
+constexpr double kCoarseNonlocalThreshold = 1e-7;
 
 using BlockBuffer = device::Buffer<BlockPoints>;
 
@@ -29,15 +36,23 @@ struct ElementGrids {
   BlockBuffer coarse;
   BlockBuffer semilocal;
   BlockBuffer nonlocal;
+  BlockBuffer coarse_nonlocal;
   double bragg_radius_bohr = 0;
 };
 
 using AtomGrids = std::vector<const ElementGrids*>;
 
-/// The coarse level need only tell how the potential answers to a change of the density.
-std::vector<chem::GridPoint> coarse_grid(int z) {
+/// The coarse level need only tell how the potential answers to a change of the density. SCAN's exchange takes more
+/// radial points for that, and M06-L's more angular ones.
+std::vector<chem::GridPoint> coarse_grid(int z, const chem::Functional& functional) {
+  constexpr int kScanExchange = 263;
+  constexpr int kM06LExchange = 203;
+  const auto has = [&](int id) { return std::ranges::count(functional.components, id, &chem::LibxcComponent::id) > 0; };
   const int period = chem::period(z);
-  return chem::atomic_grid(z, period == 1 ? chem::GridSize{20, 86} : chem::GridSize{8 + 10 * period, 110}, true);
+  chem::GridSize size = period == 1 ? chem::GridSize{20, 86} : chem::GridSize{8 + 10 * period, 110};
+  if (has(kScanExchange)) size.radial = period == 1 ? 28 : 2 * size.radial;
+  if (has(kM06LExchange)) size.angular = period == 1 ? 110 : 194;
+  return chem::atomic_grid(z, size, true);
 }
 
 /// a_AB = (1 / u - u) / 4 within [-1/2, 1/2], where u is the root of the ratio of the Bragg radii.
@@ -77,31 +92,40 @@ std::vector<GridBlock> blocks_of(const AtomGrids& atoms, BlockBuffer ElementGrid
   return blocks;
 }
 
-/// `common` is a grid without its blocks.
-Quadrature place_quadrature(const Grid& common, const AtomGrids& atoms, BlockBuffer ElementGrids::* full,
-                            Layout& layout) {
-  Quadrature quadrature;
-  for (const Level level : kLevels) {
-    const std::vector<GridBlock> blocks = blocks_of(atoms, level == Level::kFull ? full : &ElementGrids::coarse);
-    Grid& grid = quadrature.grids[level] = common;
-    grid.blocks = layout.table(blocks);
-    grid.block_count = static_cast<int>(blocks.size());
-    grid.chunks = layout.array<Chunk>(std::int64_t{grid.block_count} * grid.chunk_stride);
-    grid.weights = layout.array<double>(grid.point_count());
-    quadrature.kept_primitives[level] = layout.array<std::uint8_t>(std::int64_t{grid.block_count} * grid.shell_count);
-  }
-  quadrature.energy_density = layout.array<double>(quadrature.most_points());
-  return quadrature;
+std::vector<int> first_shells(const MoleculePlan& plan) {
+  std::vector<int> firsts(plan.nuclei.size() + 1);
+  for (const Shell& shell : plan.shells) ++firsts[shell.atom + 1];
+  std::partial_sum(firsts.begin(), firsts.end(), firsts.begin());
+  return firsts;
 }
 
-GridPass semilocal_pass(const System& system, const Quadrature& quadrature, std::size_t spin, Level level) {
+struct Thresholds {
+  double coarse;
+  double tight;
+  std::optional<double> loose;
+};
+
+/// What the full grid leaves out adds up over the atoms, and stays under 1e-8 hartree at any size. A matrix element or
+/// a force feels only what is left out nearby: the loose threshold moves forces by about 400 times itself.
+Thresholds thresholds_of(const MoleculePlan& plan, double accuracy) {
+  const double tight = accuracy / (10.0 * static_cast<double>(plan.nuclei.size()));
+  if (plan.large_hybrid) return {kCoarseGridThresholdOfALargeHybrid, tight, std::nullopt};
+  return {plan.nuclei.size() < kManyAtoms ? kCoarseGridThreshold : kCoarseGridThresholdOfManyAtoms, tight,
+          std::max(tight, accuracy)};
+}
+
+Screening place_screening(const Grid& grid, double threshold, Layout& layout) {
+  return {threshold, layout.array<Chunk>(std::int64_t{grid.block_count} * grid.chunk_stride),
+          layout.array<std::uint8_t>(std::int64_t{grid.block_count} * grid.shell_count)};
+}
+
+GridPass semilocal_pass(const System& system, const Quadrature& quadrature, std::size_t spin, const Grid& grid) {
   const Channel& channel = system.channels[spin];
-  return {quadrature.grids[level], channel.density, quadrature.fields.at(spin), quadrature.tau.at(spin),
-          channel.half_fock};
+  return {grid, channel.density, quadrature.fields.at(spin), quadrature.tau.at(spin), channel.half_fock};
 }
 
-GridPass nonlocal_pass(const System& system, const Quadrature& quadrature, Level level) {
-  return {quadrature.grids[level], system.density, quadrature.fields[0], nullptr, system.half_fock};
+GridPass nonlocal_pass(const System& system, const Quadrature& quadrature, const Grid& grid) {
+  return {grid, system.density, quadrature.fields[0], nullptr, system.half_fock};
 }
 
 Vv10Pass vv10_pass(const Quadrature& quadrature, double* scratch, Level level, double* gradient) {
@@ -117,6 +141,7 @@ class GridTerm final : public EnergyTerm {
     AtomGrids atoms;
     for (const int z : plan.molecule.numbers) atoms.push_back(&element(chem::element_of(z)));
     const Grid common = {.shells = system.pairs.shells,
+                         .first_shells = layout.table(first_shells(plan)),
                          .nuclei = layout.table(plan.nuclei),
                          .boundaries = layout.table(cell_boundaries(plan.nuclei, atoms)),
                          .neighbours = layout.table(nearest_first(plan.nuclei)),
@@ -125,12 +150,24 @@ class GridTerm final : public EnergyTerm {
                          .chunk_stride = chunks_per_block(plan.functions)};
     const chem::Functional& functional = tables().functional();
     GridState own;
-    // What the full grid leaves out adds up over the atoms; this keeps its sum under 1e-8 hartree at any size.
-    own.thresholds = {plan.large_hybrid ? kCoarseGridThresholdOfALargeHybrid : kCoarseGridThreshold,
-                      tables().accuracy() / (10.0 * system.atom_count)};
+    const Thresholds thresholds = thresholds_of(plan, tables().accuracy());
+    const auto place_grid = [&](Quadrature& quadrature, Level level, BlockBuffer ElementGrids::* which,
+                                double threshold) {
+      const std::vector<GridBlock> blocks = blocks_of(atoms, which);
+      Grid& grid = quadrature.grids[level] = common;
+      grid.blocks = layout.table(blocks);
+      grid.block_count = static_cast<int>(blocks.size());
+      quadrature.screenings[level] = place_screening(grid, threshold, layout);
+      grid.chunks = quadrature.screenings[level].chunks;
+      grid.weights = layout.array<double>(grid.point_count());
+    };
     std::int64_t response_size = 0;
     if (functional.has_semilocal_part) {
-      Quadrature& placed = own.semilocal.emplace(place_quadrature(common, atoms, &ElementGrids::semilocal, layout));
+      Quadrature& placed = own.semilocal.emplace();
+      place_grid(placed, Level::kCoarse, &ElementGrids::coarse, thresholds.coarse);
+      place_grid(placed, Level::kFull, &ElementGrids::semilocal, thresholds.tight);
+      if (thresholds.loose) placed.loose = place_screening(placed.grids.full, *thresholds.loose, layout);
+      placed.energy_density = layout.array<double>(placed.most_points());
       for (std::size_t spin = 0; spin < system.channels.size(); ++spin) {
         placed.fields.at(spin) = layout.array<Field>(placed.most_points());
         if (functional.needs_tau) placed.tau.at(spin) = layout.array<double>(placed.most_points());
@@ -140,9 +177,10 @@ class GridTerm final : public EnergyTerm {
     if (functional.vv10) {
       own.same_grids =
           own.semilocal && tables().method().grid_level == kNonlocalGridLevel && tables().method().grid_prune;
-      Quadrature& placed = own.nonlocal.emplace(
-          own.same_grids ? *own.semilocal : place_quadrature(common, atoms, &ElementGrids::nonlocal, layout));
-      if (own.same_grids) placed.energy_density = layout.array<double>(placed.most_points());
+      Quadrature& placed = own.nonlocal.emplace(own.same_grids ? *own.semilocal : Quadrature{});
+      place_grid(placed, Level::kCoarse, &ElementGrids::coarse_nonlocal, kCoarseNonlocalThreshold);
+      if (!own.same_grids) place_grid(placed, Level::kFull, &ElementGrids::nonlocal, thresholds.tight);
+      placed.energy_density = layout.array<double>(placed.most_points());
       placed.fields[0] = layout.array<Field>(placed.most_points());
       own.nonlocal_scratch = layout.array<double>(Vv10Pass::scratch_size(placed.most_points()));
       response_size = std::max(response_size, WeightGradient::scratch_size(placed.grids.full));
@@ -161,12 +199,12 @@ class GridTerm final : public EnergyTerm {
       std::vector<GridSetup> tasks;
       for (const System* system : systems) {
         const auto add = [&](const Quadrature& quadrature) {
-          tasks.push_back({quadrature.grids[level], state<GridState>(*system).thresholds[level], quadrature.fields[0],
-                           quadrature.kept_primitives[level]});
+          tasks.push_back({quadrature.grids[level], quadrature.fields[0], quadrature.screenings[level],
+                           level == Level::kFull ? quadrature.loose : Screening{}});
         };
         const GridState& own = state<GridState>(*system);
         if (own.semilocal) add(*own.semilocal);
-        if (own.nonlocal && !own.same_grids) add(*own.nonlocal);
+        if (own.nonlocal && (level == Level::kCoarse || !own.same_grids)) add(*own.nonlocal);
       }
       queue().grid().set_up(tasks);
     }
@@ -200,12 +238,16 @@ class GridTerm final : public EnergyTerm {
         return WeightGradient{quadrature.grids.full, quadrature.energy_density, system.gradient, own.response_scratch};
       };
       if (const auto& semilocal = own.semilocal) {
-        for (std::size_t spin = 0; spin < system.channels.size(); ++spin)
-          orbitals.push_back({semilocal_pass(system, *semilocal, spin, Level::kFull), system.gradient, response});
+        const Grid grid = semilocal->grid(Level::kFull, /*precise=*/false);
+        for (std::size_t spin = 0; spin < system.channels.size(); ++spin) {
+          orbitals.push_back({semilocal_pass(system, *semilocal, spin, grid), system.gradient, response});
+          orbitals.back().pass.precise = system.first_float_order == Interaction::kNoFloats ||
+                                         !system.floats_suffice(std::sqrt(tables().accuracy()));
+        }
         if (response) weights.push_back(of_weights(*semilocal));
       }
       if (const auto& nonlocal = own.nonlocal) {
-        const GridPass pass = nonlocal_pass(system, *nonlocal, Level::kFull);
+        const GridPass pass = nonlocal_pass(system, *nonlocal, nonlocal->grids.full);
         if (!own.same_grids) orbitals.push_back({pass, system.gradient, response});
         if (!response) continue;
         nonlocal_densities.push_back(pass);
@@ -232,15 +274,18 @@ class GridTerm final : public EnergyTerm {
     grids.bragg_radius_bohr = chem::bragg_radius_bohr(z);
     if (tables().functional().has_semilocal_part)
       grids.semilocal = on_device(chem::atomic_grid(z, chem::grid_size(z, method.grid_level), method.grid_prune));
-    if (tables().functional().vv10)
+    if (tables().functional().vv10) {
       grids.nonlocal = on_device(chem::atomic_grid(z, chem::grid_size(z, kNonlocalGridLevel), true));
-    if (tables().has_coarse_grid()) grids.coarse = on_device(coarse_grid(z));
+      grids.coarse_nonlocal = on_device(chem::atomic_grid(z, chem::grid_size(z, kCoarseNonlocalGridLevel), true));
+    }
+    if (tables().has_coarse_grid()) grids.coarse = on_device(coarse_grid(z, tables().functional()));
     return elements_[z] = std::move(grids);
   }
 
   /// The tasks of one level's builds.
   struct Passes {
-    std::vector<GridPass> grid;
+    std::vector<GridPass> densities;
+    std::vector<GridPass> matrices;
     std::vector<FunctionalPass> semilocal;
     std::vector<Vv10Pass> nonlocal;
     std::vector<ElectronCount> counts;
@@ -251,29 +296,36 @@ class GridTerm final : public EnergyTerm {
   void list_passes(const FockRequest& request, Level level, Passes& passes) const {
     const System& system = *request.system;
     const GridState& own = state<GridState>(system);
-    const bool precise = !request.floats_suffice();
+    const auto add = [&](GridPass pass, const Quadrature& quadrature, Level of_grid) {
+      const auto within = [&](double tolerance) {
+        pass.grid = quadrature.grid(of_grid, tolerance == 0);
+        pass.precise = !system.floats_suffice(tolerance);
+        return pass;
+      };
+      passes.densities.push_back(within(request.tolerance));
+      passes.matrices.push_back(within(request.tolerance_of_matrix()));
+    };
     if (const auto& semilocal = own.semilocal) {
       const Grid& grid = semilocal->grids[level];
       for (std::size_t spin = 0; spin < system.channels.size(); ++spin) {
-        GridPass& pass = passes.grid.emplace_back(semilocal_pass(system, *semilocal, spin, level));
-        pass.precise = precise;
+        GridPass pass = semilocal_pass(system, *semilocal, spin, grid);
         if (level == Level::kFull && request.complete)
           passes.counts.push_back(
               {pass.fields, grid.weights, grid.point_count(), &system.scalars->grid_electrons.at(spin)});
-        if (tables().exchange_terms().empty()) continue;
         pass.orbitals = system.channels[spin].orbitals();
-        pass.orbital_count = system.channels[spin].density_rank;
+        pass.orbital_count = tables().exchange_terms().empty() ? 0 : system.channels[spin].density_rank;
+        add(pass, *semilocal, level);
       }
       passes.semilocal.push_back({grid.weights, grid.point_count(), static_cast<int>(system.channels.size()),
                                   semilocal->fields, semilocal->tau, semilocal->energy_density});
     }
-    if (!own.nonlocal) return;
-    passes.nonlocal.push_back(vv10_pass(*own.nonlocal, own.nonlocal_scratch, level, nullptr));
-    if (!own.same_grids || !own.semilocal) {
-      passes.grid.emplace_back(nonlocal_pass(system, *own.nonlocal, level)).precise = precise;
-      return;
-    }
-    const std::int64_t points = own.nonlocal->grids[level].point_count();
+    if (!own.nonlocal || request.level == Level::kCoarse) return;
+    const Level of_grid = request.precise() ? Level::kFull : Level::kCoarse;
+    passes.nonlocal.push_back(vv10_pass(*own.nonlocal, own.nonlocal_scratch, of_grid, nullptr));
+    passes.nonlocal.back().keeps_sums = request.near_last && system.restricted();
+    if (!own.same_grids || !own.semilocal || of_grid == Level::kCoarse)
+      return add(nonlocal_pass(system, *own.nonlocal, {}), *own.nonlocal, of_grid);
+    const std::int64_t points = own.nonlocal->grids.full.point_count();
     Field* total = own.nonlocal->fields[0];
     passes.total_densities.push_back({total, own.semilocal->fields[0], own.semilocal->fields[1], points});
     for (Field* of_spin : own.semilocal->fields) {
@@ -286,9 +338,9 @@ class GridTerm final : public EnergyTerm {
     for (const FockRequest& request : requests) {
       if ((tables().has_coarse_grid() ? request.level : Level::kFull) == level) list_passes(request, level, passes);
     }
-    if (passes.grid.empty()) return;
+    if (passes.densities.empty()) return;
     queue().enter(level == Level::kFull ? Stage::kFullXcDensity : Stage::kCoarseXcDensity);
-    queue().grid().evaluate_density(passes.grid);
+    queue().grid().evaluate_density(passes.densities);
     queue().grid().count_electrons(passes.counts);
     queue().grid().add_fields(passes.total_densities);
     queue().functional().evaluate(passes.semilocal);
@@ -298,7 +350,7 @@ class GridTerm final : public EnergyTerm {
       queue().grid().add_fields(passes.potentials);
     }
     queue().enter(level == Level::kFull ? Stage::kFullXcMatrix : Stage::kCoarseXcMatrix);
-    queue().grid().add_potential(passes.grid);
+    queue().grid().add_potential(passes.matrices);
   }
 
   std::map<int, ElementGrids> elements_;
@@ -311,7 +363,7 @@ GridPass density_pass(const System& system) {
     const auto* own = std::any_cast<GridState>(&state);
     if (own == nullptr) continue;
     for (const auto& quadrature : {own->semilocal, own->nonlocal}) {
-      if (quadrature) return nonlocal_pass(system, *quadrature, Level::kFull);
+      if (quadrature) return nonlocal_pass(system, *quadrature, quadrature->grids.full);
     }
   }
   return {};

@@ -13,7 +13,8 @@ namespace assay::dft {
 /// The grids of both levels, and the values on the one that was used last.
 struct Quadrature {
   ByLevel<kernels::dft::Grid> grids;
-  ByLevel<std::uint8_t*> kept_primitives;
+  ByLevel<kernels::dft::Screening> screenings;
+  kernels::dft::Screening loose;  ///< Of the full grid, for all but the energy. Without chunks where it does not pay.
   double* energy_density = nullptr;
   std::array<kernels::dft::Field*, 2> fields{};  ///< By channel. VV10 has one, of the total density.
   std::array<double*, 2> tau{};
@@ -21,13 +22,16 @@ struct Quadrature {
   [[nodiscard]] std::int64_t most_points() const {
     return std::max(grids.coarse.point_count(), grids.full.point_count());
   }
+
+  [[nodiscard]] kernels::dft::Grid grid(Level level, bool precise) const {
+    return level == Level::kCoarse || precise || loose.chunks == nullptr ? grids[level] : grids.full.with(loose.chunks);
+  }
 };
 
 struct GridState {
-  ByLevel<double> thresholds;
   std::optional<Quadrature> semilocal;
-  std::optional<Quadrature> nonlocal;
-  bool same_grids = false;  ///< Then the passes over the semilocal grid serve VV10 too.
+  std::optional<Quadrature> nonlocal;  ///< Its coarse grid serves the full builds that need not be precise.
+  bool same_grids = false;             ///< Then the passes over the semilocal grid serve VV10 too.
   double* nonlocal_scratch = nullptr;
   double* response_scratch = nullptr;  ///< Null unless the forces include the motion of the grid.
 };

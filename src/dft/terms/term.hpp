@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <any>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -26,15 +25,12 @@ struct FockRequest {
   Level level;
   bool complete = true;  ///< If not, the density is idempotent, and elements between virtual orbitals may be rough.
   double tolerance = 0;  ///< Unless 0, the build only guides the SCF, and may move the orbital gradient by nearly this.
+  double matrix_tolerance = 0;  ///< The same for the steps that lead to the Fock matrix, but not to the energy.
+  bool near_last = false;       ///< A weak term may be extrapolated from the last full build, which was precise too.
 
   [[nodiscard]] bool precise() const { return tolerance == 0; }
-
-  /// The rounding of floats reaches the orbital gradient in proportion to the root of tr S^-1.
-  [[nodiscard]] bool floats_suffice() const {
-    constexpr double kLeastTolerance = 1e-5;
-    constexpr double kSquaredRounding = 1e-15;
-    return tolerance >= std::max(kLeastTolerance, std::sqrt(kSquaredRounding * system->inverse_overlap_trace));
-  }
+  [[nodiscard]] bool floats_suffice() const { return system->floats_suffice(tolerance); }
+  [[nodiscard]] double tolerance_of_matrix() const { return std::max(tolerance, matrix_tolerance); }
 };
 
 struct GradientRequest {

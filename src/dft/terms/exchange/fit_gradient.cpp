@@ -64,7 +64,8 @@ void FitWork::add_interaction_gradient(const HermiteSet& gaussians, const int* r
                                        .interaction = part,
                                        .rows = rows,
                                        .row_stride = slice.width,
-                                       .first_monomial = slice.first_monomial});
+                                       .first_monomial = slice.first_monomial,
+                                       .first_float_order = system_.first_float_order});
   }
 }
 

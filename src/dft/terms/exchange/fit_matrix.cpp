@@ -8,9 +8,10 @@ namespace assay::dft {
 
 using namespace kernels::dft;
 
-void FitWork::add_matrices() {
+void FitWork::add_matrices(Level level) {
   if (goes_by_columns()) return add_matrices_by_columns();
-  for (const Channel& channel : system_.channels) add_matrix_by_orbitals(channel);
+  const int columns = level == Level::kCoarse && fit_.factor_applied ? fit_.coarse_columns : columns_;
+  for (const Channel& channel : system_.channels) add_matrix_by_orbitals(channel, columns);
 }
 
 // The two costs are in operations for each auxiliary function.
@@ -45,15 +46,15 @@ void FitWork::add_gram(const Channel& channel, const double* y, int orbitals, in
   bound_queue();
 }
 
-void FitWork::add_matrix_by_orbitals(const Channel& channel) {
-  const std::int64_t per_orbital = functions_ * columns_;
+void FitWork::add_matrix_by_orbitals(const Channel& channel, int columns) {
+  const std::int64_t per_orbital = functions_ * columns;
   for (const Block& block : blocks_of(channel, exchange_.memory.work / per_orbital)) {
-    for (int first = 0, width = 0; first < columns_; first += width) {
-      width = std::min(first < fit_.stored_columns ? fit_.stored_columns : slice_, columns_ - first);
-      transform(block, tensor_columns(first, width), width, {exchange_.work + first, columns_, per_orbital});
+    for (int first = 0, width = 0; first < columns; first += width) {
+      width = std::min(first < fit_.stored_columns ? fit_.stored_columns : slice_, columns - first);
+      transform(block, tensor_columns(first, width), width, {exchange_.work + first, columns, per_orbital});
     }
     if (fit_.factor_applied) {
-      add_gram(channel, exchange_.work, block.count, kept_);
+      add_gram(channel, exchange_.work, block.count, columns);
       continue;
     }
     const std::int64_t step = exchange_.memory.scratch / (functions_ * kept_);

@@ -127,8 +127,8 @@ void FitWork::store_tensor() {
     apply_factor(fit_.tensor + first * aux_, exchange_.scratch, rows);
     if (RoundedExchangeKernels* kernels = queue_.rounded_exchange();
         kernels != nullptr && fit_.rounded_tensor != nullptr) {
-      kernels->copy(
-          {exchange_.scratch, fit_.tensor + first * kept_, fit_.rounded_tensor + first * kept_, rows * kept_});
+      kernels->copy({exchange_.scratch, fit_.tensor + first * kept_, fit_.rounded_tensor + first * fit_.coarse_columns,
+                     rows, kept_, fit_.coarse_columns});
     } else {
       queue_.stream().copy(fit_.tensor + first * kept_, exchange_.scratch, rows * kept_ * kElementBytes);
     }

@@ -27,7 +27,7 @@ class FitWork {
   void store_tensor();
 
   /// Adds to each channel's half_fock.
-  void add_matrices();
+  void add_matrices(Level level = Level::kFull);
 
   /// Whether add_matrices() applies U to the tensor, for as many of its columns at a time as fit, and not to Y.
   [[nodiscard]] bool goes_by_columns() const;
@@ -55,7 +55,7 @@ class FitWork {
   void apply_transposed_factor(const double* in, int in_stride, double* out, std::int64_t rows);
 
   void add_gram(const Channel& channel, const double* y, int orbitals, int width);
-  void add_matrix_by_orbitals(const Channel& channel);
+  void add_matrix_by_orbitals(const Channel& channel, int columns);
   [[nodiscard]] int fitted_columns_at_once() const;
   void fit_columns(int first, int width);
   void add_matrices_by_columns();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "chem/elements.hpp"
 #include "kernels/math/harmonics.hpp"
 
 namespace assay::dft {
@@ -101,11 +102,22 @@ void place_coarse_fit(const MoleculePlan& plan, const SummedExchange& sum, Excha
                          .factor_applied = stored == basis.padded_functions()};
 }
 
+/// The auxiliary functions are ordered by l, so the leading columns of a triangular U are the fit with those up to any
+/// l. Heavy elements need all, and so does an open shell to decide between its close states.
+int columns_up_to(int l, const MoleculePlan& plan) {
+  constexpr int kArgon = 18;
+  const FitPlan& fit = plan.fits.full;
+  const auto end = std::ranges::upper_bound(fit.shells, l, {}, &FitShell::l);
+  const bool light = std::ranges::all_of(plan.molecule.numbers, [](int z) { return chem::element_of(z) <= kArgon; });
+  if (!light || plan.occupied.size() > 1 || end == fit.shells.end()) return fit.padded_functions();
+  return Matrix{nullptr, end->first_function}.stride();
+}
+
 }  // namespace
 
 Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const System& system,
                    const ExchangeMemory& chosen, Layout& layout)
-    : memory(chosen), work(layout.array<double>(memory.work)), scratch(layout.array<double>(memory.scratch)) {
+    : memory(chosen), work(layout.buffer<double>(memory.work)), scratch(layout.buffer<double>(memory.scratch)) {
   const FitFunctions functions = place_functions(plan.fits.full, system.fit.aux.primitives, layout);
   const PairPattern pattern = plan.patterns.full.place(layout);
   for (const ExchangeTerm& term : tables.exchange_terms()) {
@@ -116,9 +128,11 @@ Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const 
                     .pattern = pattern,
                     .tensor = layout.array<double>(pattern.rows * stored),
                     .stored_columns = stored,
-                    .factor_applied = !memory.has_coarse_fit});
+                    .factor_applied = !memory.has_coarse_fit,
+                    .coarse_columns = columns_up_to(3, plan),
+                    .guess_columns = columns_up_to(1, plan)});
     if (!memory.has_coarse_fit && tables.has_coarse_grid())
-      fits.back().rounded_tensor = layout.array<float>(pattern.rows * stored);
+      fits.back().rounded_tensor = layout.buffer<float>(pattern.rows * stored);
   }
   if (memory.has_coarse_fit) place_coarse_fit(plan, tables.summed_exchange(), *this, layout);
   if (!plan.forces) return;

@@ -18,7 +18,9 @@ struct ExchangeFit {
   double* tensor;  ///< The leading columns of (mu nu|P). The others are computed whenever they are needed.
   int stored_columns;
   bool factor_applied;              ///< The tensor is stored whole, as (mu nu|P) U.
-  float* rounded_tensor = nullptr;  ///< A copy for the coarse cycles, where there is no coarse fit.
+  float* rounded_tensor = nullptr;  ///< A copy of the coarse columns, where there is no coarse fit.
+  int coarse_columns = 0;           ///< The leading ones, which the coarse cycles then take.
+  int guess_columns = 0;            ///< Enough for the free atoms' density.
 };
 
 /// The auxiliary shells that the gradient takes at once.

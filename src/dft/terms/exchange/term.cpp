@@ -13,7 +13,7 @@ constexpr double kCoarseMetricShift = 1e-7;
 
 class ExactExchange final : public EnergyTerm {
  public:
-  using EnergyTerm::EnergyTerm;
+  explicit ExactExchange(const TermContext& context) : EnergyTerm(context) { queue().exchange().prepare_to_multiply(); }
 
   [[nodiscard]] std::int64_t pool_bytes() const override { return std::int64_t{48} << 30; }
 
@@ -51,8 +51,10 @@ class ExactExchange final : public EnergyTerm {
   void complete_set_up(System& system) override {
     Exchange& own = state<Exchange>(system);
     for (std::size_t n = 0; n < own.fits.size(); ++n) {
-      own.fits[n].metric = system.metrics.at(tables().exchange_terms()[n].metric);
-      work_on(queue(), system, own.fits[n]).store_tensor();
+      ExchangeFit& fit = own.fits[n];
+      fit.metric = system.metrics.at(tables().exchange_terms()[n].metric);
+      if (!fit.metric.triangular) fit.guess_columns = fit.coarse_columns = Matrix{nullptr, fit.metric.rank}.stride();
+      work_on(queue(), system, fit).store_tensor();
     }
     if (own.coarse_fit) work_on(queue(), system, *own.coarse_fit).store_tensor();
   }
@@ -123,9 +125,11 @@ class ExactExchange final : public EnergyTerm {
     std::vector<RoundedExchange> tasks;
     for (const ExchangeFit& fit : own.fits) {
       for (const Channel& channel : system.channels) {
+        const bool is_guess = channel.density_rank > channel.occupied && request.tolerance >= 1e-2;
         tasks.push_back({.pattern = fit.pattern,
                          .tensor = fit.rounded_tensor,
-                         .width = Matrix{nullptr, fit.metric.rank}.stride(),
+                         .stride = fit.coarse_columns,
+                         .width = is_guess ? fit.guess_columns : fit.coarse_columns,
                          .orbitals = orbitals_of(channel).columns,
                          .count = channel.density_rank,
                          .work = reinterpret_cast<float*>(own.work),
@@ -141,7 +145,7 @@ class ExactExchange final : public EnergyTerm {
     const System& system = *request.system;
     const Exchange& own = state<Exchange>(system);
     if (!own.coarse_fit || (request.level == Level::kFull && request.complete)) {
-      for (const ExchangeFit& fit : own.fits) work_on(queue, system, fit).add_matrices();
+      for (const ExchangeFit& fit : own.fits) work_on(queue, system, fit).add_matrices(request.level);
       return;
     }
     work_on(queue, system, *own.coarse_fit).add_matrices();

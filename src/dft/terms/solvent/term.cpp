@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 #include <optional>
 
@@ -102,7 +103,7 @@ class SolventTerm final : public EnergyTerm {
   void begin_fock(FockRequests requests) override {
     const States all = surfaces_of(requests);
     queue().enter(Stage::kSolvent);
-    queue().integrals().project(coulombs_of(requests));
+    queue().integrals().project(coulombs_of(requests, &FockRequest::tolerance));
     sum(all, &Surface::potential,
         [](const Surface& own) { return Terms{Term{own.potential, 1}, Term{own.of_nuclei, -1}}; });
     find_charges(requests, all);
@@ -111,7 +112,7 @@ class SolventTerm final : public EnergyTerm {
   /// Precedes the Coulomb term's, which overwrites the densities and potentials of the pairs.
   void add_fock(FockRequests requests) override {
     queue().enter(Stage::kSolvent);
-    queue().integrals().add_coulomb(coulombs_of(requests));
+    queue().integrals().add_coulomb(coulombs_of(requests, &FockRequest::tolerance_of_matrix));
   }
 
   void list_energies(const System& system, std::vector<DotProduct>& products) const override {
@@ -127,7 +128,9 @@ class SolventTerm final : public EnergyTerm {
     for (const GradientRequest& request : requests) {
       const System& system = *request.system;
       const Surface& own = *of(system);
-      electrons.push_back({own.coulomb(system, Level::kFull), own.on_points, system.gradient});
+      // The charges are weak and wide, so floats serve for all pairs if for any.
+      const int first_float_order = system.first_float_order == Interaction::kNoFloats ? Interaction::kNoFloats : 0;
+      electrons.push_back({own.coulomb(system, Level::kFull), own.on_points, system.gradient, first_float_order});
       cavities.push_back(
           {own.cavity, own.coefficients, own.solved, has_double_layer() ? own.response : own.coefficients,
            has_double_layer() ? (1 - screening_) / 2 : 0, own.left, own.right(), own.on_points, system.gradient});
@@ -158,14 +161,15 @@ class SolventTerm final : public EnergyTerm {
     return all;
   }
 
-  [[nodiscard]] std::vector<Coulomb> coulombs_of(FockRequests requests) const {
+  [[nodiscard]] std::vector<Coulomb> coulombs_of(FockRequests requests, const auto& tolerance_of) const {
     std::vector<Coulomb> all;
     for (const FockRequest& request : requests) {
       const System& system = *request.system;
+      const double tolerance = std::invoke(tolerance_of, request);
       const Level of_guide =
-          request.level == Level::kCoarse && system.suits_rough_level() ? Level::kRough : Level::kCoarse;
-      all.push_back(of(system, request.level)->coulomb(system, request.precise() ? request.level : of_guide));
-      all.back().in_floats = request.floats_suffice();
+          request.level == Level::kCoarse && system.suits_rough_floats() ? Level::kRough : Level::kCoarse;
+      all.push_back(of(system, request.level)->coulomb(system, tolerance == 0 ? request.level : of_guide));
+      all.back().in_floats = system.floats_suffice(tolerance);
     }
     return all;
   }
@@ -221,7 +225,10 @@ class SolventTerm final : public EnergyTerm {
     for (const FockRequest& request : requests) {
       const Surface& own = *of(*request.system, request.level);
       const auto [b, x] = sides_of(own);
-      const double tolerance = request.precise() ? std::clamp(10 * energy_tolerance, 1e-12, 1e-8) : request.tolerance;
+      // The energy's error is up to a hundredth of the relative residual. Hessian products need a precise matrix too.
+      const double precise = request.matrix_tolerance > 0 ? std::min(1000 * energy_tolerance, 1e-6)
+                                                          : std::min(10 * energy_tolerance, 1e-8);
+      const double tolerance = request.precise() ? std::max(precise, 1e-12) : 2 * request.tolerance;
       tasks.push_back({own.cavity, sides, b, x, tolerance, own.scratch});
     }
     kernels().solve(matrix, tasks);
