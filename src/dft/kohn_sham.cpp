@@ -9,7 +9,8 @@ using namespace kernels::dft;
 
 void begin_build(DeviceQueue& queue, FockRequests requests) {
   std::vector<Combination> starts;
-  for (const auto& [system, level, complete, tolerance, matrix_tolerance, near_last] : requests) {
+  for (const FockRequest& request : requests) {
+    const System* system = request.system;
     for (const Channel& channel : system->channels) starts.push_back({.out = channel.half_fock});
     if (system->restricted()) continue;
     starts.push_back({.out = system->half_fock});
@@ -23,7 +24,8 @@ void begin_build(DeviceQueue& queue, FockRequests requests) {
 void end_build(DeviceQueue& queue, const EnergyTerms& terms, FockRequests requests) {
   std::vector<Combination> sums;
   std::vector<DotProduct> energies;
-  for (const auto& [system, level, complete, tolerance, matrix_tolerance, near_last] : requests) {
+  for (const FockRequest& request : requests) {
+    const System* system = request.system;
     const double* shared = system->restricted() ? nullptr : system->half_fock.data;
     for (const Channel& channel : system->channels) {
       const double* half = channel.half_fock.data;
@@ -31,7 +33,7 @@ void end_build(DeviceQueue& queue, const EnergyTerms& terms, FockRequests reques
                       .terms = {Term{half, 1}, Term{half, 1, true}, Term{system->core.data, 1}, Term{shared, 1},
                                 Term{shared, 1, true}}});
     }
-    if (level != Level::kFull) continue;
+    if (request.level != Level::kFull) continue;
     energies.push_back(
         {&system->scalars->core_energy, system->density.data, system->core.data, system->core.elements()});
     for (const auto& term : terms) term->list_energies(*system, energies);

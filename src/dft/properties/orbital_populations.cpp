@@ -4,6 +4,7 @@
 
 #include "dft/properties/analysis.hpp"
 #include "dft/scf/lockstep.hpp"
+#include "dft/scf/transform.hpp"
 
 namespace assay::dft {
 namespace {
@@ -77,7 +78,7 @@ const Matrix& rotation_to_loewdin(Lockstep& work, const System& system) {
                                                 .terms = {Term{polynomial.data, cubic}},
                                                 .shift = 1.5 * stretch,
                                                 .shifted = system.functions},
-                                    Combination{.out = mirrored, .terms = {Term{factor.data, 1, true}}}});
+                                    transposed(mirrored, factor)});
     work.multiply(factor, mirrored, polynomial);
     least *= 1.5 * stretch + cubic * least * least;
   }

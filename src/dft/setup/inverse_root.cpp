@@ -5,10 +5,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <vector>
 
 #include "dft/layout.hpp"
 #include "dft/scf/transform.hpp"
+#include "dft/system.hpp"
 #include "kernels/api/error.hpp"
 
 namespace assay::dft {
@@ -51,22 +53,22 @@ class Batch {
     memory_ = {queue.device(), measured.bytes()};
     queue.stream().zero(memory_.data(), memory_.size());
     Layout layout(memory_.data(), measured);
-    for (InverseRoot& task : tasks) all_.emplace_back(task.matrix.size, layout).task = &task;
+    for (InverseRoot& task : tasks) all_.emplace_back(std::make_unique<Work>(task.matrix.size, layout))->task = &task;
   }
 
   /// Leaves U in the place of A.
   bool find_projectors() {
-    matrices_.combine(each([](const Work& w) {
+    matrices_.combine(tasks_of(all_, [](const Work& w) {
       const Matrix& a = w.task->matrix;
       return Combination{.out = a, .terms = {Term{a.data, 1}}, .shift = w.task->least, .shifted = a.size};
     }));
     matrices_.invert_cholesky(
-        each([](const Work& w) { return InverseCholesky{w.task->matrix, w.scratch, &w.scalars->failed}; }));
-    matrices_.combine(each([](const Work& w) { return transposed(w.q, w.task->matrix); }));
-    matrices_.multiply(
-        each([](const Work& w) { return Product{w.m, w.q.data, w.q.data, w.task->least, Symmetry::kSymmetric}; }));
-    matrices_.combine(each([](const Work& w) { return Combination{w.projector, {Term{w.m.data, 1}}}; }));
-    const std::vector<bool> purified = matrices_.purify(each([](const Work& w) {
+        tasks_of(all_, [](const Work& w) { return InverseCholesky{w.task->matrix, w.scratch, &w.scalars->failed}; }));
+    matrices_.combine(tasks_of(all_, [](const Work& w) { return transposed(w.q, w.task->matrix); }));
+    matrices_.multiply(tasks_of(
+        all_, [](const Work& w) { return Product{w.m, w.q.data, w.q.data, w.task->least, Symmetry::kSymmetric}; }));
+    matrices_.combine(tasks_of(all_, [](const Work& w) { return Combination{w.projector, {Term{w.m.data, 1}}}; }));
+    const std::vector<bool> purified = matrices_.purify(tasks_of(all_, [](const Work& w) {
       return Purification{.goal = Purification::Goal::kLowestEigenvectors,
                           .matrix = w.projector,
                           .scratch = w.q.data,
@@ -76,52 +78,49 @@ class Batch {
                           .gap_range = {0.5 - kCutWidth, 0.5 + kCutWidth}};
     }));
     if (!measure([](const Work& w) { return w.projector; }) || std::ranges::count(purified, false) > 0) return false;
-    for (const Work& w : all_) w.task->rank = static_cast<int>(std::lround(w.read.square));
+    for (const auto& w : all_) w->task->rank = static_cast<int>(std::lround(w->read.square));
     return true;
   }
 
   /// The Cholesky factor of a projector has orthonormal rows.
   bool find_roots() {
-    matrices_.combine(each([](const Work& w) { return Combination{.out = w.q}; }));
+    matrices_.combine(tasks_of(all_, [](const Work& w) { return Combination{.out = w.q}; }));
     queue_.exchange().factor(
-        each([](const Work& w) { return DensityFactor{w.projector, w.q, w.scratch, w.task->rank}; }));
-    transform(queue_, each([](const Work& w) { return Transformation{w.m, w.q, w.m, w.projector, -1}; }));
-    matrices_.combine(each([](const Work& w) {
+        tasks_of(all_, [](const Work& w) { return DensityFactor{w.projector, w.q, w.scratch, w.task->rank}; }));
+    transform(queue_, tasks_of(all_, [](const Work& w) { return Transformation{w.m, w.q, w.m, w.projector, -1}; }));
+    matrices_.combine(tasks_of(all_, [](const Work& w) {
       return Combination{.out = w.m, .terms = {Term{w.m.data, 1}}, .shift = 1, .shifted = w.m.size};
     }));
-    matrices_.invert_cholesky(each([](const Work& w) { return InverseCholesky{w.m, w.scratch, &w.scalars->failed}; }));
-    matrices_.multiply(each([](const Work& w) { return Product{w.projector, w.task->matrix.data, w.q.data}; }));
-    matrices_.combine(each([](const Work& w) { return transposed(w.q, w.m); }));
-    matrices_.multiply(each([](const Work& w) { return Product{w.task->matrix, w.projector.data, w.q.data}; }));
+    matrices_.invert_cholesky(
+        tasks_of(all_, [](const Work& w) { return InverseCholesky{w.m, w.scratch, &w.scalars->failed}; }));
+    matrices_.multiply(
+        tasks_of(all_, [](const Work& w) { return Product{w.projector, w.task->matrix.data, w.q.data}; }));
+    matrices_.combine(tasks_of(all_, [](const Work& w) { return transposed(w.q, w.m); }));
+    matrices_.multiply(
+        tasks_of(all_, [](const Work& w) { return Product{w.task->matrix, w.projector.data, w.q.data}; }));
     if (!measure([](const Work& w) { return w.task->matrix; })) return false;
-    for (const Work& w : all_) w.task->inverse_trace = w.read.square;
+    for (const auto& w : all_) w->task->inverse_trace = w->read.square;
     return true;
   }
 
  private:
-  template <typename Make>
-  [[nodiscard]] std::vector<std::invoke_result_t<Make, Work>> each(const Make& make) const {
-    std::vector<std::invoke_result_t<Make, Work>> tasks;
-    std::ranges::transform(all_, std::back_inserter(tasks), make);
-    return tasks;
-  }
-
   /// Reads the sum of each matrix's squares. False if a factorisation has failed.
   bool measure(const auto& matrix_of) {
-    matrices_.dot(each([&](const Work& w) {
+    matrices_.dot(tasks_of(all_, [&](const Work& w) {
       const Matrix matrix = matrix_of(w);
       return DotProduct{&w.scalars->square, matrix.data, matrix.data, matrix.elements()};
     }));
-    for (Work& w : all_) queue_.download(std::as_writable_bytes(std::span(&w.read, 1)), w.scalars);
+    for (const auto& w : all_) queue_.download(std::as_writable_bytes(std::span(&w->read, 1)), w->scalars);
     queue_.finish();
     queue_.enter(Stage::kFactorisation);
-    return std::ranges::all_of(all_, [](const Work& w) { return w.read.failed == 0 && std::isfinite(w.read.square); });
+    return std::ranges::all_of(all_,
+                               [](const auto& w) { return w->read.failed == 0 && std::isfinite(w->read.square); });
   }
 
   DeviceQueue& queue_;
   MatrixKernels& matrices_;
   device::Buffer<std::byte> memory_;
-  std::vector<Work> all_;
+  std::vector<std::unique_ptr<Work>> all_;
 };
 
 }  // namespace

@@ -110,8 +110,7 @@ struct Thresholds {
 Thresholds thresholds_of(const MoleculePlan& plan, double accuracy) {
   const double tight = accuracy / (10.0 * static_cast<double>(plan.nuclei.size()));
   if (plan.large_hybrid) return {kCoarseGridThresholdOfALargeHybrid, tight, std::nullopt};
-  return {plan.nuclei.size() < kManyAtoms ? kCoarseGridThreshold : kCoarseGridThresholdOfManyAtoms, tight,
-          std::max(tight, accuracy)};
+  return {plan.nuclei.size() < kManyAtoms ? kCoarseGridThreshold : kCoarseGridThresholdOfManyAtoms, tight, accuracy};
 }
 
 Screening place_screening(const Grid& grid, double threshold, Layout& layout) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dft/scf/transform.hpp"
+
 namespace assay::dft {
 namespace {
 
@@ -28,7 +30,7 @@ void factor_densities(DeviceQueue& queue, Systems systems) {
     for (const Channel& channel : system->channels) {
       const OrbitalBlock orbitals = orbitals_of(channel);
       factors.push_back({channel.density, orbitals.rows, orbitals.columns.data, orbitals.count});
-      transposes.push_back({.out = orbitals.columns, .terms = {Term{orbitals.rows.data, 1, true}}});
+      transposes.push_back(transposed(orbitals.columns, orbitals.rows));
     }
   }
   queue.exchange().factor(factors);
