@@ -5,8 +5,6 @@ set_target_properties(assay_base assay_device assay_chem assay_dataset assay_ker
   PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 
 function(assay_bind target)
-  assay_glob(on_demand GLOB kernels/cuda/on_demand/*)
-  target_sources(${target} PRIVATE ${on_demand})
   target_compile_definitions(${target} PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${target} PRIVATE assay_library)
   target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL)

@@ -76,6 +76,7 @@ target_link_options(assay_options INTERFACE LINKER:--as-needed)
 
 if(ASSAY_WITH_CUDA)
   find_package(CUDAToolkit 12.3 REQUIRED) # The first with 128-bit atomic loads and stores, which the LU needs.
+  # kernels/cuda/on_demand opens the first three. Naming them here puts their folder on the run-time search path.
   target_link_libraries(assay_options INTERFACE CUDA::cusolver CUDA::cublas CUDA::cublasLt CUDA::cudart_static)
 endif()
 

@@ -44,7 +44,7 @@ endfunction()
 
 # assay_device: src/device and the kernel files that all workloads share.
 function(assay_device_library)
-  assay_glob(sources GLOB src/device/* src/device/telemetry/* kernels/cpu/* kernels/cuda/*)
+  assay_glob(sources GLOB src/device/* src/device/telemetry/* kernels/cpu/* kernels/cuda/* kernels/cuda/on_demand/*)
   list(FILTER sources EXCLUDE REGEX "^src/device/(lu|emulated|sweep|dft|health|models)_")
   assay_add_library(assay_device "${sources}" assay_base)
 endfunction()

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 
 #include <filesystem>
-#include <functional>
 #include <string>
 
 #include "kernels/api/error.hpp"
@@ -42,9 +41,11 @@ class SharedLibrary {
 /// The function `name` of a library, with the type that its header declares.
 #define ASSAY_SYMBOL(library, name) (library).find<decltype(name)>(#name)
 
-/// Defines the function `name` as a call of the library's, with the arguments that follow its `parameters`.
-#define ASSAY_FORWARD_TO(library, name, parameters, ...)        \
-  decltype(std::function(name))::result_type name parameters {  \
-    static auto* const kFunction = ASSAY_SYMBOL(library, name); \
-    return kFunction(__VA_ARGS__);                              \
+/// Defines the C function `name` as a call of the library's, with the arguments that follow its `parameters`. Those
+/// must be the header's, or the definition does not compile. The result's type is that of a call, as `name` may be
+/// overloaded.
+#define ASSAY_FORWARD_TO(library, name, parameters, ...)                                          \
+  extern "C" auto name parameters->decltype(name(__VA_ARGS__)) {                                  \
+    static auto* const kFunction = (library).find<decltype(name(__VA_ARGS__)) parameters>(#name); \
+    return kFunction(__VA_ARGS__);                                                                \
   }

@@ -19,6 +19,7 @@ rm -r installed
 PATH="$prefix/bin:$PATH"
 
 assay hpl --device cpu --n 100 | grep PASSED
+[[ $(ldd "$prefix/bin/assay") != *@(libcublas|libcusolver)* ]]
 "$prefix/libexec/assay/all_reduce_perf" --device cpu -e 1K | grep 'Out of bounds values : 0 OK'
 if assay dft --help >/dev/null 2>&1; then
   printf '[dft]\nlimit = 1\n' >small.ini
