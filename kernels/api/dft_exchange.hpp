@@ -125,7 +125,8 @@ struct Gram {
   [[nodiscard]] constexpr bool symmetric() const { return a.data == b.data; }
 };
 
-/// out (rows x columns) = scale * a * b + keep * out, `batch` times.
+/// out (rows x columns) = scale * a * b + keep * out, `batch` times. At most one operand is transposed. All rows
+/// begin at multiples of 16 bytes.
 struct GeneralProduct {
   Strided<double> out;
   Strided<const double> a;
@@ -136,6 +137,7 @@ struct GeneralProduct {
   double scale = 1;
   double keep = 0;
   int batch = 1;
+  bool triangular = false;  ///< As it is stored, b is zero below its diagonal. The columns are then a multiple of 32.
 };
 
 /// Turns each row of coefficients into a row of the auxiliary primitives' multipoles.
@@ -156,17 +158,6 @@ struct ElementGaussians {
   HermiteSet elements;
   int* rows;  ///< Of the pattern.
   double* gradient;
-};
-
-/// Copies rows of a fitted tensor to their place, and their leading columns in single precision to `rounded`, in the
-/// backend's own layout. The widths are multiples of 32.
-struct TensorCopy {
-  const double* from;
-  double* to;
-  float* rounded;
-  std::int64_t rows;
-  int width;
-  int rounded_width;
 };
 
 /// A HalfTransform of a whole rounded tensor and the symmetric Gram of its result, for many molecules at once.
@@ -193,7 +184,10 @@ class RoundedExchangeKernels {
  public:
   virtual ~RoundedExchangeKernels() = default;
 
-  virtual void copy(const TensorCopy& task) = 0;
+  /// Makes a product without transposes, and also writes its leading `width` columns to `rounded`, in single precision
+  /// and the backend's own layout.
+  virtual void multiply(const GeneralProduct& task, float* rounded, int width) = 0;
+
   virtual void add_matrices(std::span<const RoundedExchange> tasks) = 0;
 };
 
@@ -206,9 +200,6 @@ class ExchangeKernels {
   virtual void half_transform(const HalfTransform& task) = 0;
   virtual void pair_transform(const PairTransform& task) = 0;
   virtual void add_gram(const Gram& task) = 0;
-  /// Starts what multiply() needs and is slow to load, without waiting for it.
-  virtual void prepare_to_multiply() {}
-
   virtual void multiply(const GeneralProduct& task) = 0;
   virtual void spread(const SpreadRows& task) = 0;
 

@@ -39,7 +39,7 @@ class Layout {
     return zeroed_.take<T>(count);
   }
 
-  /// An array that starts as any bytes.
+  /// An array that starts as any bytes, and follows the last such one in memory.
   template <typename T>
   T* buffer(std::int64_t count) {
     return unset_.take<T>(count);

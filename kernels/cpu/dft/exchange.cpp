@@ -29,12 +29,24 @@ void factor_one(const DensityFactor& task) {
   }
 }
 
+/// A triangular b is taken in a few panels, which spares most of its zeros.
 void multiply_all(const GeneralProduct& task) {
+  constexpr std::int64_t kUnit = 256;
+  const std::int64_t panel = task.triangular ? kUnit * (1 + task.columns / (16 * kUnit)) : task.columns;
   const auto flag = [](const Strided<const double>& operand) { return operand.transposed ? CblasTrans : CblasNoTrans; };
   parallel_for(task.batch, 1, [&](std::int64_t n) {
-    cblas_dgemm(CblasRowMajor, flag(task.a), flag(task.b), task.rows, task.columns, task.depth, task.scale,
-                task.a.data + n * task.a.batch_stride, task.a.row_stride, task.b.data + n * task.b.batch_stride,
-                task.b.row_stride, task.keep, task.out.data + n * task.out.batch_stride, task.out.row_stride);
+    const auto at = [&](const auto& operand, std::int64_t row, std::int64_t column) {
+      if (operand.transposed) std::swap(row, column);
+      return operand.data + n * operand.batch_stride + row * operand.row_stride + column;
+    };
+    for (std::int64_t first = 0; first < task.columns; first += panel) {
+      const std::int64_t last = std::min(first + panel, task.columns);
+      const std::int64_t first_k = task.triangular && task.b.transposed ? first : 0;
+      const std::int64_t last_k = task.triangular && !task.b.transposed ? last : task.depth;
+      cblas_dgemm(CblasRowMajor, flag(task.a), flag(task.b), task.rows, last - first, last_k - first_k, task.scale,
+                  at(task.a, 0, first_k), task.a.row_stride, at(task.b, first_k, first), task.b.row_stride, task.keep,
+                  at(task.out, 0, first), task.out.row_stride);
+    }
   });
 }
 

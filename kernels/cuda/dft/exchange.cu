@@ -1,7 +1,3 @@
-#include <cublas_v2.h>
-
-#include <future>
-
 #include "kernels/cuda/dft/coulomb.cuh"
 #include "kernels/cuda/dft/exchange.hpp"
 #include "kernels/math/exchange.hpp"
@@ -62,20 +58,6 @@ __global__ void __launch_bounds__(kFactorWarps* kWarp) factor_row(const DensityF
   task.scratch[(row + 1) % 2 * stride + column] = remainder(column) - value * value;
 }
 
-struct DestroyBlas {
-  void operator()(cublasHandle_t handle) const { cublasDestroy(handle); }
-};
-using Blas = std::unique_ptr<cublasContext, DestroyBlas>;
-
-Blas make_blas(int device, cudaStream_t stream) {
-  check(cudaSetDevice(device), "cudaSetDevice");
-  cublasHandle_t handle = nullptr;
-  check(cublasCreate(&handle), "cublasCreate");
-  Blas blas(handle);
-  check(cublasSetStream(handle, stream), "cublasSetStream");
-  return blas;
-}
-
 class CudaExchangeKernels final : public ExchangeKernels {
  public:
   CudaExchangeKernels(std::shared_ptr<Launcher> launcher, std::shared_ptr<const IntegralTables> tables)
@@ -97,25 +79,7 @@ class CudaExchangeKernels final : public ExchangeKernels {
   void half_transform(const HalfTransform& task) override { half_transform_on(*launcher_, task); }
   void pair_transform(const PairTransform& task) override { pair_transform_on(*launcher_, task); }
   void add_gram(const Gram& task) override { add_gram_on(*launcher_, task); }
-
-  void prepare_to_multiply() override {
-    if (blas_.valid()) return;
-    int device = 0;
-    check(cudaGetDevice(&device), "cudaGetDevice");
-    blas_ = std::async(std::launch::async, make_blas, device, launcher_->stream());
-  }
-
-  // cuBLAS is column-major, and so computes out^T = b^T a^T.
-  void multiply(const GeneralProduct& task) override {
-    const auto flag = [](const Strided<const double>& operand) {
-      return operand.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    };
-    check(cublasDgemmStridedBatched_64(blas(), flag(task.b), flag(task.a), task.columns, task.rows, task.depth,
-                                       &task.scale, task.b.data, task.b.row_stride, task.b.batch_stride, task.a.data,
-                                       task.a.row_stride, task.a.batch_stride, &task.keep, task.out.data,
-                                       task.out.row_stride, task.out.batch_stride, task.batch),
-          "cublasDgemmStridedBatched");
-  }
+  void multiply(const GeneralProduct& task) override { multiply_on(*launcher_, task); }
 
   void spread(const SpreadRows& task) override {
     for_each_item(*launcher_, std::span(&task, 1), SpreadItems{tables_.get()});
@@ -131,14 +95,8 @@ class CudaExchangeKernels final : public ExchangeKernels {
   }
 
  private:
-  cublasHandle_t blas() {
-    prepare_to_multiply();
-    return blas_.get().get();
-  }
-
   std::shared_ptr<Launcher> launcher_;
   std::shared_ptr<const IntegralTables> tables_;
-  std::shared_future<Blas> blas_;  ///< Pure functionals never need it.
 };
 
 }  // namespace

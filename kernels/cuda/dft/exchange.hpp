@@ -10,5 +10,6 @@ void add_three_centre_on(Launcher& launcher, const IntegralTables* tables, const
 void half_transform_on(Launcher& launcher, const HalfTransform& task);
 void pair_transform_on(Launcher& launcher, const PairTransform& task);
 void add_gram_on(Launcher& launcher, const Gram& task);
+void multiply_on(Launcher& launcher, const GeneralProduct& task);
 
 }  // namespace assay::kernels::dft::on_cuda

@@ -6,14 +6,10 @@
 namespace assay::kernels::dft::on_cuda {
 namespace {
 
-/// Odd rows swap their halves, so that two rows' fragments never share a bank.
 template <int kSize>
 struct Operands {
-  double values[2][kSize][kStepDepth];
-
-  __device__ __forceinline__ double* at(int operand, int row, int k) {
-    return &values[operand][row][k ^ (row % 2 * 8)];
-  }
+  double a[kSize * kStepDepth];
+  double b[kSize * kStepDepth];
 };
 
 /// How many members of the batch, and how much of their rows, one block sums over.
@@ -27,7 +23,6 @@ struct Share {
 template <int kSize>
 __global__ void __launch_bounds__(2 * kSize, kSize == 64 ? 4 : 1)
     gram_kernel(const __grid_constant__ Gram task, Share share) {
-  constexpr int kFragments = kSize / 16;
   constexpr int kRowsPerPass = kSize / 4;
   const auto index = static_cast<int>(blockIdx.x);
   const auto across = static_cast<int>(blocks_for(task.columns, kSize));
@@ -54,9 +49,9 @@ __global__ void __launch_bounds__(2 * kSize, kSize == 64 ? 4 : 1)
     for (int first = 0; first < kSize; first += kRowsPerPass) {
       const int row = first + own_row;
       if (corner.x + row < task.out.size)
-        __pipeline_memcpy_async(stage.at(0, row, own_k), a + first * task.a.row_stride + k, 16);
+        __pipeline_memcpy_async(stage.a + AlongK::place(row, own_k), a + first * task.a.row_stride + k, 16);
       if (corner.y + row < task.columns)
-        __pipeline_memcpy_async(stage.at(1, row, own_k), b + first * task.b.row_stride + k, 16);
+        __pipeline_memcpy_async(stage.b + AlongK::place(row, own_k), b + first * task.b.row_stride + k, 16);
     }
     k += kStepDepth;
     if (k < length) return;
@@ -67,34 +62,18 @@ __global__ void __launch_bounds__(2 * kSize, kSize == 64 ? 4 : 1)
 
   // Idle warps differ from block to block, which spreads the work over the four tensor cores.
   const int part = (warp_index() + static_cast<int>(blockIdx.x + blockIdx.y + blockIdx.z)) % (kSize / 16);
-  const int row = part % (kSize / 32) * 32;
-  const int column = part / (kSize / 32) * (kSize / 2);
-  const bool active = corner.x + row < task.out.size && corner.y + column < task.columns &&
-                      !(task.symmetric() && corner.y + column > corner.x + row + 31);
-  const int g = lane_index() / 4;
-  const int t = lane_index() % 4;
-  double sums[2][kFragments][4] = {};
+  WarpProduct<kSize / 2> product(part % (kSize / 32) * 32, part / (kSize / 32) * (kSize / 2));
+  const bool active = corner.x + product.row < task.out.size && corner.y + product.column < task.columns &&
+                      !(task.symmetric() && corner.y + product.column > corner.x + product.row + 31);
   const int steps = min(share.members, task.batch - first_member) * (length / kStepDepth);
-  run_pipeline<Operands<kSize>>(steps, fetch, [&](Operands<kSize>& stage, int first) {
-    if (!active) return;
-    double2 rows[4];
-#pragma unroll
-    for (int i = 0; i < 4; ++i) rows[i] = pair_at(stage.at(0, row + 8 * i + g, first + 2 * t));
-#pragma unroll
-    for (int j = 0; j < kFragments; ++j) {
-      const double2 columns = pair_at(stage.at(1, column + 8 * j + g, first + 2 * t));
-      mma(sums[0][j], rows[0], rows[1], columns);
-      mma(sums[1][j], rows[2], rows[3], columns);
-    }
+  run_pipeline<Operands<kSize>>(steps, fetch, [&](const Operands<kSize>& stage, int half) {
+    if (active) product.add(stage.a, stage.b, half);
   });
   if (!active) return;
-#pragma unroll
-  for (int n = 0; n < 8 * kFragments; ++n) {
-    const int j = n / 8;
-    const int i = n / 2 % 4;
-    add_gram_element(task, corner.x + row + 8 * i + g, corner.y + column + 8 * j + 2 * t + n % 2,
-                     sums[i / 2][j][i % 2 * 2 + n % 2]);
-  }
+  product.for_each([&](int row, int column, double2 sums) {
+    add_gram_element(task, corner.x + row, corner.y + column, sums.x);
+    add_gram_element(task, corner.x + row, corner.y + column + 1, sums.y);
+  });
 }
 
 template <int kSize>

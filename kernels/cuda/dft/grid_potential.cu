@@ -7,12 +7,11 @@ namespace {
 template <typename Real>
 constexpr int kThreads = (kIsFloat<Real> ? 8 : 16) * kWarp;
 
-/// kPoints points at a time: 64 where a thread block may have the memory, which for doubles is 170 KB, and
+/// kPoints points at a time: 64 where a thread block may have the memory, which for doubles is 160 KB, and
 /// otherwise 32.
 template <typename Real, int kPoints>
 struct PotentialStorage {
-  /// With 64 points, the rows of a fragment then lie in different banks. With 32 there is no room for that.
-  static constexpr int kStride = kPoints + (kIsFloat<Real> ? 4 : kPoints / 8);
+  static constexpr int kStride = kPoints + 4;  ///< The rows of a fragment then lie in different banks.
 
   Real values[kChunkFunctions][kStride];
   Real weighted[kChunkFunctions][kStride];
@@ -85,21 +84,22 @@ class ChunkProduct<double> {
   static constexpr int kColumnStep = 32;
 
   /// A fragment's columns are dealt out so that four lanes add to four neighbours, and still load without conflict.
-  static __device__ __forceinline__ int column_of(int n) { return n % 2 == 0 ? n / 2 : 4 + ((n / 2) ^ 1); }
+  static __device__ __forceinline__ int column_of(int n) { return n % 2 == 0 ? n / 2 : 4 + ((n / 2) ^ 2); }
 
   template <int kDown, int kAcross, int kPoints>
   __device__ __forceinline__ void add_fragments(const PotentialStorage<double, kPoints>& storage) {
     constexpr std::ptrdiff_t kStride = PotentialStorage<double, kPoints>::kStride;
-    const double* a = &storage.values[first_row_ + lane_index() / 4][lane_index() % 4 * 2];
-    const double* b = &storage.weighted[first_column_ + column_of(lane_index() / 4)][lane_index() % 4 * 2];
+    const double* a = &storage.values[first_row_ + lane_index() / 4][lane_index() % 4];
+    const double* b = &storage.weighted[first_column_ + column_of(lane_index() / 4)][lane_index() % 4];
+    const auto fragment = [](const double* values) { return double2{values[0], values[4]}; };
 #pragma unroll 2
     for (int k = 0; k < kPoints; k += 8) {
       double2 rows[2 * kDown];
 #pragma unroll
-      for (int i = 0; i < 2 * kDown; ++i) rows[i] = pair_at(a + (i / 2 * kRowStep + i % 2 * 8) * kStride + k);
+      for (int i = 0; i < 2 * kDown; ++i) rows[i] = fragment(a + (i / 2 * kRowStep + i % 2 * 8) * kStride + k);
 #pragma unroll
       for (int j = 0; j < kAcross; ++j) {
-        const double2 column = pair_at(b + j * kColumnStep * kStride + k);
+        const double2 column = fragment(b + j * kColumnStep * kStride + k);
 #pragma unroll
         for (int i = 0; i < kDown; ++i) mma(sums_[i][j], rows[2 * i], rows[2 * i + 1], column);
       }

@@ -3,11 +3,10 @@
 
 #include <cuda_pipeline.h>
 
-#include "kernels/cuda/dft/primitives.cuh"
+#include "kernels/cuda/dft/warp_product.cuh"
 
 namespace assay::kernels::dft::on_cuda {
 
-inline constexpr int kStepDepth = 16;
 inline constexpr int kPipelineStages = 3;
 
 /// Calls fetch(step, stage) for each step in turn, and use(stage, first k) for its two halves when it has arrived.

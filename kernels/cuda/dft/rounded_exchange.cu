@@ -1,7 +1,7 @@
 // Exact exchange in single precision, for many small molecules at once. All operands lie in memory as split halves: the
 // tensor and the orbitals in groups of 16 along a row, and Y in groups of 32.
 #include "kernels/api/dft_exchange.hpp"
-#include "kernels/cuda/dft/pipeline.cuh"
+#include "kernels/cuda/dft/general_product.cuh"
 #include "kernels/cuda/dft/split_half.cuh"
 #include "kernels/math/exact_sum.hpp"
 
@@ -14,23 +14,18 @@ constexpr int kGroup = 16;
 constexpr float kTensorScale = 512;
 constexpr float kOrbitalScale = 32;
 
-/// Four values at `index`, in an array of whole groups.
-__device__ __forceinline__ void store_four(float* out, std::int64_t index, double2 left, double2 right, float scale) {
-  const auto scaled = [&](double value) { return scale * static_cast<float>(value); };
+/// Two values at `index`, in an array of whole groups.
+__device__ __forceinline__ void store_pair(float* out, std::int64_t index, double2 pair, float scale) {
   store_split<kGroup>(out + index / kGroup * kGroup, static_cast<int>(index % kGroup),
-                      {scaled(left.x), scaled(left.y), scaled(right.x), scaled(right.y)});
+                      {scale * static_cast<float>(pair.x), scale * static_cast<float>(pair.y)});
 }
 
-struct CopyTensor {
-  static constexpr std::int64_t count(const TensorCopy& task) { return task.rows * task.width / 4; }
-  __device__ void operator()(const TensorCopy& task, std::int64_t item) const {
-    const double2 left = pair_at(task.from + 4 * item);
-    const double2 right = pair_at(task.from + 4 * item + 2);
-    pair_at(task.to + 4 * item) = left;
-    pair_at(task.to + 4 * item + 2) = right;
-    const std::int64_t row = 4 * item / task.width;
-    if (const std::int64_t column = 4 * item - row * task.width; column < task.rounded_width)
-      store_four(task.rounded, row * task.rounded_width + column, left, right, kTensorScale);
+struct RoundTensor {
+  float* rounded;
+  int width;
+
+  __device__ void operator()(std::int64_t row, int column, double2 pair) const {
+    if (column < width) store_pair(rounded + row * width, column, pair, kTensorScale);
   }
 };
 
@@ -38,14 +33,14 @@ constexpr int orbital_stride(const RoundedExchange& task) { return Matrix{nullpt
 
 /// The work buffer begins with the orbitals, and a row of zeros after them.
 struct SplitOrbitals {
-  static constexpr std::int64_t count(const RoundedExchange& task) { return task.coefficient_count() / 4; }
+  static constexpr std::int64_t count(const RoundedExchange& task) { return task.coefficient_count() / 2; }
   __device__ void operator()(const RoundedExchange& task, std::int64_t item) const {
-    const auto function = static_cast<int>(4 * item / orbital_stride(task));
-    const auto first = static_cast<int>(4 * item % orbital_stride(task));
+    const auto function = static_cast<int>(2 * item / orbital_stride(task));
+    const auto first = static_cast<int>(2 * item % orbital_stride(task));
     const auto at = [&](int n) {
       return function < task.pattern.functions && first + n < task.count ? task.orbitals(function, first + n) : 0;
     };
-    store_four(task.work, 4 * item, {at(0), at(1)}, {at(2), at(3)}, kOrbitalScale);
+    store_pair(task.work, 2 * item, {at(0), at(1)}, kOrbitalScale);
   }
 };
 
@@ -243,7 +238,9 @@ class CudaRoundedExchange final : public RoundedExchangeKernels {
  public:
   explicit CudaRoundedExchange(std::shared_ptr<Launcher> launcher) : launcher_(std::move(launcher)) {}
 
-  void copy(const TensorCopy& task) override { for_each_item(*launcher_, std::span(&task, 1), CopyTensor{}); }
+  void multiply(const GeneralProduct& task, float* rounded, int width) override {
+    launch_general_product<false, false>(*launcher_, task, RoundTensor{rounded, width});
+  }
 
   void add_matrices(std::span<const RoundedExchange> tasks) override {
     const auto size = [](const RoundedExchange& task) { return task.count == 0 ? 0 : task.work_size(); };

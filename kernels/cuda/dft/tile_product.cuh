@@ -3,7 +3,7 @@
 
 #include <cuda_pipeline.h>
 
-#include "kernels/cuda/dft/primitives.cuh"
+#include "kernels/cuda/dft/warp_product.cuh"
 #include "kernels/math/purification.hpp"
 
 namespace assay::kernels::dft::on_cuda {
@@ -41,62 +41,53 @@ __device__ __forceinline__ TileRows rows_from(const double* matrix, int stride, 
 class TileProduct {
  public:
   /// With `lower_only`, the warp that lies above the tile's diagonal rests.
-  __device__ __forceinline__ TileProduct(TileRows a, TileRows b, int first_k, int last_k, bool lower_only = false) {
-    // Warps of idle quarters differ from block to block, which spreads the work over the four tensor cores.
-    const int part = (warp_index() + static_cast<int>(blockIdx.x + blockIdx.y)) % 4;
-    row_ = part / 2 * 32;
-    column_ = part % 2 * 32;
-    active_ = row_ < a.count && column_ < b.count && !(lower_only && column_ > row_);
+  __device__ __forceinline__ TileProduct(TileRows a, TileRows b, int first_k, int last_k, bool lower_only = false)
+      : sums_(own_quarter() / 2 * 32, own_quarter() % 2 * 32),
+        active_(sums_.row < a.count && sums_.column < b.count && (!lower_only || sums_.column <= sums_.row)) {
     add(a, b, first_k, last_k);
   }
 
   /// Subtracts what the tile holds from another product of the same shape.
   __device__ __forceinline__ void subtract_from(TileRows a, TileRows b, int first_k, int last_k) {
-#pragma unroll
-    for (int n = 0; n < 32; ++n) sums_[n / 16][n / 4 % 4][n % 4] = -sums_[n / 16][n / 4 % 4][n % 4];
+    sums_.negate();
     __syncthreads();
     add(a, b, first_k, last_k);
   }
 
   /// Which part of the tile this warp holds, from 0 to 3.
-  [[nodiscard]] __device__ __forceinline__ int quarter() const { return row_ / 16 + column_ / 32; }
+  [[nodiscard]] __device__ __forceinline__ int quarter() const { return sums_.row / 16 + sums_.column / 32; }
 
   /// Calls visit(row, column, the values at column and column + 1) for this thread's part of the tile.
   template <typename Visit>
   __device__ __forceinline__ void for_each(const Visit& visit) const {
-    if (!active_) return;
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-#pragma unroll
-      for (int j = 0; j < 4; ++j) {
-        const double* c = sums_[i / 2][j] + i % 2 * 2;
-        visit(row_ + 8 * i + lane_index() / 4, column_ + 8 * j + lane_index() % 4 * 2, double2{c[0], c[1]});
-      }
-    }
+    if (active_) sums_.for_each(visit);
   }
 
  private:
-  static constexpr int kDepth = 16;
   static constexpr int kStages = 2;
 
-  /// Odd rows swap their halves, so that two rows' fragments never share a bank.
-  static __device__ __forceinline__ int place(int row, int k) { return row * kDepth + (k ^ (row % 2 * 8)); }
+  /// Warps of idle quarters differ from block to block, which spreads the work over the four tensor cores.
+  static __device__ __forceinline__ int own_quarter() {
+    return (warp_index() + static_cast<int>(blockIdx.x + blockIdx.y)) % 4;
+  }
 
   __device__ __forceinline__ void add(TileRows a, TileRows b, int first_k, int last_k) {
-    __shared__ __align__(16) double stages[kStages][2][kTile * kDepth];
+    __shared__ __align__(16) double stages[kStages][2][kTile * kStepDepth];
     const auto fetch = [&](int step) {
-      if (const int k = first_k + step * kDepth; k < last_k) {
+      if (const int k = first_k + step * kStepDepth; k < last_k) {
         copy_rows(stages[step % kStages][0], a, k);
         copy_rows(stages[step % kStages][1], b, k);
       }
       __pipeline_commit();
     };
     for (int step = 0; step < kStages - 1; ++step) fetch(step);
-    for (int step = 0; first_k + step * kDepth < last_k; ++step) {
+    for (int step = 0; first_k + step * kStepDepth < last_k; ++step) {
       __pipeline_wait_prior(kStages - 2);
       __syncthreads();
       fetch(step + kStages - 1);
-      if (active_) accumulate(stages[step % kStages][0], stages[step % kStages][1]);
+      if (!active_) continue;
+      sums_.add(stages[step % kStages][0], stages[step % kStages][1], 0);
+      sums_.add(stages[step % kStages][0], stages[step % kStages][1], kStepDepth / 2);
     }
   }
 
@@ -106,31 +97,13 @@ class TileProduct {
     for (int pass = 0; pass < 4; ++pass) {
       const int row = static_cast<int>(threadIdx.x / 8) + 16 * pass;
       if (16 * pass < rows.count) {
-        __pipeline_memcpy_async(stage + place(row, k), rows.first + std::int64_t{row} * rows.stride + first_k + k, 16);
+        __pipeline_memcpy_async(stage + AlongK::place(row, k),
+                                rows.first + std::int64_t{row} * rows.stride + first_k + k, 16);
       }
     }
   }
 
-  __device__ __forceinline__ void accumulate(const double* a, const double* b) {
-    const int g = lane_index() / 4;
-#pragma unroll
-    for (int first = 0; first < kDepth; first += 8) {
-      const int k = first + lane_index() % 4 * 2;
-      double2 rows[4];
-#pragma unroll
-      for (int i = 0; i < 4; ++i) rows[i] = pair_at(a + place(row_ + 8 * i + g, k));
-#pragma unroll
-      for (int j = 0; j < 4; ++j) {
-        const double2 column = pair_at(b + place(column_ + 8 * j + g, k));
-        mma(sums_[0][j], rows[0], rows[1], column);
-        mma(sums_[1][j], rows[2], rows[3], column);
-      }
-    }
-  }
-
-  double sums_[2][4][4] = {};
-  int row_;
-  int column_;
+  WarpProduct<> sums_;
   bool active_;
 };
 

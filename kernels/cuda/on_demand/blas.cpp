@@ -32,11 +32,6 @@ ASSAY_FORWARD(cublasDgemm_v2,
                const double* alpha, const double* a, int lda, const double* b, int ldb, const double* beta, double* c,
                int ldc),
               handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc)
-ASSAY_FORWARD(cublasDgemmStridedBatched_64,
-              (cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int64_t m, int64_t n, int64_t k,
-               const double* alpha, const double* a, int64_t lda, long long next_a, const double* b, int64_t ldb,
-               long long next_b, const double* beta, double* c, int64_t ldc, long long next_c, int64_t batch),
-              handle, on_a, on_b, m, n, k, alpha, a, lda, next_a, b, ldb, next_b, beta, c, ldc, next_c, batch)
 ASSAY_FORWARD(cublasGemmEx,
               (cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, int m, int n, int k,
                const void* alpha, const void* a, cudaDataType a_type, int lda, const void* b, cudaDataType b_type,

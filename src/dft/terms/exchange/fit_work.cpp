@@ -11,12 +11,6 @@ using namespace kernels::dft;
 
 constexpr std::int64_t kElementBytes = sizeof(double);
 
-/// A triangular factor is taken in a few panels, which spares most of its zeros.
-int panel_width(const MetricFactor& metric) {
-  constexpr int kUnit = 256;
-  return metric.triangular ? kUnit * (1 + metric.factor.size / (16 * kUnit)) : metric.factor.stride();
-}
-
 }  // namespace
 
 OrbitalBlock orbitals_of(const Channel& channel) {
@@ -77,8 +71,9 @@ void FitWork::bound_queue() {
   if (functions_ * aux_ > kLongWork) queue_.stream().synchronize();
 }
 
-void FitWork::add_integrals(int first, int width, double* out) {
+void FitWork::compute_integrals(int first, int width, double* out) {
   queue_.enter(Stage::kThreeCentre);
+  queue_.stream().zero(out, fit_.pattern.rows * width * kElementBytes);
   for (const CoulombOperator& part : fit_.metric.operators) {
     kernels_.add_three_centre({.pairs = system_.pairs,
                                .pattern = fit_.pattern,
@@ -92,47 +87,50 @@ void FitWork::add_integrals(int first, int width, double* out) {
 }
 
 /// out = in U, with the columns that U keeps.
+GeneralProduct FitWork::times_factor(const double* in, double* out, std::int64_t rows) const {
+  return {.out = {out, kept_},
+          .a = {in, aux_},
+          .b = {fit_.metric.factor.data, aux_},
+          .rows = rows,
+          .columns = kept_,
+          .depth = aux_,
+          .triangular = fit_.metric.triangular};
+}
+
 void FitWork::apply_factor(const double* in, double* out, std::int64_t rows) {
   queue_.enter(Stage::kExchangeFit);
-  const int panel = panel_width(fit_.metric);
-  for (int first = 0; first < kept_; first += panel) {
-    const int last = std::min(first + panel, kept_);
-    kernels_.multiply({.out = {out + first, kept_},
-                       .a = {in, aux_},
-                       .b = {fit_.metric.factor.data + first, aux_},
-                       .rows = rows,
-                       .columns = last - first,
-                       .depth = fit_.metric.triangular ? last : aux_});
-  }
+  kernels_.multiply(times_factor(in, out, rows));
 }
 
 /// out = in U^T.
 void FitWork::apply_transposed_factor(const double* in, int in_stride, double* out, std::int64_t rows) {
-  const int panel = panel_width(fit_.metric);
-  for (int first = 0; first < aux_; first += panel) {
-    kernels_.multiply({.out = {out + first, aux_},
-                       .a = {in + first, in_stride},
-                       .b = {&fit_.metric.factor(first, first), aux_, 0, true},
-                       .rows = rows,
-                       .columns = std::min(panel, aux_ - first),
-                       .depth = kept_ - first});
-  }
+  kernels_.multiply({.out = {out, aux_},
+                     .a = {in, in_stride},
+                     .b = {fit_.metric.factor.data, aux_, 0, true},
+                     .rows = rows,
+                     .columns = aux_,
+                     .depth = kept_,
+                     .triangular = fit_.metric.triangular});
 }
 
+// The integrals begin one block of rows after the tensor does, so that each block times U replaces the block before it.
 void FitWork::store_tensor() {
   if (fit_.stored_columns == 0) return;
-  add_integrals(0, fit_.stored_columns, fit_.tensor);
+  const std::int64_t rows = fit_.pattern.rows;
+  const std::int64_t step = fit_.factor_applied ? std::min(rows, exchange_.memory.scratch / aux_) : 0;
+  double* integrals = fit_.tensor + step * aux_;
+  compute_integrals(0, fit_.stored_columns, integrals);
   bound_queue();
-  const std::int64_t step = exchange_.memory.scratch / kept_;
-  for (std::int64_t first = 0; fit_.factor_applied && first < fit_.pattern.rows; first += step) {
-    const std::int64_t rows = std::min(step, fit_.pattern.rows - first);
-    apply_factor(fit_.tensor + first * aux_, exchange_.scratch, rows);
-    if (RoundedExchangeKernels* kernels = queue_.rounded_exchange();
-        kernels != nullptr && fit_.rounded_tensor != nullptr) {
-      kernels->copy({exchange_.scratch, fit_.tensor + first * kept_, fit_.rounded_tensor + first * fit_.coarse_columns,
-                     rows, kept_, fit_.coarse_columns});
+  if (!fit_.factor_applied) return;
+  queue_.enter(Stage::kExchangeFit);
+  RoundedExchangeKernels* rounding = fit_.rounded_tensor == nullptr ? nullptr : queue_.rounded_exchange();
+  for (std::int64_t first = 0; first < rows; first += step) {
+    const GeneralProduct product =
+        times_factor(integrals + first * aux_, fit_.tensor + first * kept_, std::min(step, rows - first));
+    if (rounding == nullptr) {
+      kernels_.multiply(product);
     } else {
-      queue_.stream().copy(fit_.tensor + first * kept_, exchange_.scratch, rows * kept_ * kElementBytes);
+      rounding->multiply(product, fit_.rounded_tensor + first * fit_.coarse_columns, fit_.coarse_columns);
     }
   }
 }
@@ -140,9 +138,7 @@ void FitWork::store_tensor() {
 /// The columns are all stored, or they are one slice.
 Strided<const double> FitWork::tensor_columns(int first, int width) {
   if (first < fit_.stored_columns) return {fit_.tensor + first, fit_.factor_applied ? kept_ : fit_.stored_columns};
-  queue_.enter(Stage::kThreeCentre);
-  queue_.stream().zero(exchange_.scratch, fit_.pattern.rows * width * kElementBytes);
-  add_integrals(first, width, exchange_.scratch);
+  compute_integrals(first, width, exchange_.scratch);
   return {exchange_.scratch, width};
 }
 

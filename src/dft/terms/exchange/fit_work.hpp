@@ -24,6 +24,7 @@ class FitWork {
  public:
   FitWork(DeviceQueue& queue, const System& system, const Exchange& exchange, const ExchangeFit& fit);
 
+  /// Overwrites what follows the tensor, so the fits take their turns in the order of their tensors.
   void store_tensor();
 
   /// Adds to each channel's half_fock.
@@ -48,9 +49,10 @@ class FitWork {
   /// Z stands at the start of the work buffer. These follow it, and hold one slice of Y each.
   [[nodiscard]] Values slice_buffer(const Block& block, int rank, int index) const;
 
-  void add_integrals(int first, int width, double* out);
+  void compute_integrals(int first, int width, double* out);
   kernels::dft::Strided<const double> tensor_columns(int first, int width);
   void transform(const Block& block, const kernels::dft::Strided<const double>& tensor, int width, const Values& out);
+  [[nodiscard]] kernels::dft::GeneralProduct times_factor(const double* in, double* out, std::int64_t rows) const;
   void apply_factor(const double* in, double* out, std::int64_t rows);
   void apply_transposed_factor(const double* in, int in_stride, double* out, std::int64_t rows);
 

@@ -30,7 +30,8 @@ class ExchangeSizes {
     ExchangeMemory memory = {.slice_width = slice_width, .gradient_width = std::max(gradient_width, widest_group_)};
     const std::int64_t widest = memory.gradient_width;
     memory.work = ExchangeMemory::kBlockUnit * per_orbital(memory, largest_rank_);
-    memory.scratch = std::max({rows_ * widest, aux_ * widest, functions_ * aux_, occupied_ * occupied_});
+    memory.scratch =
+        std::max({rows_ * widest, aux_ * widest, functions_ * aux_, occupied_ * round_up(occupied_, Matrix::kPadding)});
     return memory;
   }
 

@@ -97,7 +97,6 @@ void place_coarse_fit(const MoleculePlan& plan, const SummedExchange& sum, Excha
                          .metric = {sum.operators, basis.functions, layout},
                          .functions = place_functions(basis, exchange.coarse_basis.aux.primitives, layout),
                          .pattern = plan.patterns.coarse.place(layout),
-                         .tensor = layout.array<double>(plan.patterns.coarse.rows * stored),
                          .stored_columns = stored,
                          .factor_applied = stored == basis.padded_functions()};
 }
@@ -117,7 +116,7 @@ int columns_up_to(int l, const MoleculePlan& plan) {
 
 Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const System& system,
                    const ExchangeMemory& chosen, Layout& layout)
-    : memory(chosen), work(layout.buffer<double>(memory.work)), scratch(layout.buffer<double>(memory.scratch)) {
+    : memory(chosen), work(layout.buffer<double>(memory.work)) {
   const FitFunctions functions = place_functions(plan.fits.full, system.fit.aux.primitives, layout);
   const PairPattern pattern = plan.patterns.full.place(layout);
   for (const ExchangeTerm& term : tables.exchange_terms()) {
@@ -126,7 +125,6 @@ Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const 
                     .metric = system.metrics.at(term.metric),
                     .functions = functions,
                     .pattern = pattern,
-                    .tensor = layout.array<double>(pattern.rows * stored),
                     .stored_columns = stored,
                     .factor_applied = !memory.has_coarse_fit,
                     .coarse_columns = columns_up_to(3, plan),
@@ -135,6 +133,10 @@ Exchange::Exchange(const MoleculePlan& plan, const ElementTables& tables, const 
       fits.back().rounded_tensor = layout.buffer<float>(pattern.rows * stored);
   }
   if (memory.has_coarse_fit) place_coarse_fit(plan, tables.summed_exchange(), *this, layout);
+  // store_tensor() needs the scratch buffer's size after each tensor.
+  for (ExchangeFit& fit : fits) fit.tensor = layout.buffer<double>(fit.pattern.rows * fit.stored_columns);
+  if (coarse_fit) coarse_fit->tensor = layout.buffer<double>(coarse_fit->pattern.rows * coarse_fit->stored_columns);
+  scratch = layout.buffer<double>(memory.scratch);
   if (!plan.forces) return;
   slices = slices_of(plan.fits.full, memory.gradient_width);
   elements = plan.element_gaussians.place(layout);

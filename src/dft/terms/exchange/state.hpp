@@ -15,7 +15,7 @@ struct ExchangeFit {
   MetricFactor metric;
   kernels::dft::FitFunctions functions;
   kernels::dft::PairPattern pattern;
-  double* tensor;  ///< The leading columns of (mu nu|P). The others are computed whenever they are needed.
+  double* tensor = nullptr;  ///< The leading columns of (mu nu|P). The others are computed whenever they are needed.
   int stored_columns;
   bool factor_applied;              ///< The tensor is stored whole, as (mu nu|P) U.
   float* rounded_tensor = nullptr;  ///< A copy of the coarse columns, where there is no coarse fit.
@@ -39,7 +39,7 @@ struct Exchange {
 
   ExchangeMemory memory;
   double* work;
-  double* scratch;
+  double* scratch = nullptr;
   std::vector<ExchangeFit> fits;
   std::optional<ExchangeFit> coarse_fit;  ///< Takes the place of all others at the coarse level.
   kernels::dft::FitSet coarse_basis;

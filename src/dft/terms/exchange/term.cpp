@@ -13,9 +13,9 @@ constexpr double kCoarseMetricShift = 1e-7;
 
 class ExactExchange final : public EnergyTerm {
  public:
-  explicit ExactExchange(const TermContext& context) : EnergyTerm(context) { queue().exchange().prepare_to_multiply(); }
+  using EnergyTerm::EnergyTerm;
 
-  [[nodiscard]] std::int64_t pool_bytes() const override { return std::int64_t{48} << 30; }
+  [[nodiscard]] std::int64_t pool_bytes() const override { return std::int64_t{64} << 30; }
 
   std::any place(const MoleculePlan& plan, const System& system, std::int64_t spare_bytes, Layout& layout) override {
     return Exchange(plan, tables(), system, choose_exchange_memory(plan, tables().exchange_terms().size(), spare_bytes),
@@ -165,6 +165,7 @@ class ExactExchange final : public EnergyTerm {
 
     const OrbitalBlock c = orbitals_of(channel);
     const int stride = r.stride();
+    const int padded = Matrix{nullptr, c.count}.stride();
     const auto add = [&](const Matrix& out, double scale, const Strided<const double>& left,
                          const Strided<const double>& right, int depth) {
       queue.exchange().multiply({.out = {out.data, stride},
@@ -180,17 +181,17 @@ class ExactExchange final : public EnergyTerm {
     for (const bool transposed : {false, true})
       add(r, -1, {channel.half_fock.data, stride, 0, transposed}, columns, r.size);
     add(b, 1 / system.electrons_per_orbital(), {system.overlap.data, stride}, columns, r.size);
-    queue.exchange().multiply({.out = {own.scratch, c.count},
+    queue.exchange().multiply({.out = {own.scratch, padded},
                                .a = {c.rows.data, stride},
                                .b = {r.data, stride},
                                .rows = c.count,
                                .columns = c.count,
                                .depth = r.size});
-    add(r, -0.5, {b.data, stride}, {own.scratch, c.count}, c.count);
+    add(r, -0.5, {b.data, stride}, {own.scratch, padded}, c.count);
     queue.exchange().add_gram({.a = {b.data, stride},
                                .b = {r.data, stride},
                                .batch = 1,
-                               .length = Matrix{nullptr, c.count}.stride(),
+                               .length = padded,
                                .scale = 1,
                                .out = channel.half_fock,
                                .columns = r.size});
