@@ -15,7 +15,7 @@ override CMAKE_FLAGS += $(if $(WITH_VENV),-DASSAY_WITH_PYTHON=ON -DPython_EXECUT
 setup = $(if $(filter 0,$(SETUP)),,@scripts/setup.sh $(1))
 export BUILD JOBS
 
-BUILD_TESTS = test-sanitize test-clone test-conda test-architectures test-as-volta
+BUILD_TESTS = test-sanitize test-clone test-conda test-architectures test-as-volta test-as-ampere
 .PHONY: build dispersion cudnn python wheel configure tests run test test-gpu test-slurm test-container test-image test-kubernetes $(BUILD_TESTS) bench lint install package clean
 .NOTPARALLEL:
 

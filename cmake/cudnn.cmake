@@ -22,5 +22,4 @@ endfunction()
 
 if(ASSAY_WITH_CUDA)
   assay_find_cudnn()
-  target_link_libraries(assay_kernels_models PUBLIC CUDA::cublasLt)
 endif()

@@ -5,6 +5,7 @@
 #   conda          in environment.yml (CUDA 12, Open MPI 5) for sm_70, with all tests
 #   architectures  the kernels alone, for $ARCH or else sm_80, 89, 100 and 120, with their registers and spills
 #   as-volta       test_gpu with Volta's kernels as code for this machine's GPU (or $ARCH), so that they can run here
+#   as-ampere      the same with the kernels of Ampere and Ada
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export JOBS=${JOBS:-$(nproc)}
@@ -66,13 +67,17 @@ architectures() {
   if command -v cuobjdump >/dev/null; then scripts/kernel_resources.py build-architectures/libassay_kernels_*.a; fi
 }
 
-# compute_75 has none of Ampere's instructions either, and CUDA 13 still knows it.
-as_volta() {
+# as_older_card NAME VIRTUAL_ARCHITECTURE
+as_older_card() {
   local card=${ARCH:-$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader | head -n 1 | tr -d .)}
-  CUDAFLAGS="-gencode=arch=compute_75,code=sm_$card -DASSAY_AS_VOLTA" make test-gpu BUILD=build-as-volta CUDA=ON ARCH=OFF
+  CUDAFLAGS="-gencode=arch=compute_$2,code=sm_$card -DASSAY_LEAST_SHARED_MEMORY" make test-gpu "BUILD=build-as-$1" CUDA=ON ARCH=OFF
 }
 
+# compute_75 has none of Ampere's instructions either, and CUDA 13 still knows it.
+as_volta() { as_older_card volta 75; }
+as_ampere() { as_older_card ampere 80; }
+
 case ${1:-} in
-  sanitize | clone | conda | architectures | as-volta) "${1//-/_}" ;;
-  *) echo "usage: $0 sanitize|clone|conda|architectures|as-volta" >&2 && exit 2 ;;
+  sanitize | clone | conda | architectures | as-volta | as-ampere) "${1//-/_}" ;;
+  *) echo "usage: $0 sanitize|clone|conda|architectures|as-volta|as-ampere" >&2 && exit 2 ;;
 esac

@@ -5,8 +5,10 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 
 #include "kernels/api/dft_integrals.hpp"
 
@@ -125,8 +127,7 @@ struct Gram {
   [[nodiscard]] constexpr bool symmetric() const { return a.data == b.data; }
 };
 
-/// out (rows x columns) = scale * a * b + keep * out, `batch` times. At most one operand is transposed. All rows
-/// begin at multiples of 16 bytes.
+/// out (rows x columns) = scale * a * b + keep * out, `batch` times.
 struct GeneralProduct {
   Strided<double> out;
   Strided<const double> a;
@@ -137,7 +138,20 @@ struct GeneralProduct {
   double scale = 1;
   double keep = 0;
   int batch = 1;
-  bool triangular = false;  ///< As it is stored, b is zero below its diagonal. The columns are then a multiple of 32.
+  bool triangular = false;  ///< As it is stored, b is zero below its diagonal.
+
+  /// What the GPU's kernel needs. The CPU backend insists on it too, so that its tests find a caller's mistake.
+  void require_valid() const {
+    const auto aligned = [](const auto& operand) {
+      return std::bit_cast<std::uintptr_t>(operand.data) % 16 == 0 &&
+             (operand.row_stride | operand.batch_stride) % 2 == 0;
+    };
+    if (!aligned(out) || !aligned(a) || !aligned(b))
+      throw std::logic_error("a product's rows must begin at multiples of 16 bytes");
+    if (a.transposed && b.transposed) throw std::logic_error("only one operand of a product may be transposed");
+    if (triangular && (depth != columns || columns % Matrix::kPadding != 0))
+      throw std::logic_error("a triangular factor must be square and padded");
+  }
 };
 
 /// Turns each row of coefficients into a row of the auxiliary primitives' multipoles.

@@ -12,7 +12,7 @@ def water(scale):
     return assay.Molecule([8, 1, 1], positions_angstrom=positions)
 
 
-def test_cublas_and_cusolver_are_found_when_needed():
+def test_cusolver_is_found_when_needed():
     gpu, cpu = (assay.Engine(xc="b3lyp", save="all", device=name).evaluate(water(1)) for name in ("cuda", "cpu"))
     assert gpu.energy == pytest.approx(-76.358159602, abs=1e-7)
     assert gpu.orbital_energies == pytest.approx(cpu.orbital_energies, abs=1e-5)

@@ -32,6 +32,7 @@ void factor_one(const DensityFactor& task) {
 /// A triangular b is taken in a few panels, which spares most of its zeros.
 void multiply_all(const GeneralProduct& task) {
   constexpr std::int64_t kUnit = 256;
+  task.require_valid();
   const std::int64_t panel = task.triangular ? kUnit * (1 + task.columns / (16 * kUnit)) : task.columns;
   const auto flag = [](const Strided<const double>& operand) { return operand.transposed ? CblasTrans : CblasNoTrans; };
   parallel_for(task.batch, 1, [&](std::int64_t n) {

@@ -144,6 +144,9 @@ __global__ void __launch_bounds__(kProductWarps* kWarp, 4)
 
 template <bool kTransposedA, bool kTransposedB, typename Also>
 void launch_general_product(Launcher& launcher, const GeneralProduct& task, const Also& also) {
+  task.require_valid();
+  if (task.a.transposed != kTransposedA || task.b.transposed != kTransposedB)
+    throw std::logic_error("this product has no kernel with these transposes");
   const dim3 grid(blocks_for(task.rows, kProductTile) * blocks_for(task.columns, kProductTile), task.batch);
   if (grid.x == 0 || grid.y == 0) return;
   launch_pipelined<ProductStep>(general_product_kernel<kTransposedA, kTransposedB, Also>, grid, kProductWarps, launcher,

@@ -267,7 +267,7 @@ constexpr GridKernelPair<GridPass> kPotentialKernels = {
     sizeof(PotentialStorage<Real, kPoints>)};
 
 std::size_t most_shared_memory() {
-#ifdef ASSAY_AS_VOLTA  // For testing the older cards' kernels on a newer one.
+#ifdef ASSAY_LEAST_SHARED_MEMORY  // For testing the older cards' kernels on a newer one.
   return kLeastSharedMemory;
 #else
   return cuda::device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);

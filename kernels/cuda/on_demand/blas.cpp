@@ -1,19 +1,17 @@
 // The functions of cuBLAS and cuBLASLt that assay calls, each passed on to the library. That is opened at the first
-// call, so a run that needs none starts sooner, and assay also loads on a machine without CUDA.
+// call, so a run that needs none of them starts sooner.
 #include <cublasLt.h>
 #include <cublas_v2.h>
 
 #include <cstdint>
-#include <string>
 
-#include "kernels/api/shared_library.hpp"
+#include "kernels/cuda/on_demand/library.hpp"
 
 namespace {
 
 /// Brings cuBLASLt with it.
 const assay::SharedLibrary& library() {
-  static const assay::SharedLibrary kLibrary("libcublas.so." + std::to_string(CUBLAS_VER_MAJOR),
-                                             "install CUDA's libraries, or put them on LD_LIBRARY_PATH");
+  static const auto kLibrary = assay::kernels::cuda::open_toolkit_library("cublas", CUBLAS_VER_MAJOR);
   return kLibrary;
 }
 

@@ -1,15 +1,12 @@
 // The functions of cuSOLVER that assay calls, each passed on to the library, which is opened at the first call.
 #include <cusolverDn.h>
 
-#include <string>
-
-#include "kernels/api/shared_library.hpp"
+#include "kernels/cuda/on_demand/library.hpp"
 
 namespace {
 
 const assay::SharedLibrary& library() {
-  static const assay::SharedLibrary kLibrary("libcusolver.so." + std::to_string(CUSOLVER_VER_MAJOR),
-                                             "install CUDA's libraries, or put them on LD_LIBRARY_PATH");
+  static const auto kLibrary = assay::kernels::cuda::open_toolkit_library("cusolver", CUSOLVER_VER_MAJOR);
   return kLibrary;
 }
 

@@ -114,6 +114,7 @@ void FitWork::apply_transposed_factor(const double* in, int in_stride, double* o
 }
 
 // The integrals begin one block of rows after the tensor does, so that each block times U replaces the block before it.
+// Their last block runs past the tensor, into the next one or the scratch buffer.
 void FitWork::store_tensor() {
   if (fit_.stored_columns == 0) return;
   const std::int64_t rows = fit_.pattern.rows;

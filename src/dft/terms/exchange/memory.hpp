@@ -20,7 +20,7 @@ struct ExchangeMemory {
   int slice_width = 0;       ///< In auxiliary functions.
   int gradient_width = 0;    ///< In monomials of auxiliary primitives.
   std::int64_t work = 0;     ///< The values of one block of orbitals.
-  std::int64_t scratch = 0;  ///< The values of one slice of a tensor.
+  std::int64_t scratch = 0;  ///< The values of one slice of a tensor, and the room that store_tensor() needs.
   std::array<int, 2> stored_columns{};
   int stored_coarse_columns = 0;
 };
