@@ -80,11 +80,12 @@ struct CavitySolve {
   int sides;  ///< 1, or for S also 2. The vectors of the second follow those of the first.
   const double* b;
   double* x;
+  double* residual;  ///< Receives b - matrix x.
   double tolerance;  ///< For the norm of the residual over that of b.
   double* scratch;
 
   static constexpr std::int64_t scratch_size(int points) {
-    return (4 + 2 * kKeptDirections) * (points + std::int64_t{2});
+    return (2 + 2 * kKeptDirections) * (points + std::int64_t{2});
   }
 };
 

@@ -40,8 +40,8 @@ struct CavitySide {
         b(task.b + std::int64_t{side} * count),
         x(task.x + std::int64_t{side} * count),
         state(reinterpret_cast<CavityState*>(task.scratch + side * CavitySolve::scratch_size(count) / 2)),
-        residual(reinterpret_cast<double*>(state + 1)),
-        trial(residual + count),
+        residual(task.residual + std::int64_t{side} * count),
+        trial(reinterpret_cast<double*>(state + 1)),
         product(trial + count) {}
 
   [[nodiscard]] ASSAY_INLINE bool takes(CavityStep step) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/round_up.hpp"
 #include "device/dft_kernels.hpp"
 #include "dft/terms/functional_kernels.hpp"
 
@@ -53,8 +54,7 @@ DeviceQueue::DeviceQueue(device::Device& device, const chem::Functional& functio
     : device_(device),
       stream_(device.make_stream()),
       kernels_(device::make_dft_kernels(device, *stream_)),
-      functional_(make_functional_kernels(device, *stream_, functional)),
-      staging_(device, kStagingBytes) {}
+      functional_(make_functional_kernels(device, *stream_, functional)) {}
 
 DeviceQueue::DeviceQueue(device::Device& device)
     : device_(device), stream_(device.make_stream()), kernels_(device::make_dft_kernels(device, *stream_)) {}
@@ -91,9 +91,15 @@ kernels::dft::PopulationKernels& DeviceQueue::populations() {
   return *populations_;
 }
 
+// Waiting for the device would leave it idle while the host plans the next molecules, so a step may fill several
+// buffers.
 std::byte* DeviceQueue::staging_room(std::int64_t bytes) {
-  if (staged_bytes_ + bytes > staging_.size()) drain();
-  std::byte* room = staging_.data() + staged_bytes_;
+  constexpr std::int64_t kMostBuffers = 4;
+  if (staged_bytes_ % kStagingBytes + bytes > kStagingBytes) staged_bytes_ = round_up(staged_bytes_, kStagingBytes);
+  if (staged_bytes_ == kMostBuffers * kStagingBytes) drain();
+  const auto buffer = static_cast<std::size_t>(staged_bytes_ / kStagingBytes);
+  if (buffer == staging_.size()) staging_.emplace_back(device_, kStagingBytes);
+  std::byte* room = staging_[buffer].data() + staged_bytes_ % kStagingBytes;
   staged_bytes_ += bytes;
   return room;
 }

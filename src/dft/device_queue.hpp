@@ -122,7 +122,7 @@ class DeviceQueue {
   std::unique_ptr<kernels::dft::Eigensolver> eigensolver_;
   std::unique_ptr<kernels::dft::EnvironmentKernels> environment_;
   std::unique_ptr<kernels::dft::PopulationKernels> populations_;
-  device::PinnedBuffer<std::byte> staging_;
+  std::vector<device::PinnedBuffer<std::byte>> staging_;
   std::int64_t staged_bytes_ = 0;
   std::vector<Download> downloads_;
   std::vector<std::unique_ptr<DeviceQueue>> sides_;

@@ -68,6 +68,19 @@ inline void expect_pyscf_solvents(device::Device& device) {
   expect_pyscf_energy_and_its_forces(device, "smd", {"ethanol", dft::SolventModel::kSmd});
 }
 
+/// By default the last solve leaves a residual of 2e-5, which would put about 1e-7 into u . c / 2.
+inline void expect_cavity_residual_to_stay_out_of_energy(device::Device& device) {
+  for (const dft::SolventModel model : {dft::SolventModel::kConductor, dft::SolventModel::kIntegralEquation}) {
+    dft::Method method = on_grid(1);
+    method.basis = "sto-3g";
+    method.environment = {"10", model};
+    const chem::MoleculeResult usual = evaluate(device, method, {water_cluster(2)})[0];
+    method.conv_tol = 1e-13;
+    const chem::MoleculeResult tight = evaluate(device, method, {water_cluster(2)})[0];
+    EXPECT_NEAR(usual.energy, tight.energy, 1e-9);
+  }
+}
+
 inline void expect_pyscf_field_and_charges(device::Device& device) {
   expect_pyscf_energy_and_its_forces(device, "field", {.field = {0.004, -0.007, 0.01}});
   expect_pyscf_energy_and_its_forces(device, "charges", {}, {{{0.5, 3.5, 1.5}, 0.4}, {{-1.0, -0.5, -5.0}, -0.8}});

@@ -9,6 +9,7 @@ namespace {
 using namespace test;
 
 TEST(Environments, SolventsMatchPyscfAndTheirForcesTheEnergy) { expect_pyscf_solvents(cpu()); }
+TEST(Environments, TheCavitysResidualStaysOutOfTheEnergy) { expect_cavity_residual_to_stay_out_of_energy(cpu()); }
 TEST(Environments, FieldAndChargesMatchPyscfAndTheirForcesTheEnergy) { expect_pyscf_field_and_charges(cpu()); }
 
 TEST(Environments, AllTogetherHaveTheForcesOfTheirEnergy) {

@@ -32,7 +32,6 @@ void factor_one(const DensityFactor& task) {
 /// A triangular b is taken in a few panels, which spares most of its zeros.
 void multiply_all(const GeneralProduct& task) {
   constexpr std::int64_t kUnit = 256;
-  task.require_valid();
   const std::int64_t panel = task.triangular ? kUnit * (1 + task.columns / (16 * kUnit)) : task.columns;
   const auto flag = [](const Strided<const double>& operand) { return operand.transposed ? CblasTrans : CblasNoTrans; };
   parallel_for(task.batch, 1, [&](std::int64_t n) {
@@ -141,7 +140,10 @@ class CpuExchangeKernels final : public ExchangeKernels {
     }
   }
 
-  void multiply(const GeneralProduct& task) override { multiply_all(task); }
+  void multiply(const GeneralProduct& task) override {
+    task.require_valid();
+    multiply_all(task);
+  }
 
   void spread(const SpreadRows& task) override { for_each_item(std::span(&task, 1), SpreadItems{&integral_tables()}); }
   void place_elements(std::span<const ElementGaussians> tasks) override { for_each_item(tasks, PlaceElements{}); }

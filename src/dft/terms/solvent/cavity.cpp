@@ -54,7 +54,9 @@ CavityPlan::CavityPlan(std::span<const Point> nuclei, std::span<const int> nucle
     std::vector<CavitySphere> neighbours;
     for (std::size_t other = 0; other < nuclei.size(); ++other) {
       const Point r = difference(nuclei[atom], nuclei[other]);
-      if (other != atom && std::sqrt(dot(r, r)) < radius + 2 * radii[other]) neighbours.push_back(spheres[other]);
+      const CavitySphere& sphere = spheres[other];
+      if (other != atom && std::sqrt(dot(r, r)) < radius + sphere.inner_radius + sphere.switching_width)
+        neighbours.push_back(sphere);
     }
     std::ranges::sort(neighbours, {}, [&](const CavitySphere& sphere) {
       const Point r = difference(nuclei[atom], sphere.centre);

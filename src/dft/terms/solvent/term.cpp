@@ -4,6 +4,11 @@
 //   C-PCM     c = -f S^-1 u                                       f = (epsilon - 1) / epsilon
 //   IEF-PCM   c = the symmetric part of S^-1 ((1 - f) M^-1 - 1) u   f = (epsilon - 1) / (epsilon + 1)
 //
+// The energy takes in the residuals r of the solutions, which leaves it an error of second order. With a = S^-1 u,
+// y = M^-1 u, b = S^-1 y and l = M^-T a,
+//
+//   u . S^-1 u = a . (u + r_a)         u . S^-1 M^-1 u = a . y + b . r_a + l . r_y
+//
 // Each build iterates on from the solutions of the one before. SMD is IEF-PCM with its own radii, plus the surface
 // tensions. The coarse level of the SCF has a cavity of fewer points.
 #include "dft/terms/term.hpp"
@@ -33,11 +38,14 @@ struct Surface {
   Cavity cavity;
   FitSet charges;
   double* of_nuclei;
-  double* potential;     ///< u, followed by M^-1 u.
-  double* solved;        ///< S^-1 of both.
-  double* left;          ///< M^-T S^-1 u
-  double* response;      ///< c before it is made symmetric.
-  double* coefficients;  ///< c
+  double* potential;       ///< u, followed by M^-1 u.
+  double* solved;          ///< S^-1 of both.
+  double* left;            ///< M^-T S^-1 u
+  double* response;        ///< c before it is made symmetric.
+  double* coefficients;    ///< c
+  double* residuals;       ///< Of `solved`. Only r_a is kept.
+  double* layer_residual;  ///< (1 - f) r_y
+  double* energy_weights;  ///< Twice the energy is solved . energy_weights + left . layer_residual.
   double* scratch;
   double* on_points;
   bool all_pairs;  ///< Also at the coarse level.
@@ -47,7 +55,8 @@ struct Surface {
             coefficients, system.half_fock};
   }
 
-  [[nodiscard]] double* right() const { return potential + cavity.point_count; }
+  [[nodiscard]] double* second_of(double* vectors) const { return vectors + cavity.point_count; }
+  [[nodiscard]] double* right() const { return second_of(potential); }
 };
 
 /// Kept, since a molecule is placed more than once.
@@ -116,8 +125,10 @@ class SolventTerm final : public EnergyTerm {
   }
 
   void list_energies(const System& system, std::vector<DotProduct>& products) const override {
-    products.push_back({energies(system), of(system)->potential, of(system)->coefficients,
-                        Matrix{nullptr, of(system)->cavity.point_count}.stride()});
+    const Surface& own = *of(system);
+    const std::int64_t padded = Matrix{nullptr, own.cavity.point_count}.stride();
+    products.push_back({energies(system), own.solved, own.energy_weights, 2 * padded});
+    products.push_back({energies(system) + 1, own.left, own.layer_residual, padded});
   }
 
   [[nodiscard]] double energy_factor() const override { return 0.5; }
@@ -208,48 +219,58 @@ class SolventTerm final : public EnergyTerm {
         vector(),
         vector(),
         vector(),
+        vector(2),
+        vector(),
+        vector(2),
         layout.array<double>(CavitySolve::scratch_size(count)),
         vector(3),
         plan.large_hybrid};
   }
 
-  template <typename MakeTerms>
-  void sum(const States& all, double* Surface::* out, const MakeTerms& terms) const {
-    kernels().sum(
-        tasks_of(all, [&](const Surface& own) { return VectorSum{own.*out, own.cavity.point_count, terms(own)}; }));
+  /// `out` gives a surface's vector, and `terms` what it becomes.
+  void sum(const States& all, const auto& out, const auto& terms) const {
+    kernels().sum(tasks_of(
+        all, [&](const Surface& own) { return VectorSum{std::invoke(out, own), own.cavity.point_count, terms(own)}; }));
   }
 
-  void solve(FockRequests requests, CavityMatrix matrix, int sides, const auto& sides_of) const {
-    const double energy_tolerance = tables().method().conv_tol;
+  /// `vectors_of` gives b, x and the residual.
+  void solve(FockRequests requests, CavityMatrix matrix, int sides, const auto& vectors_of) const {
+    const double precise = std::clamp(10 * tables().method().conv_tol, 1e-12, 1e-8);
     std::vector<CavitySolve> tasks;
     for (const FockRequest& request : requests) {
       const Surface& own = *of(*request.system, request.level);
-      const auto [b, x] = sides_of(own);
-      // The energy's error is up to a hundredth of the relative residual. Hessian products need a precise matrix too.
-      const double precise = request.matrix_tolerance > 0 ? std::min(1000 * energy_tolerance, 1e-6)
-                                                          : std::min(10 * energy_tolerance, 1e-8);
-      const double tolerance = request.precise() ? std::max(precise, 1e-12) : 2 * request.tolerance;
-      tasks.push_back({own.cavity, sides, b, x, tolerance, own.scratch});
+      const auto [b, x, residual] = vectors_of(own);
+      const double tolerance = std::max({precise, request.matrix_tolerance, 2 * request.tolerance});
+      tasks.push_back({own.cavity, sides, b, x, residual, tolerance, own.scratch});
     }
     kernels().solve(matrix, tasks);
   }
 
   void find_charges(FockRequests requests, const States& all) const {
     using S = Surface;
-    const auto of_potential = [](const S& own) { return std::pair{own.potential, own.solved}; };
+    const auto of_potential = [](const S& own) { return std::array{own.potential, own.solved, own.residuals}; };
     if (!has_double_layer()) {
       solve(requests, CavityMatrix::kInteraction, 1, of_potential);
+      sum(all, &S::energy_weights,
+          [&](const S& own) { return Terms{Term{own.potential, -screening_}, Term{own.residuals, -screening_}}; });
       return sum(all, &S::coefficients, [&](const S& own) { return Terms{Term{own.solved, -screening_}}; });
     }
-    solve(requests, CavityMatrix::kDoubleLayer, 1, [](const S& own) { return std::pair{own.potential, own.right()}; });
+    solve(requests, CavityMatrix::kDoubleLayer, 1,
+          [](const S& own) { return std::array{own.potential, own.right(), own.layer_residual}; });
     solve(requests, CavityMatrix::kInteraction, 2, of_potential);
     solve(requests, CavityMatrix::kTransposedDoubleLayer, 1,
-          [](const S& own) { return std::pair{own.solved, own.left}; });
+          [](const S& own) { return std::array{own.solved, own.left, own.second_of(own.residuals)}; });
     const double rest = 1 - screening_;
     sum(all, &S::response,
-        [&](const S& own) { return Terms{Term{own.solved + own.cavity.point_count, rest}, Term{own.solved, -1}}; });
+        [&](const S& own) { return Terms{Term{own.second_of(own.solved), rest}, Term{own.solved, -1}}; });
     sum(all, &S::coefficients,
         [&](const S& own) { return Terms{Term{own.response, 0.5}, Term{own.left, rest / 2}, Term{own.solved, -0.5}}; });
+    sum(all, &S::energy_weights,
+        [&](const S& own) { return Terms{Term{own.right(), rest}, Term{own.potential, -1}, Term{own.residuals, -1}}; });
+    sum(
+        all, [](const S& own) { return own.second_of(own.energy_weights); },
+        [&](const S& own) { return Terms{Term{own.residuals, rest}}; });
+    sum(all, &S::layer_residual, [&](const S& own) { return Terms{Term{own.layer_residual, rest}}; });
   }
 
   chem::Solvent solvent_;
