@@ -80,8 +80,9 @@ struct CavitySolve {
   int sides;  ///< 1, or for S also 2. The vectors of the second follow those of the first.
   const double* b;
   double* x;
-  double* residual;  ///< Receives b - matrix x.
-  double tolerance;  ///< For the norm of the residual over that of b.
+  double* residual;       ///< Receives b - matrix x.
+  double tolerance;       ///< For the norm of the residual over that of b.
+  bool precise_residual;  ///< If not, it need only be good to the tolerance.
   double* scratch;
 
   static constexpr std::int64_t scratch_size(int points) {

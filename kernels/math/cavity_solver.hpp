@@ -2,7 +2,7 @@
 // a time and keeps the last few orthogonal. For the symmetric S one is enough. No matrix is stored.
 //
 // A round begins with the true residual, and takes its further products in single precision. These gain five digits at
-// most, so a tight tolerance may take another round.
+// most, so a tight tolerance may take another round, and a loose one may need no doubles at all.
 #pragma once
 
 #include <algorithm>
@@ -78,6 +78,9 @@ struct CavityProductSums {
   CavityStep step;
 
   [[nodiscard]] ASSAY_INLINE bool is_needed(const CavitySolve& task) const {
+    const bool in_doubles =
+        step.iteration == 0 && (task.precise_residual || task.tolerance < 4 * gain_of_a_round(task.cavity));
+    if (in_doubles != std::is_same_v<Real, double>) return false;
     return CavitySide(task, 0).takes(step) || CavitySide(task, task.sides - 1).takes(step);
   }
 
@@ -193,12 +196,12 @@ ASSAY_INLINE CavityProgress iterate_cavity(const CavitySolve& task, CavityMatrix
   return state.progress;
 }
 
-/// Calls visit(the sums that this step needs).
+/// Calls visit(sums) for those that a task may need in this step.
 template <typename Visit>
 void with_cavity_product(const IntegralTables* tables, CavityMatrix matrix, CavityStep step, const Visit& visit) {
   const auto in_precision = [&]<CavityMatrix kMatrix>() {
-    step.iteration == 0 ? visit(CavityProductSums<kMatrix, double>{tables, step})
-                        : visit(CavityProductSums<kMatrix, float>{tables, step});
+    if (step.iteration == 0) visit(CavityProductSums<kMatrix, double>{tables, step});
+    visit(CavityProductSums<kMatrix, float>{tables, step});
   };
   if (matrix == CavityMatrix::kInteraction) in_precision.template operator()<CavityMatrix::kInteraction>();
   if (matrix == CavityMatrix::kDoubleLayer) in_precision.template operator()<CavityMatrix::kDoubleLayer>();

@@ -39,7 +39,9 @@ class CpuEnvironment final : public EnvironmentKernels {
     for (const CavitySolve& task : tasks) {
       CavityProgress progress{};
       for (CavityStep step{}; progress != CavityProgress::kEnded;) {
-        with_cavity_product(&integral_tables(), matrix, step, [&](const auto& pairs) { sum_pairs(task, pairs); });
+        with_cavity_product(&integral_tables(), matrix, step, [&](const auto& pairs) {
+          if (pairs.is_needed(task)) sum_pairs(task, pairs);
+        });
         progress = CavityProgress::kEnded;
         for (int side = 0; side < task.sides; ++side)
           progress = std::min(progress, iterate_cavity(task, matrix, side, step, Alone{}));

@@ -48,7 +48,7 @@ struct EspFit final : Analysis {
       : Analysis(context.system),
         nuclei(context.plan.nuclei),
         points(fitting_points(context.plan)),
-        probes(place_charges(points, context.layout)),
+        probes(plan_charges(points).place(context.layout)),
         of_electrons(context.layout, std::ssize(points)) {}
 
   void report(chem::MoleculeResult& result) const override {

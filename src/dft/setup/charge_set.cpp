@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "dft/setup/molecule_plan.hpp"
-
 namespace assay::dft {
 
-kernels::dft::FitSet place_charges(std::span<const kernels::dft::SurfacePoint> points, Layout& layout) {
+FitPlan plan_charges(std::span<const kernels::dft::SurfacePoint> points) {
   FitPlan plan;
   plan.aux.primitives.reserve(points.size());
   plan.aux.groups.reserve(points.size());
@@ -21,7 +19,7 @@ kernels::dft::FitSet place_charges(std::span<const kernels::dft::SurfacePoint> p
   plan.aux.monomials = plan.functions;
   std::fill(plan.aux.group_ranges.begin() + 1, plan.aux.group_ranges.end(), plan.functions);
   plan.aux.bundle_ranges = plan.aux.group_ranges;
-  return plan.place(layout);
+  return plan;
 }
 
 }  // namespace assay::dft

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "dft/setup/charge_set.hpp"
 #include "kernels/api/dft_environment.hpp"
 
 namespace assay::dft {
@@ -26,6 +27,7 @@ struct CavityPlan {
 
   std::vector<kernels::dft::CavitySphere> spheres;
   std::vector<kernels::dft::SurfacePoint> points;
+  FitPlan charges;
   double extent = 0;
 };
 

@@ -23,7 +23,6 @@
 
 #include "chem/elements.hpp"
 #include "chem/solvents.hpp"
-#include "dft/setup/charge_set.hpp"
 #include "dft/terms/solvent/cavity.hpp"
 #include "dft/terms/solvent/surface_tension.hpp"
 #include "kernels/api/error.hpp"
@@ -212,7 +211,7 @@ class SolventTerm final : public EnergyTerm {
     return {
         {layout.table(surface.points), layout.table(surface.spheres), count, static_cast<int>(surface.spheres.size()),
          screening_ / (2 * std::numbers::pi), surface.extent, vector(Cavity::kSourceSize)},
-        place_charges(surface.points, layout),
+        surface.charges.place(layout),
         vector(),
         vector(2),
         vector(2),
@@ -241,7 +240,7 @@ class SolventTerm final : public EnergyTerm {
       const Surface& own = *of(*request.system, request.level);
       const auto [b, x, residual] = vectors_of(own);
       const double tolerance = std::max({precise, request.matrix_tolerance, 2 * request.tolerance});
-      tasks.push_back({own.cavity, sides, b, x, residual, tolerance, own.scratch});
+      tasks.push_back({own.cavity, sides, b, x, residual, tolerance, request.precise(), own.scratch});
     }
     kernels().solve(matrix, tasks);
   }
