@@ -88,7 +88,7 @@ class Estimator {
   }
 
   Estimate finish(const device::Specification& card) {
-    const double fixed_seconds = found_.unrestricted > 0 ? 1.2 : 0.5;  // The start, and the last open shell alone.
+    const double fixed_seconds = found_.unrestricted > 0 ? 1.2 : 0.35;  // The start, and the last open shell alone.
     constexpr std::int64_t kAmpleBytes = std::int64_t{1} << 50;
     for (const auto& [weight, named] : heaviest_) {
       const dft::Job job = {.molecule = named.second, .outputs = outputs_};

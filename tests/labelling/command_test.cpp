@@ -90,7 +90,7 @@ TEST_F(DftCommand, ADryRunCountsAndEstimatesWithoutAGpuOrAnOutput) {
   EXPECT_EQ(estimate.at("to_evaluate"), 1000);
   EXPECT_EQ(estimate.at("first_unsupported").at(0).at("name"), "metal");
   EXPECT_EQ(estimate.at("functions").at("max"), 222);
-  EXPECT_NEAR(3600 * estimate.at("gpu_hours").get<double>(), 1000 / 243.0, 1);  // As in docs/performance.md.
+  EXPECT_NEAR(3600 * estimate.at("gpu_hours").get<double>(), 1000 / 267.0, 1);  // As in docs/performance.md.
   EXPECT_GT(dry_run("RTX 4090").at("gpu_hours"), 10 * estimate.at("gpu_hours").get<double>());
   EXPECT_GT(dry_run("h20").at("gpu_hours"), estimate.at("gpu_hours"));
   EXPECT_FALSE(fs::exists(output) || fs::exists(output + ".work"));
