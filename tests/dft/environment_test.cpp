@@ -20,6 +20,17 @@ TEST(Environments, AllTogetherHaveTheForcesOfTheirEnergy) {
   EXPECT_NEAR(slope_along_nudge(results[0]), (results[1].energy - results[2].energy) / 4e-4, 1e-6);
 }
 
+// The coarse cycles converge at once, so the first solve on the full cavity is also the last.
+TEST(Environments, ALoneIonsEnergyIsFreeOfRounding) {
+  const chem::Molecule fluoride = {{9}, {{0, 0, 0}}, -1};
+  dft::Method method = on_grid(1);
+  method.basis = "sto-3g";
+  method.environment = {"water", SolventModel::kSmd};
+  const double usual = evaluate(cpu(), method, {fluoride})[0].energy;
+  method.conv_tol = 1e-13;
+  EXPECT_NEAR(usual, evaluate(cpu(), method, {fluoride})[0].energy, Method().conv_tol);
+}
+
 TEST(Environments, AnIonHasBornsEnergy) {
   const chem::Molecule sodium = {{11}, {{1, 2, 3}}, 1};
   const double born = -0.5 * (1 - 1 / 20.0) * chem::kAngstromPerBohr / (1.2 * 2.27);

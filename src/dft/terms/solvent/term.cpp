@@ -68,6 +68,7 @@ struct PlannedCavities {
 struct SolventState {
   ByLevel<Surface> surfaces;
   SurfaceEnergy tension{};
+  bool has_full_solution = false;
 };
 
 class SolventTerm final : public EnergyTerm {
@@ -115,6 +116,8 @@ class SolventTerm final : public EnergyTerm {
     sum(all, &Surface::potential,
         [](const Surface& own) { return Terms{Term{own.potential, 1}, Term{own.of_nuclei, -1}}; });
     find_charges(requests, all);
+    for (const FockRequest& request : requests)
+      state<SolventState>(*request.system).has_full_solution |= request.level == Level::kFull;
   }
 
   /// Precedes the Coulomb term's, which overwrites the densities and potentials of the pairs.
@@ -232,15 +235,25 @@ class SolventTerm final : public EnergyTerm {
         all, [&](const Surface& own) { return VectorSum{std::invoke(out, own), own.cavity.point_count, terms(own)}; }));
   }
 
+  /// Forces in doubles, as a Hessian needs them, take a smaller residual. So does a start from zero: its first round
+  /// leaves the rounding of floats in the residual, and so in the energy.
+  [[nodiscard]] double tolerance_of(const FockRequest& request) const {
+    const System& system = *request.system;
+    const double conv_tol = tables().method().conv_tol;
+    if (!request.precise()) return 2 * request.tolerance;
+    if (request.matrix_tolerance == 0) return std::clamp(10 * conv_tol, 1e-12, 1e-8);
+    if (system.first_float_order == Interaction::kNoFloats || !state<SolventState>(system).has_full_solution)
+      return std::clamp(1000 * conv_tol, 1e-12, 1e-6);
+    return request.matrix_tolerance;
+  }
+
   /// `vectors_of` gives b, x and the residual.
   void solve(FockRequests requests, CavityMatrix matrix, int sides, const auto& vectors_of) const {
-    const double precise = std::clamp(10 * tables().method().conv_tol, 1e-12, 1e-8);
     std::vector<CavitySolve> tasks;
     for (const FockRequest& request : requests) {
       const Surface& own = *of(*request.system, request.level);
       const auto [b, x, residual] = vectors_of(own);
-      const double tolerance = std::max({precise, request.matrix_tolerance, 2 * request.tolerance});
-      tasks.push_back({own.cavity, sides, b, x, residual, tolerance, request.precise(), own.scratch});
+      tasks.push_back({own.cavity, sides, b, x, residual, tolerance_of(request), request.precise(), own.scratch});
     }
     kernels().solve(matrix, tasks);
   }
