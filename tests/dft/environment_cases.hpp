@@ -68,7 +68,7 @@ inline void expect_pyscf_solvents(device::Device& device) {
   expect_pyscf_energy_and_its_forces(device, "smd", {"ethanol", dft::SolventModel::kSmd});
 }
 
-/// By default the last solve leaves a residual of 2e-5, which would put about 1e-7 into u . c / 2.
+/// By default the last solve leaves a residual of 2e-5, which would put up to 9e-9 into these energies.
 inline void expect_cavity_residual_to_stay_out_of_energy(device::Device& device) {
   for (const dft::SolventModel model : {dft::SolventModel::kConductor, dft::SolventModel::kIntegralEquation}) {
     dft::Method method = on_grid(1);
